@@ -81,13 +81,13 @@ fn the_readmes_kernels_build() {
 
 #[test]
 fn the_tables_build() {
-    let ptx = build(&tables(&read("docs/from-cuda.md")));
+    let ptx = build(&tables(&read("docs/guide/from-cuda.md")));
     assert!(ptx.contains("bfind.u32"), "the table was optimised away");
 }
 
 #[test]
 fn the_tutorials_race_is_reported() {
-    let tutorial = read("docs/tutorial.md");
+    let tutorial = read("docs/guide/tutorial.md");
     let template = read("cargo-ptx/template/kernels/src/lib.rs");
     let ptx = build(&format!(
         "{template}\n{}",
@@ -114,7 +114,10 @@ fn the_tutorials_race_is_reported() {
 
 #[test]
 fn the_rest_is_in_the_gallery() {
-    let (tutorial, table) = (read("docs/tutorial.md"), read("docs/from-cuda.md"));
+    let (tutorial, table) = (
+        read("docs/guide/tutorial.md"),
+        read("docs/guide/from-cuda.md"),
+    );
     let gallery = read(HOST_CODE) + &read("examples/gallery/kernels/src/reverse.rs");
     let excerpts = blocks(&tutorial, "rust,ignore");
     assert!(!excerpts.is_empty());

@@ -1,4 +1,4 @@
-//! The host code of the README, `docs/tutorial.md` and `docs/from-cuda.md`. `ptx-tests` checks that
+//! The host code of the README, `docs/guide/tutorial.md` and `docs/guide/from-cuda.md`. `ptx-tests` checks that
 //! the pages have the same text.
 
 use gallery::Kernels;

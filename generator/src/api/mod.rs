@@ -29,11 +29,11 @@ pub use abi::Layouts;
 pub use emit::{signature, symbol};
 pub use toolkit::Sources;
 
-const CATALOGUE: &str = "ptx-schema/catalogue/functions";
+const CATALOGUE: &str = "internal/ptx-schema/catalogue/functions";
 const RUST: &str = "ptx-sys/src/api/generated";
 const SHIMS: &str = "ptx-sys/shims";
 const LEDGER: &str = "generator/data/api/ledger.txt";
-const UNBOUND: &str = "docs/unbound.md";
+const UNBOUND: &str = "docs/reference/unbound.md";
 
 /// Reads every module of `ptx-sys` but `cuda_ptx`, and adds the ledger of their names, as it goes
 /// on from the one in `repository`. If the sources are the `pinned` ones, a stale rule is an error.

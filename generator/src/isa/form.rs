@@ -1,4 +1,4 @@
-//! Reads a file of ISA forms. `docs/adding-instructions.md` describes the syntax.
+//! Reads a file of ISA forms. `docs/internals/adding-instructions.md` describes the syntax.
 
 use std::collections::HashMap;
 

@@ -28,7 +28,7 @@ use crate::output::{Error, Output, Result};
 
 const FORMS: &str = "generator/data/isa";
 const VERDICTS: &str = "generator/data/isa/verdicts";
-const CATALOGUE: &str = "ptx-schema/catalogue/instructions";
+const CATALOGUE: &str = "internal/ptx-schema/catalogue/instructions";
 /// The family, and the mark on the source, of what other headers have and ptxas did not confirm.
 pub const UNCONFIRMED: &str = "unconfirmed";
 

@@ -8,7 +8,7 @@ use ptx_schema::instruction::{Mnemonic, Wrapper};
 use super::{Catalogue, FORMS};
 use crate::output::{Error, Output, Result};
 
-const PAGE: &str = "docs/instructions.md";
+const PAGE: &str = "docs/reference/instructions.md";
 const HEADINGS: &str = "headings.txt";
 
 pub fn emit(catalogue: &Catalogue, repository: &Path, output: &mut Output) -> Result<()> {

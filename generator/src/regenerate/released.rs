@@ -18,7 +18,7 @@ pub(super) struct Released {
 
 impl Released {
     pub fn read(repository: &Path) -> Result<Self> {
-        let catalogue = repository.join("ptx-schema/catalogue");
+        let catalogue = repository.join("internal/ptx-schema/catalogue");
         let families = read_folder(&catalogue.join("instructions"), read_entries)?;
         let modules = read_folder(&catalogue.join("functions"), str::parse::<Module>)?;
         Ok(Released {

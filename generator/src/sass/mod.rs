@@ -29,7 +29,7 @@ use crate::output::{Error, Output, Result};
 pub use samples::Opcodes;
 
 /// The folder of the catalogue that holds SASS.
-pub(crate) const CATALOGUE: &str = "ptx-schema/catalogue/sass";
+pub(crate) const CATALOGUE: &str = "internal/ptx-schema/catalogue/sass";
 
 /// Changes with the way of measuring, so that everything is measured again.
 const METHOD: &str = "1";

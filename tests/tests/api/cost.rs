@@ -73,7 +73,8 @@ fn measure(batch: &Batch) -> Vec<Cost> {
 /// The most that each function in the manual's table of outliers may exceed its twin by.
 fn documented_outliers() -> BTreeMap<String, isize> {
     let manual =
-        std::fs::read_to_string(ptx_tests::repository().join("docs/device-api.md")).unwrap();
+        std::fs::read_to_string(ptx_tests::repository().join("docs/reference/device-api.md"))
+            .unwrap();
     let (_, table) = manual.split_once("| Functions | Most added |").unwrap();
     let rows = table
         .lines()

@@ -132,7 +132,7 @@ fn impossible_options_are_refused() {
 
 #[test]
 fn the_manuals_kernels_build() {
-    let manual = include_str!("../../../docs/kernels.md")
+    let manual = include_str!("../../../docs/guide/kernels.md")
         .split("```rust\n")
         .skip(1);
     let blocks = manual.map(|rest| rest.split("```").next().unwrap().replace("#![no_std]", ""));

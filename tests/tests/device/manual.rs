@@ -1,4 +1,4 @@
-//! The kernels in `docs/device-layer.md` do what it says.
+//! The kernels in `docs/guide/device-layer.md` do what it says.
 
 use ptx_device::{Tile, TileMap};
 use ptx_host::Launch;
@@ -10,7 +10,7 @@ use crate::{kernel_crate, launch, load_from, view};
 
 #[test]
 fn its_kernels_run() {
-    let blocks = include_str!("../../../docs/device-layer.md")
+    let blocks = include_str!("../../../docs/guide/device-layer.md")
         .split("```rust")
         .skip(1);
     let modules = blocks.enumerate().map(|(index, rest)| {

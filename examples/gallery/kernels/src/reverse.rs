@@ -1,4 +1,4 @@
-//! Shared memory and a barrier: the kernel that `docs/tutorial.md` ends with.
+//! Shared memory and a barrier: the kernel that `docs/guide/tutorial.md` ends with.
 
 use ptx_device::{grid, thread};
 use ptx_sys::{kernel, shared};
