@@ -1,39 +1,18 @@
-//! From rlibs to PTX.
-//!
-//! rustc's own pipeline clones barriers, lowers float `%` inexactly and aborts on `u128` casts, and
-//! no flag mends all that. So rustc stops at unoptimised bitcode, and a small program finishes the
-//! job with the LLVM library that came with rustc.
+//! Hands a build's rlibs to the code generator.
 
-// Compiled here only to be linted and formatted.
-#[cfg(clippy)]
-#[allow(dead_code)]
-mod program;
+use std::path::PathBuf;
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, fs};
-
+use ptx_codegen::{Input, Llvm};
 use ptx_schema::{PtxVersion, Target};
 
 use crate::Panic;
-use crate::cache::{key, write_atomically};
-use crate::error::{AtPath, Error, Result};
-use crate::process::stdout;
+use crate::error::{Error, Result};
 use crate::sysroot::{self, Sysroot};
 use crate::tools::{Rustc, Tools};
 
-const SOURCES: [(&str, &str); 5] = [
-    ("mod.rs", include_str!("program/mod.rs")),
-    ("llvm.rs", include_str!("program/llvm.rs")),
-    ("load.rs", include_str!("program/load.rs")),
-    ("lower.rs", include_str!("program/lower.rs")),
-    ("prepare.rs", include_str!("program/prepare.rs")),
-];
-
 pub(crate) struct Job<'a> {
     pub target: Target,
-    /// LLVM aborts if it is older than the target.
+    /// LLVM refuses one that is older than the target.
     pub version: PtxVersion,
     pub panic: Panic,
     pub sysroot: &'a Sysroot,
@@ -43,73 +22,34 @@ pub(crate) struct Job<'a> {
 }
 
 pub(crate) fn emit_ptx(tools: &Tools, rustc: &Rustc, job: &Job) -> Result<String> {
-    let out = tempfile::NamedTempFile::new().at(env::temp_dir())?;
-    let libraries = job.libraries.iter().map(PathBuf::as_path);
-    let libraries = libraries.chain([Path::new(sysroot::SOURCE_PREFIX)]);
-    let PtxVersion { major, minor } = job.version;
-    let mut command = Command::new(program(tools, rustc)?);
-    command
-        .arg(format!("--cpu={}", job.target))
-        .arg(format!("--features=+ptx{major}{minor}"))
-        .arg(format!("--panic={}", job.panic.name()))
-        .arg(joined("--core=", &job.sysroot.core()))
-        .arg(joined("--out=", out.path()))
-        .args(libraries.map(|folder| joined("--library=", folder)))
-        .args(job.rlibs);
-    stdout(&mut command)?;
-    fs::read_to_string(out.path()).at(out.path())
+    let job = ptx_codegen::Job {
+        target: job.target.to_string(),
+        version: (job.version.major.into(), job.version.minor.into()),
+        panics_trap: job.panic == Panic::Trap,
+        workarounds: workarounds(tools),
+        crates: job.rlibs.iter().cloned().map(Input::Rlib).collect(),
+        core: Some(job.sysroot.core()),
+        libraries: [job.libraries, &[sysroot::SOURCE_PREFIX.into()]].concat(),
+    };
+    ptx_codegen::emit_ptx(llvm(rustc)?, job).map_err(|error| Error::Invalid(error.to_string()))
 }
 
-fn joined(option: &str, path: &Path) -> OsString {
-    OsString::from_iter([option.as_ref(), path.as_os_str()])
+/// Whether known faults of LLVM and ptxas are worked around. Tests turn that off to see them.
+pub(crate) fn workarounds(tools: &Tools) -> bool {
+    (tools.variable("PTX_NO_WORKAROUNDS")).is_none_or(|value| value == "0")
 }
 
-fn program(tools: &Tools, rustc: &Rustc) -> Result<PathBuf> {
-    let sysroot = rustc.sysroot.to_string_lossy();
-    let sources = SOURCES.iter().map(|(_, source)| *source);
-    let name = format!(
-        "codegen-{}",
-        key(sources.chain([&*rustc.identity, &sysroot]))
-    );
-    let folder = tools.cache()?.folder_or_fill(&name, |folder| {
-        for (name, source) in SOURCES {
-            write_atomically(&folder.join(name), source)?;
-        }
-        let llvm = rustc.llvm_library()?;
-        let mut command = tools.command(&rustc.program);
-        command.args([
-            "--edition=2024",
-            "--crate-name=ptx_codegen",
-            "--cap-lints=allow",
-        ]);
-        command.arg("-Cstrip=debuginfo").arg(folder.join("mod.rs"));
-        command.arg("-o").arg(folder.join("ptx-codegen"));
-        command.arg(joined("-Clink-arg=", &llvm));
-        command.args([
-            "-Clink-arg=-Xlinker",
-            "-Clink-arg=-rpath",
-            "-Clink-arg=-Xlinker",
-        ]);
-        command.arg(joined("-Clink-arg=", llvm.parent().unwrap_or(&llvm)));
-        stdout(&mut command).map(drop)
-    })?;
-    Ok(folder.join("ptx-codegen"))
+fn llvm(rustc: &Rustc) -> Result<Llvm> {
+    Llvm::of_rustc(&rustc.sysroot, &rustc.identity).map_err(|error| Error::MissingTool {
+        tool: "rustc's LLVM library".into(),
+        attempts: vec![error.to_string()],
+        advice: "Use a Rust toolchain from rustup, which comes with one.".into(),
+    })
 }
 
 impl Rustc {
     /// The LLVM library that this compiler runs on.
     pub fn llvm_library(&self) -> Result<PathBuf> {
-        let loaded = stdout(Command::new("ldd").arg(&self.program))?;
-        let path = loaded.lines().find_map(|line| {
-            let (name, rest) = line.trim().split_once(" => ")?;
-            let (path, _address) = rest.rsplit_once(" (")?;
-            name.starts_with("libLLVM").then(|| Path::new(path))
-        });
-        let path = path.ok_or_else(|| Error::MissingTool {
-            tool: "rustc's LLVM library".into(),
-            attempts: vec![format!("{} loads no libLLVM", self.program.display())],
-            advice: "Use a Rust toolchain from rustup, which comes with one.".into(),
-        })?;
-        path.canonicalize().at(path)
+        Ok(llvm(self)?.path().to_owned())
     }
 }

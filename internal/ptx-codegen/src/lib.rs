@@ -1,0 +1,20 @@
+//! Turns the unoptimised bitcode in rlibs into PTX, with the LLVM library that came with rustc.
+//!
+//! rustc's own pipeline clones barriers, lowers float `%` inexactly and aborts on `u128` casts, and
+//! no flag mends all that. So rustc stops before LLVM's passes, and this crate finishes the job.
+//! It is internal to ptx-rs: any release may change it.
+
+mod error;
+mod job;
+mod lines;
+mod llvm;
+mod load;
+mod panics;
+mod pipeline;
+mod prepare;
+mod runtime;
+
+pub use error::{Error, Result};
+pub use job::{Input, Job};
+pub use llvm::Llvm;
+pub use pipeline::emit_ptx;

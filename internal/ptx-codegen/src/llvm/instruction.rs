@@ -1,0 +1,170 @@
+//! Blocks and instructions.
+
+// SAFETY, for every call here: each handle is a live value of the kind that its type names.
+
+use std::ptr;
+
+use llvm_sys::prelude::LLVMBasicBlockRef;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMFastMathAllowContract, LLVMOpcode};
+
+use super::debug::Location;
+use super::global::{Attribute, Function};
+use super::library::{call, list, non_null};
+use super::value::{Value, subtype};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Block(pub LLVMBasicBlockRef);
+
+subtype!(Instruction: Value, as_instruction if LLVMIsAInstruction);
+subtype!(Call: Instruction, as_call if LLVMIsACallInst);
+
+impl Function {
+    pub fn blocks(self) -> Vec<Block> {
+        let first = unsafe { call!(core::LLVMGetFirstBasicBlock(self.raw())) };
+        list(
+            first,
+            |block| unsafe { call!(core::LLVMGetNextBasicBlock(block)) },
+            Block,
+        )
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Instruction> {
+        self.blocks().into_iter().flat_map(Block::instructions)
+    }
+
+    /// The calls that it makes.
+    pub fn calls(self) -> impl Iterator<Item = Call> {
+        self.instructions()
+            .filter_map(|instruction| instruction.as_call())
+    }
+
+    /// The direct calls of it.
+    pub fn callers(self) -> Vec<Call> {
+        let calls = self.users().into_iter().filter_map(Value::as_call);
+        calls.filter(|call| call.function() == Some(self)).collect()
+    }
+}
+
+impl Block {
+    pub fn instructions(self) -> Vec<Instruction> {
+        list(
+            unsafe { call!(core::LLVMGetFirstInstruction(self.0)) },
+            |raw| unsafe { call!(core::LLVMGetNextInstruction(raw)) },
+            |raw| unsafe { Instruction::from_raw(raw) },
+        )
+    }
+
+    pub fn parent(self) -> Function {
+        unsafe { Function::from_raw(call!(core::LLVMGetBasicBlockParent(self.0))) }
+    }
+}
+
+impl Instruction {
+    pub fn opcode(self) -> LLVMOpcode {
+        unsafe { call!(core::LLVMGetInstructionOpcode(self.raw())) }
+    }
+
+    pub fn block(self) -> Block {
+        Block(unsafe { call!(core::LLVMGetInstructionParent(self.raw())) })
+    }
+
+    /// The instruction after it in its block.
+    pub fn next(self) -> Option<Instruction> {
+        let next = non_null(unsafe { call!(core::LLVMGetNextInstruction(self.raw())) })?;
+        Some(unsafe { Instruction::from_raw(next) })
+    }
+
+    pub fn set_operand(self, index: u32, value: Value) {
+        assert!(
+            self.operand(index).ty() == value.ty(),
+            "{value} does not fit {}",
+            *self
+        );
+        unsafe { call!(core::LLVMSetOperand(self.raw(), index, value.0)) }
+    }
+
+    pub fn location(self) -> Option<Location> {
+        non_null(unsafe { call!(debuginfo::LLVMInstructionGetDebugLoc(self.raw())) }).map(Location)
+    }
+
+    pub fn set_location(self, location: Option<Location>) {
+        let location = location.map_or(ptr::null_mut(), |location| location.0);
+        unsafe { call!(debuginfo::LLVMInstructionSetDebugLoc(self.raw(), location)) }
+    }
+
+    /// Lets float arithmetic fuse with its neighbours.
+    pub fn allow_contraction(self) {
+        unsafe {
+            if call!(core::LLVMCanValueUseFastMathFlags(self.raw())) != 0 {
+                let flags = call!(core::LLVMGetFastMathFlags(self.raw()));
+                call!(core::LLVMSetFastMathFlags(
+                    self.raw(),
+                    flags | LLVMFastMathAllowContract
+                ));
+            }
+        }
+    }
+
+    /// Gives its uses to `new`, and erases it.
+    pub fn replace_with(self, new: Value) {
+        self.replace_uses_with(new);
+        self.erase();
+    }
+
+    pub fn erase(self) {
+        assert!(self.users().is_empty(), "{} is still used", *self);
+        unsafe { call!(core::LLVMInstructionEraseFromParent(self.raw())) }
+    }
+}
+
+impl Call {
+    /// A function, a pointer to one, or inline assembly.
+    pub fn callee(self) -> Value {
+        Value(unsafe { call!(core::LLVMGetCalledValue(self.raw())) })
+    }
+
+    /// The function, if the call is direct.
+    pub fn function(self) -> Option<Function> {
+        self.callee().as_function()
+    }
+
+    pub fn arguments(self) -> Vec<Value> {
+        let count = unsafe { call!(core::LLVMGetNumArgOperands(self.raw())) };
+        (0..count).map(|index| self.operand(index)).collect()
+    }
+
+    /// Whether the inline assembly that it runs has side effects, if it runs any.
+    pub fn asm_has_side_effects(self) -> Option<bool> {
+        let asm = non_null(unsafe { call!(core::LLVMIsAInlineAsm(self.callee().0)) })?;
+        Some(unsafe { call!(core::LLVMGetInlineAsmHasSideEffects(asm)) } != 0)
+    }
+
+    /// The value of an attribute of the argument `index`, counted from 0.
+    pub fn argument_attribute(self, index: u32, attribute: Attribute) -> Option<u64> {
+        let kind = attribute.kind();
+        let found = unsafe {
+            call!(core::LLVMGetCallSiteEnumAttribute(
+                self.raw(),
+                index + 1,
+                kind
+            ))
+        };
+        Some(unsafe { call!(core::LLVMGetEnumAttributeValue(non_null(found)?)) })
+    }
+
+    pub fn add(self, attribute: Attribute) {
+        let (index, flag) = (LLVMAttributeFunctionIndex, attribute.with_value(0));
+        unsafe { call!(core::LLVMAddCallSiteAttribute(self.raw(), index, flag)) }
+    }
+
+    pub fn remove(self, attribute: Attribute) {
+        let (index, kind) = (LLVMAttributeFunctionIndex, attribute.kind());
+        unsafe {
+            call!(core::LLVMRemoveCallSiteEnumAttribute(
+                self.raw(),
+                index,
+                kind
+            ))
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Typed handles over LLVM's C interface.
+//!
+//! Handles exist only inside [`Llvm::session`], which has a thread and a context of its own and
+//! frees everything at its end. They cannot leave that thread. The types rule out a handle of the
+//! wrong kind, and one rule is left to the passes: a handle is not used once it has been erased.
+//!
+//! To use more of LLVM, add a method that wraps [`call!`] to the handle, from any file.
+
+// The passes do not use every method of a handle at all times.
+#![allow(dead_code)]
+
+mod builder;
+mod debug;
+mod global;
+mod instruction;
+pub(crate) mod library;
+mod machine;
+mod module;
+mod types;
+mod value;
+
+pub use library::Llvm;
+#[allow(unused_imports)]
+pub(crate) use {
+    builder::Builder,
+    debug::Location,
+    global::{Attribute, Function, Global, Variable},
+    instruction::{Block, Call, Instruction},
+    library::call,
+    llvm_sys::{
+        LLVMAtomicOrdering as Ordering, LLVMIntPredicate as Comparison, LLVMLinkage as Linkage,
+        LLVMOpcode as Opcode,
+    },
+    machine::Machine,
+    module::Module,
+    types::{Space, Type},
+    value::Value,
+};

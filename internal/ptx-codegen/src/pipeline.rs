@@ -1,0 +1,79 @@
+//! The steps from bitcode to PTX, in order.
+
+use crate::error::Result;
+use crate::job::Job;
+use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
+use crate::{lines, load, panics, prepare, runtime};
+
+/// Merges the job's crates, optimises them, and gives the PTX.
+pub fn emit_ptx(llvm: Llvm, job: Job) -> Result<String> {
+    llvm.session(move || {
+        let (major, minor) = job.version;
+        let machine = Machine::new(&job.target, &format!("+ptx{major}{minor}"))?;
+        machine.emit_ptx(final_ir(&job, &machine)?)
+    })
+}
+
+/// The module as the backend gets it.
+fn final_ir(job: &Job, machine: &Machine) -> Result<Module> {
+    let module = optimise(job, machine, prepare::is_exported)?;
+
+    // Only now is it known what the runtime has to supply. Optimising all of it beforehand would
+    // take longer than a small kernel does.
+    let wanted = runtime::wanted(module);
+    if !wanted.is_empty() {
+        let is_wanted = |global: Global| wanted.contains(&global.name());
+        load::add_functions(module, optimise(job, machine, is_wanted)?)?;
+        runtime::insert_calls(module)?;
+        prepare::internalize(module, prepare::is_exported);
+        machine.run_passes(
+            module,
+            "always-inline,function(instsimplify,simplifycfg),globaldce",
+        )?;
+    }
+    contract(module);
+    lines::blame_callers(module, &job.libraries);
+    Ok(module)
+}
+
+/// The functions and variables that are `kept`, with whatever they use.
+fn optimise(job: &Job, machine: &Machine, kept: impl Fn(Global) -> bool) -> Result<Module> {
+    let reachable = |core| -> Result<Module> {
+        let module = load::merge(&job.crates, core)?;
+        prepare::place_constants(module);
+        panics::replace_bounds_checks(module);
+        prepare::internalize(module, &kept);
+        machine.run_passes(module, "globaldce").map(|()| module)
+    };
+    // Many kernels call nothing that was compiled in `core`, which takes long to read.
+    let mut module = reachable(None)?;
+    if load::lacks_rust_code(module) {
+        module = reachable(job.core.as_deref())?;
+    }
+    prepare::cast_addresses(module);
+    prepare::mark_returning(module);
+    prepare::mark_convergent(module);
+    panics::inline_panics(module, job.panics_trap);
+    // Until the panic handler is inlined and folded, any panic seems to reach all of `core::fmt`.
+    module.run_passes("always-inline,function(sroa,simplifycfg),globaldce")?;
+    // LLVM threads no jumps for a GPU, and without that a loop over an iterator never unrolls. So it
+    // first simplifies for no machine in particular.
+    module.run_passes("thinlto-pre-link<O2>")?;
+    machine.run_passes(module, "default<O3>")?;
+    Ok(module)
+}
+
+/// Lets products and sums fuse in each kernel that asks for it.
+fn contract(module: Module) {
+    for kernel in module.functions() {
+        if kernel.section() != ".ptx.contract" {
+            continue;
+        }
+        kernel.set_section("");
+        for instruction in kernel.instructions() {
+            if let Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul = instruction.opcode() {
+                instruction.allow_contraction();
+            }
+        }
+    }
+}
