@@ -31,15 +31,6 @@ pub enum Panic {
     Trap,
 }
 
-impl Panic {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Panic::Message => "message",
-            Panic::Trap => "trap",
-        }
-    }
-}
-
 /// A build of one kernel crate.
 #[derive(Clone)]
 #[must_use]
