@@ -45,6 +45,25 @@ impl Section {
 }
 
 impl Function {
+    /// Every statement of its body, nested ones too.
+    pub fn statements(&self) -> Vec<&Statement> {
+        let mut all = Vec::new();
+        for statement in self.body.iter().flatten() {
+            statement.walk(&mut |inner| all.push(inner));
+        }
+        all
+    }
+
+    /// Every instruction of its body.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.statements()
+            .into_iter()
+            .filter_map(|statement| match statement {
+                Statement::Instruction(instruction) => Some(instruction),
+                _ => None,
+            })
+    }
+
     /// Visits the function's own name, its parameters' and every name in its body.
     pub fn visit_names_mut(&mut self, visit: &mut Visitor<'_>) {
         visit(&mut self.name);
@@ -122,7 +141,38 @@ impl Statement {
     }
 }
 
+impl Initialiser {
+    /// The variables and functions whose addresses it holds.
+    pub fn names(&self) -> Vec<&str> {
+        match self {
+            Initialiser::Address(address) => vec![&address.name],
+            Initialiser::List(list) => list.iter().flat_map(Initialiser::names).collect(),
+            Initialiser::Constant(_) | Initialiser::Field(_) => Vec::new(),
+        }
+    }
+}
+
 impl Operand {
+    /// Every name in it, special registers too.
+    pub fn names(&self) -> Vec<&str> {
+        match self {
+            Operand::Name(name) | Operand::Selected(name, _) | Operand::Offset(name, _) => {
+                vec![name]
+            }
+            Operand::Element(name, index) => [vec![name.as_str()], index.names()].concat(),
+            Operand::Constant(_) | Operand::Sink => Vec::new(),
+            Operand::Not(inner) | Operand::Negated(inner) => inner.names(),
+            Operand::Pair(first, second) => [first.names(), second.names()].concat(),
+            Operand::Vector(list) | Operand::List(list) => {
+                list.iter().flat_map(Operand::names).collect()
+            }
+            Operand::Address(Address { base, rest, .. }) => {
+                let rest = rest.iter().flat_map(Operand::names);
+                base.as_deref().into_iter().chain(rest).collect()
+            }
+        }
+    }
+
     /// Visits every name, special registers too.
     pub fn visit_names_mut(&mut self, visit: &mut Visitor<'_>) {
         match self {

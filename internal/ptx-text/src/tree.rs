@@ -380,6 +380,18 @@ impl Variable {
         self.ty.size() * u64::from(self.vector.unwrap_or(1))
     }
 
+    /// What it starts as, if that is an integer or a flat list of them.
+    pub fn integers(&self) -> Option<Vec<i64>> {
+        let integer = |initialiser: &Initialiser| match initialiser {
+            Initialiser::Constant(Constant::Int(value)) => Some(*value),
+            _ => None,
+        };
+        match self.initialiser.as_ref()? {
+            Initialiser::List(list) => list.iter().map(integer).collect(),
+            single => Some(vec![integer(single)?]),
+        }
+    }
+
     /// The alignment in bytes, stated or natural.
     pub fn alignment(&self) -> u64 {
         self.align.map_or(self.element_size(), u64::from)

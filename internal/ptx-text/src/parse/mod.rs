@@ -5,7 +5,7 @@ mod constant;
 mod declaration;
 mod scanner;
 
-use crate::{Instruction, Module};
+use crate::{Instruction, Module, Statement};
 use scanner::Scanner;
 use std::str::FromStr;
 
@@ -28,6 +28,18 @@ impl FromStr for Module {
     fn from_str(text: &str) -> Result<Self> {
         // Text that came from a C string or NVRTC ends in NUL.
         Scanner::new(text.trim_end_matches('\0')).module()
+    }
+}
+
+impl Statement {
+    /// Reads a `{ }` scope.
+    pub fn parse_block(text: &str) -> Result<Self> {
+        let mut scanner = Scanner::new(text);
+        let block = scanner.block()?;
+        match scanner.at_end() {
+            true => Ok(Statement::Block(block)),
+            false => scanner.expected("the end of the text"),
+        }
     }
 }
 
