@@ -26,7 +26,7 @@ impl Arguments {
 
         let rustc = tools.rustc()?;
         println!("rustc: {}", at(&rustc.release(), rustc.program()));
-        let llvm = show("LLVM", "every build", rustc.llvm_library().map(path));
+        let llvm = show("LLVM", "every build", ptx_build::llvm_library(&rustc).map(path));
         let host_compiler = ["c++", "g++"].iter().find_map(|name| tools.program(name));
         let downloadable = [
             show(
@@ -42,7 +42,7 @@ impl Arguments {
             show(
                 "nvdisasm",
                 "reading SASS",
-                tools.disassemblers().map(|d| path(d.nvdisasm())),
+                tools.nvdisasm().map(|d| path(d.program().into())),
             ),
             show(
                 "libclang",

@@ -1,13 +1,12 @@
 //! `cargo ptx run`.
 
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use ptx_host::emulator::Options;
 use ptx_host::{Buffer, Device, Dimensions, Launch};
+use ptx_toolchain::AtomicFile;
 
 use crate::run_argument::Argument;
 
@@ -94,8 +93,10 @@ impl Arguments {
                     continue;
                 }
                 Argument::In(path) => (upload(path)?, None),
-                Argument::Out(size, path) => (device.zeros(*size)?, Some(Output::open(path)?)),
-                Argument::InOut(path) => (upload(path)?, Some(Output::open(path)?)),
+                Argument::Out(size, path) => {
+                    (device.zeros(*size)?, Some(AtomicFile::create(path)?))
+                }
+                Argument::InOut(path) => (upload(path)?, Some(AtomicFile::create(path)?)),
             };
             parameters.push(buffer.address().to_le_bytes().into());
             buffers.push((buffer, output));
@@ -113,7 +114,7 @@ impl Arguments {
 
         for (buffer, output) in buffers {
             if let Some(output) = output {
-                output.write(&buffer.to_vec()?)?;
+                output.commit(&buffer.to_vec()?)?;
             }
         }
         Ok(())
@@ -145,42 +146,4 @@ impl Arguments {
 
 fn name(path: &Path) -> String {
     path.display().to_string()
-}
-
-/// A file to replace all at once. It is prepared before the launch, so a bad path costs no run.
-struct Output {
-    path: PathBuf,
-    /// `None` for a pipe or device, which is written in place.
-    draft: Option<tempfile::NamedTempFile>,
-}
-
-impl Output {
-    fn open(path: &Path) -> Result<Self> {
-        if path.is_dir() {
-            bail!("{} is a folder", path.display());
-        }
-        if path.exists() && !path.is_file() {
-            return Ok(Output {
-                path: path.into(),
-                draft: None,
-            });
-        }
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let permissions = fs::metadata(&path).map(|old| old.permissions());
-        let draft = tempfile::Builder::new()
-            .permissions(permissions.unwrap_or(fs::Permissions::from_mode(0o666)))
-            .tempfile_in(path.parent().unwrap_or(&path));
-        let draft = Some(draft.with_context(|| name(&path))?);
-        Ok(Output { path, draft })
-    }
-
-    fn write(self, bytes: &[u8]) -> Result<()> {
-        let written = match self.draft {
-            Some(mut draft) => draft
-                .write_all(bytes)
-                .and_then(|()| Ok(draft.persist(&self.path).map(drop)?)),
-            None => fs::write(&self.path, bytes),
-        };
-        written.with_context(|| name(&self.path))
-    }
 }

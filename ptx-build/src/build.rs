@@ -5,16 +5,15 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use ptx_schema::Target;
+use ptx_toolchain::{Cuda, Tools, write_atomically};
 
-use crate::cache::write_atomically;
 use crate::cargo::{self, Built};
 use crate::codegen;
-use crate::error::{AtPath, Error, Result};
+use crate::error::{Error, Result};
 use crate::link::Linker;
 use crate::record::{self, Record};
 use crate::resources::{self, ResourceCheck, Resources};
 use crate::sysroot::Sysroot;
-use crate::tools::{Cuda, Tools};
 use crate::version;
 
 /// The crates whose lines are never the user's.
@@ -168,7 +167,7 @@ impl Build {
             true => self.path.join("Cargo.toml"),
             false => self.path.clone(),
         };
-        let manifest = manifest.canonicalize().at(&manifest)?;
+        let manifest = fs_err::canonicalize(manifest)?;
         // Each of these waits for a program, and together they would be a tenth of a small build.
         let (rustc, cuda, workspace) = thread::scope(|scope| {
             let rustc = scope.spawn(|| tools.rustc());
@@ -179,13 +178,13 @@ impl Build {
         });
         // Without a toolkit, only shims call for one, and then the pinned one comes.
         let mut cuda = match cuda {
-            Err(Error::MissingTool { .. }) => None,
+            Err(ptx_toolchain::Error::MissingTool { .. }) => None,
             found => Some(found?),
         };
         cuda.iter().try_for_each(|cuda| cuda.check_target(target))?;
         let (workspace, rustc) = (workspace?, &rustc?);
         let target_dir = match &self.target_dir {
-            Some(folder) => std::path::absolute(folder).at(folder)?,
+            Some(folder) => std::path::absolute(folder)?,
             None => workspace.target_directory.join("ptx"),
         };
         let sysroot = &Sysroot::get(tools, rustc)?;
@@ -307,6 +306,6 @@ impl Compiled {
 
     /// Writes the PTX, all at once or not at all.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_atomically(path.as_ref(), &self.ptx)
+        Ok(write_atomically(path, &self.ptx)?)
     }
 }

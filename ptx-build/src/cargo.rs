@@ -1,21 +1,20 @@
 //! Runs Cargo for the GPU, and reads what it built.
 
+use fs_err as fs;
 use std::collections::HashMap;
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ptx_schema::{Target, TargetSet};
+use ptx_toolchain::process::{output, stdout};
+use ptx_toolchain::{Rustc, Tools, key, write_atomically};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use crate::cache::{key, write_atomically};
-use crate::error::{AtPath, Error, Result};
-use crate::process::stdout;
+use crate::error::{Error, Result};
 use crate::shims::Shims;
 use crate::sysroot::{COMMON_FLAGS, Sysroot, TRIPLE};
-use crate::tools::{Rustc, Tools};
 use crate::{Build, Panic};
 
 const WRAPPER: &str = include_str!("rustc-wrapper.sh");
@@ -120,7 +119,7 @@ impl DeviceCrate {
             return Shims::open(&self.folder().join(folder), flags.collect()).map(Some);
         }
         // `cargo metadata` refuses a dependency that lies below a workspace and is no member of it.
-        let text = fs::read_to_string(&self.manifest).at(&self.manifest)?;
+        let text = fs::read_to_string(&self.manifest)?;
         let invalid = |cause: toml::de::Error| {
             let (manifest, cause) = (self.manifest.display(), cause.message());
             Error::Invalid(format!("{manifest}: in `package.metadata.ptx`: {cause}"))
@@ -179,14 +178,14 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
         .env("CARGO_INCREMENTAL", "0")
         .env("CARGO_PROFILE_RELEASE_LTO", "false")
         .env("PTX_TARGET", job.target.to_string())
-        .env("RUSTC", &job.rustc.program)
+        .env("RUSTC", job.rustc.program())
         .env("RUSTC_WRAPPER", wrapper(tools)?);
 
-    fs::create_dir_all(job.target_dir).at(job.target_dir)?;
+    fs::create_dir_all(job.target_dir)?;
     let lock_path = job.target_dir.join("ptx-build.lock");
-    let lock = fs::File::create(&lock_path).at(&lock_path)?;
-    lock.lock().at(&lock_path)?;
-    let output = command.output().at(command.get_program())?;
+    let lock = fs::File::create(&lock_path)?;
+    lock.lock()?;
+    let output = output(&mut command)?;
     let mut diagnostics = String::from_utf8_lossy(&output.stderr)
         .trim_end()
         .to_owned();
@@ -205,7 +204,7 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
         crates: Vec::new(),
         sources: Vec::new(),
         warnings: diagnostics,
-        kept: tempfile::tempdir_in(job.target_dir).at(job.target_dir)?,
+        kept: tempfile::tempdir_in(job.target_dir)?,
     };
     let mut script_variables = HashMap::new();
     for message in messages
@@ -231,7 +230,7 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
     for (index, DeviceCrate { rlib, .. }) in built.crates.iter_mut().enumerate() {
         let link = built.kept.path().join(format!("{index}.rlib"));
         let linked = fs::hard_link(&rlib, &link).or_else(|_| fs::copy(&rlib, &link).map(drop));
-        linked.at(&rlib)?;
+        linked?;
         *rlib = link;
     }
     Ok(built)
@@ -267,7 +266,7 @@ impl Built {
 }
 
 /// The files after the colon of a make rule.
-pub(crate) fn prerequisites(rule: &str) -> Vec<PathBuf> {
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
     let rule = rule.replace("\\ ", "\0");
     let words = rule.split_whitespace().skip(1);
     let files = words.filter(|word| !matches!(*word, ":" | "\\"));
@@ -300,7 +299,10 @@ fn wrapper(tools: &Tools) -> Result<PathBuf> {
     let folder = tools.cache()?.folder_or_fill(&name, |folder| {
         let script = folder.join("rustc-wrapper");
         write_atomically(&script, WRAPPER)?;
-        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).at(&script)
+        Ok(fs::set_permissions(
+            &script,
+            PermissionsExt::from_mode(0o755),
+        )?)
     })?;
     Ok(folder.join("rustc-wrapper"))
 }

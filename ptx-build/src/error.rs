@@ -1,11 +1,10 @@
 //! What can go wrong.
 
-use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use ptx_schema::Target;
 
-use crate::LinkError;
+use crate::link::LinkError;
 
 /// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -14,14 +13,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file could not be read or written, or a program could not be started.
-    #[error("{}: {cause}", path.display())]
-    Io {
-        /// The file or program.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
+    /// A file could not be read or written, or a program could not be started. The message names it.
+    #[error(transparent)]
+    Io(#[from] io::Error),
     /// A tool is not installed, and could not be.
     #[error("{tool} is missing\n{}{advice}", bullets(attempts))]
     MissingTool {
@@ -36,7 +30,7 @@ pub enum Error {
     #[error(
         "{what} needs {needed}, and this is {found}\n\
          CUDA_HOME and PTX_CCCL_DIR choose. With neither, and no nvcc on PATH, CUDA {} is used.",
-        crate::tools::CudaVersion::PINNED
+        ptx_toolchain::CudaVersion::PINNED
     )]
     Toolkit {
         /// The function, instruction or target.
@@ -84,16 +78,31 @@ impl fmt::Debug for Error {
     }
 }
 
-/// Names the file in an I/O error.
-pub(crate) trait AtPath<T> {
-    fn at(self, path: impl AsRef<Path>) -> Result<T>;
-}
-
-impl<T> AtPath<T> for io::Result<T> {
-    fn at(self, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|cause| Error::Io {
-            path: path.as_ref().to_owned(),
-            cause,
-        })
+impl From<ptx_toolchain::Error> for Error {
+    fn from(error: ptx_toolchain::Error) -> Self {
+        use ptx_toolchain::Error as Tool;
+        match error {
+            Tool::Io(cause) => Error::Io(cause),
+            Tool::MissingTool {
+                tool,
+                attempts,
+                advice,
+            } => Error::MissingTool {
+                tool,
+                attempts,
+                advice,
+            },
+            Tool::Toolkit {
+                what,
+                needed,
+                found,
+            } => Error::Toolkit {
+                what,
+                needed,
+                found,
+            },
+            Tool::Program { program, output } => Error::Program { program, output },
+            Tool::Invalid(message) => Error::Invalid(message),
+        }
     }
 }

@@ -1,15 +1,15 @@
 //! What ptxas says of each kernel.
 
 use std::collections::{HashMap, HashSet};
-use std::process::Command;
-use std::{env, fmt, fs};
+use std::fmt;
 
 use ptx_schema::Target;
 use ptx_text::{Function, Space, Statement};
+use ptx_toolchain::ptxas::Message;
+use ptx_toolchain::{Cuda, Ptxas};
 
-use crate::error::{AtPath, Error, Result};
+use crate::error::Result;
 use crate::link::{self, source_line};
-use crate::tools::Cuda;
 
 /// What a build does about local memory, spills and serialised `wgmma`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -90,31 +90,24 @@ impl fmt::Display for Resources {
 }
 
 pub(crate) fn measure(cuda: &Cuda, ptx: &str, target: Target) -> Result<Vec<Resources>> {
-    let folder = tempfile::tempdir().at(env::temp_dir())?;
-    fs::write(folder.path().join("module.ptx"), ptx).at(&folder)?;
-    let mut command = Command::new(cuda.ptxas());
-    command.args(["--verbose", &format!("-arch={target}"), "module.ptx"]);
-    let output = command.current_dir(&folder).output().at(cuda.ptxas())?;
-    let log = String::from_utf8_lossy(&output.stderr);
-    if output.status.success() {
-        let (mut kernels, module) = (parse(&log), link::parse(ptx)?);
-        let functions = module
-            .functions()
-            .filter(|function| function.body.is_some());
-        let functions = functions.map(|f| (f.name.as_str(), f)).collect();
-        for kernel in &mut kernels {
-            kernel.has_locals = has_locals(&kernel.kernel, &functions, &mut HashSet::new());
-        }
-        return Ok(kernels);
+    let report = Ptxas::new(cuda, target).verbose().run(ptx)?;
+    if report.cubin.is_none() {
+        return Err(report.failure(|message| locate(ptx, message)).into());
     }
-    let complaints = log.lines().filter(|line| !line.starts_with("ptxas info"));
-    let complaints: Vec<_> = complaints
-        .map(|line| locate(ptx, line).unwrap_or(line.into()))
-        .collect();
-    Err(Error::Program {
-        program: "ptxas".into(),
-        output: complaints.join("\n"),
-    })
+    let module = link::parse(ptx)?;
+    let functions = module.functions().filter(|f| f.body.is_some());
+    let functions = functions.map(|f| (f.name.as_str(), f)).collect();
+    let kernels = report.kernels().into_iter().map(|usage| Resources {
+        has_locals: has_locals(&usage.kernel, &functions, &mut HashSet::new()),
+        kernel: usage.kernel,
+        registers: usage.registers,
+        stack_bytes: usage.stack_bytes,
+        spill_store_bytes: usage.spill_store_bytes,
+        spill_load_bytes: usage.spill_load_bytes,
+        shared_bytes: usage.shared_bytes,
+        serialised_wgmma: usage.serialised_wgmma,
+    });
+    Ok(kernels.collect())
 }
 
 /// Whether the function, or one that it calls and that returns, declares local memory.
@@ -149,51 +142,13 @@ fn has_locals(
     found
 }
 
-/// Rewrites `ptxas module.ptx, line 7; error : ...` with the Rust line and the instruction.
-fn locate(ptx: &str, complaint: &str) -> Option<String> {
-    let (number, message) = complaint
-        .strip_prefix("ptxas module.ptx, line ")?
-        .split_once("; ")?;
-    let earlier: Vec<_> = ptx.lines().take(number.parse().ok()?).collect();
+/// The message, with the Rust line and the instruction in place of the module's line.
+fn locate(ptx: &str, message: &Message) -> String {
+    let earlier: Vec<_> = ptx.lines().take(message.line.unwrap_or(0)).collect();
+    let Some(instruction) = earlier.last().map(|line| line.trim()) else {
+        return message.to_string();
+    };
     let place = source_line(ptx, &earlier).unwrap_or_default();
-    Some(format!("{place}{message}\n    {}", earlier.last()?.trim()))
-}
-
-fn parse(log: &str) -> Vec<Resources> {
-    let mut kernels: Vec<Resources> = Vec::new();
-    // Functions that a kernel calls have properties too.
-    let mut described = "";
-    for line in log.lines() {
-        let number = |unit| line.split_once(unit)?.0.rsplit(' ').next()?.parse().ok();
-        if let Some((_, rest)) = line.split_once("Compiling entry function '") {
-            let kernel = rest.split('\'').next().unwrap_or(rest).to_owned();
-            kernels.push(Resources {
-                kernel,
-                ..Resources::default()
-            });
-        } else if let Some((_, name)) = line.split_once("Function properties for ") {
-            described = name;
-        } else if let Some(kernel) = kernels.last_mut().filter(|last| last.kernel == described) {
-            for (unit, field) in [
-                (" registers", &mut kernel.registers),
-                (" bytes stack frame", &mut kernel.stack_bytes),
-                (" bytes spill stores", &mut kernel.spill_store_bytes),
-                (" bytes spill loads", &mut kernel.spill_load_bytes),
-                (" bytes smem", &mut kernel.shared_bytes),
-            ] {
-                *field = number(unit).unwrap_or(*field);
-            }
-        }
-    }
-    for (_, cause) in log
-        .lines()
-        .filter_map(|line| line.split_once("are serialized due to "))
-    {
-        let named = |kernel: &&mut Resources| cause.contains(&format!("'{}'", kernel.kernel));
-        if let Some(kernel) = kernels.iter_mut().find(named) {
-            kernel.serialised_wgmma = Some(cause.to_owned());
-        }
-    }
-    kernels.sort_by(|a, b| a.kernel.cmp(&b.kernel));
-    kernels
+    let Message { severity, text, .. } = message;
+    format!("{place}{severity}: {text}\n    {instruction}")
 }

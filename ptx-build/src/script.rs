@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::cache::write_atomically;
+use ptx_toolchain::write_atomically;
+
 use crate::error::{Error, Result};
 use crate::{Build, launchers};
 
@@ -39,7 +40,7 @@ impl Build {
             }
         }
         let file = out.join(format!("{}.rs", builds[0].crate_name));
-        write_atomically(&file, &launchers::source(&builds)?)
+        Ok(write_atomically(file, launchers::source(&builds)?)?)
     }
 }
 

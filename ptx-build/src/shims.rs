@@ -3,19 +3,19 @@
 //! A crate's shims are `.cu` files in one folder. Each shim lies between `#ifdef SHIM_<symbol>` and
 //! `#endif // SHIM_<symbol>`.
 
+use fs_err as fs;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use ptx_schema::Target;
+use ptx_toolchain::{Cuda, Nvcc, Tools, Translation, key, write_atomically};
 use serde::{Deserialize, Serialize};
 
-use crate::cache::{key, write_atomically};
-use crate::error::{AtPath, Error, Result};
+use crate::error::Result;
 use crate::link::{LinkError, Linker};
-use crate::nvcc;
-use crate::tools::{Cuda, Tools};
+
+const FLAGS: [&str; 2] = ["-rdc=true", "-O3"];
 
 /// The shims of `ptx-sys` that each stand for some inline assembly.
 const ASSEMBLY_SHIMS: &str = "cuda_ptx.cu";
@@ -76,13 +76,13 @@ pub fn compile_shims(folder: &Path, symbols: &[impl AsRef<str>], target: Target)
 
 impl Shims {
     pub fn open(folder: &Path, flags: Vec<String>) -> Result<Self> {
-        let folder = folder.canonicalize().at(folder)?;
+        let folder = fs::canonicalize(folder)?;
         let mut files = Vec::new();
-        for entry in fs::read_dir(&folder).at(&folder)? {
-            let path = entry.at(&folder)?.path();
+        for entry in fs::read_dir(&folder)? {
+            let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == "cu") {
                 files.push(Source {
-                    text: fs::read_to_string(&path).at(&path)?,
+                    text: fs::read_to_string(&path)?,
                     path,
                     symbols: OnceCell::new(),
                 });
@@ -131,7 +131,7 @@ impl Shims {
             target.to_string(),
         ];
         let recipe = recipe.iter().chain(&self.flags).chain(&symbols);
-        let name = key(recipe.map(String::as_str).chain(nvcc::FLAGS));
+        let name = key(recipe.map(String::as_str).chain(FLAGS));
         let path = tools.cache()?.path(&format!("shims/{name}.json"));
 
         let cached = fs::read(&path)
@@ -140,7 +140,7 @@ impl Shims {
         let entry = match cached.filter(CacheEntry::is_fresh) {
             Some(entry) => entry,
             None => {
-                let entry = self.compile(cuda, file, &symbols, target)?;
+                let entry = self.compile(tools, cuda, file, &symbols, target)?;
                 // Only a path that is not UTF-8 fails here, and that merely goes uncached.
                 if let Ok(json) = serde_json::to_string(&entry) {
                     write_atomically(&path, &json)?;
@@ -157,23 +157,29 @@ impl Shims {
 
     fn compile(
         &self,
+        tools: &Tools,
         cuda: &Cuda,
         file: &Path,
         symbols: &[String],
         target: Target,
     ) -> Result<CacheEntry> {
-        let compiled = nvcc::compile(cuda, file, symbols, &self.flags, target);
+        // Thousands of `-D` would not fit in the one shell command that nvcc makes of them.
+        let selection = symbols.iter().map(|name| format!("#define SHIM_{name}\n"));
+        let nvcc = Nvcc::new(tools, cuda, target)?
+            .flags(FLAGS)
+            .flags(&self.flags);
+        let compiled = nvcc.translate(file, &String::from_iter(selection));
         if self.of_ptx_sys && !cuda.has_pinned_headers() {
             let lacking = match &compiled {
                 Ok(output) if file.ends_with(ASSEMBLY_SHIMS) => hollow(&output.ptx, symbols),
-                Err(Error::Program { output, .. }) => blamed(output, file)?,
+                Err(ptx_toolchain::Error::Program { output, .. }) => blamed(output, file)?,
                 _ => BTreeSet::new(),
             };
             if !lacking.is_empty() {
-                return Err(cuda.lacks_pinned(&rust_paths(file, &lacking)));
+                return Err(cuda.lacks_pinned(&rust_paths(file, &lacking)).into());
             }
         }
-        let nvcc::Output { ptx, inputs } = compiled?;
+        let Translation { ptx, inputs } = compiled?;
         let inputs = inputs
             .into_iter()
             .map(|path| Ok((path.clone(), digest(&path)?)));
@@ -197,7 +203,7 @@ fn blamed(complaints: &str, file: &Path) -> Result<BTreeSet<String>> {
         };
         place.0.ends_with(&*name).then(|| place.1.parse().ok())?
     });
-    let text = fs::read_to_string(file).at(file)?;
+    let text = fs::read_to_string(file)?;
     let shim_at = |number: usize| text.lines().take(number).filter_map(opened_shim).last();
     Ok(numbers.filter_map(shim_at).map(str::to_owned).collect())
 }
@@ -228,7 +234,7 @@ fn opened_shim(line: &str) -> Option<&str> {
 }
 
 fn digest(path: &Path) -> Result<String> {
-    Ok(key([fs::read(path).at(path)?]))
+    Ok(key([fs::read(path)?]))
 }
 
 impl CacheEntry {

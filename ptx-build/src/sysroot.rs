@@ -1,12 +1,12 @@
 //! A private sysroot with `core` for the GPU, built once for each compiler.
 
-use std::fs;
+use fs_err as fs;
 use std::path::{Path, PathBuf};
 
-use crate::cache::{key, write_atomically};
-use crate::error::{AtPath, Result};
-use crate::process::{progress, run_with_progress};
-use crate::tools::{Rustc, Tools};
+use ptx_toolchain::process::{progress, run_with_progress};
+use ptx_toolchain::{Rustc, Tools, key, write_atomically};
+
+use crate::error::Result;
 
 pub(crate) const TRIPLE: &str = "nvptx64-nvidia-cuda";
 
@@ -34,18 +34,18 @@ pub(crate) struct Sysroot {
 
 impl Sysroot {
     pub fn get(tools: &Tools, rustc: &Rustc) -> Result<Self> {
-        let recipe = [&*rustc.identity, COMPILER_BUILTINS, SOURCE_PREFIX];
+        let recipe = [rustc.identity(), COMPILER_BUILTINS, SOURCE_PREFIX];
         let name = format!("sysroot-{}", key(recipe.into_iter().chain(COMMON_FLAGS)));
         let root = tools.cache()?.folder_or_fill(&name, |root| {
             let library = tools.rust_src(rustc)?;
             progress("building `core` for the GPU, once for this compiler");
             let out = libraries(root);
-            fs::create_dir_all(&out).at(&out)?;
+            fs::create_dir_all(&out)?;
             let builtins = root.join("compiler_builtins.rs");
             write_atomically(&builtins, COMPILER_BUILTINS)?;
             let core = library.join("core/src/lib.rs");
             for (name, source) in [("core", core), ("compiler_builtins", builtins)] {
-                let mut command = tools.command(&rustc.program);
+                let mut command = tools.command(rustc.program());
                 command.env("RUSTC_BOOTSTRAP", "1").arg(source);
                 command.args(["--crate-name", name, "--crate-type=rlib", "--edition=2024"]);
                 command.args(["--target", TRIPLE, "--cap-lints=allow"]);

@@ -1,10 +1,10 @@
 //! Which version of PTX a module declares.
 
 use ptx_schema::PtxVersion;
+use ptx_toolchain::{Cuda, CudaVersion};
 
 use crate::error::{Error, Result};
 use crate::link::source_line;
-use crate::tools::{Cuda, CudaVersion};
 
 /// The version to generate code for: the pinned toolkit's, unless the one at hand is older. A later
 /// one would only ask for a later driver.
@@ -31,7 +31,7 @@ pub(crate) fn required(ptx: &str, cuda: Option<&Cuda>) -> Result<PtxVersion> {
                 source_line(ptx, &earlier).unwrap_or_default(),
                 words.find(|word| *word != "{").unwrap_or_default(),
             );
-            Err(cuda.lacks(&what, &CudaVersion::first_with(version)))
+            Err(cuda.lacks(&what, &CudaVersion::first_with(version)).into())
         }
         (latest, _) => Ok(latest.map_or(PtxVersion::OLDEST, |(version, _)| version)),
     }

@@ -4,12 +4,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::process::Command;
 
 use indicatif::ProgressBar;
-use ptx_build::tools::Cuda;
 use ptx_schema::instruction::{Availability, Register, Variant};
 use ptx_schema::{PtxVersion, Target, TargetSet};
+use ptx_toolchain::ptxas::{Message, Report, Severity};
+use ptx_toolchain::{Cuda, Ptxas};
 use rayon::prelude::*;
 
 use crate::output::{Error, Result};
@@ -61,12 +61,12 @@ enum Verdict {
 impl<'c> Judge<'c> {
     pub fn new(cuda: &'c Cuda) -> Result<Self> {
         let knows = |target: Target, version: PtxVersion| {
-            let (accepted, _) = run(
+            let report = run(
                 cuda,
                 target,
                 &format!(".version {version}\n.target {target}\n"),
             )?;
-            Ok::<_, Error>(accepted)
+            Ok::<_, Error>(report.cubin.is_some())
         };
         let mut versions = Vec::new();
         for version in
@@ -178,18 +178,26 @@ impl<'c> Judge<'c> {
             Register::ALL.map(declare).join(" "),
             lines.join("\n"),
         );
-        let (_, report) = run(self.cuda, target, &module)?;
+        let report = run(self.cuda, target, &module)?;
         let mut verdicts = vec![Verdict::Accepted; lines.len() + 1];
-        for (line, severity, text) in report.lines().filter_map(located) {
+        for message @ Message {
+            line,
+            severity,
+            text,
+        } in &report.messages
+        {
             let at = line
-                .checked_sub(PROLOGUE_LINES + 1)
+                .and_then(|line| line.checked_sub(PROLOGUE_LINES + 1))
                 .filter(|&at| at < verdicts.len());
-            let Some(at) = at.filter(|_| matches!(severity, "error" | "fatal")) else {
+            let Some(at) = at.filter(|_| *severity >= Severity::Error) else {
                 continue;
             };
-            verdicts[at] =
-                verdicts[at].max(needed_version(text).map_or(Verdict::Refused, Verdict::Needs));
-            if severity == "fatal" && at < lines.len() {
+            verdicts[at] = verdicts[at].max(
+                message
+                    .required_version()
+                    .map_or(Verdict::Refused, Verdict::Needs),
+            );
+            if *severity == Severity::Fatal && at < lines.len() {
                 if text.contains("syntax error") {
                     return Err(Error::new(format!(
                         "ptxas cannot read `{}`: {text}",
@@ -203,44 +211,20 @@ impl<'c> Judge<'c> {
         match verdicts.pop() {
             Some(Verdict::Refused) => Ok(verdicts),
             _ => Err(Error::new(format!(
-                "ptxas did not finish for {target}: {report}"
+                "ptxas did not finish for {target}: {}",
+                report.failure(Message::to_string)
             ))),
         }
     }
 }
 
-/// Whether ptxas took the module, and what it said.
-fn run(cuda: &Cuda, target: Target, module: &str) -> Result<(bool, String)> {
-    let attempt = || {
-        let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("probe.ptx"), module)?;
-        let mut ptxas = Command::new(cuda.ptxas());
-        ptxas.arg(format!("-arch={target}")).arg("probe.ptx");
-        // It writes each message in pieces, which a file takes faster than a pipe.
-        let report = folder.path().join("report");
-        ptxas
-            .current_dir(folder.path())
-            .stderr(std::fs::File::create(&report)?);
-        Ok((ptxas.status()?.success(), std::fs::read_to_string(report)?))
-    };
-    attempt().map_err(|error: std::io::Error| Error::in_file(cuda.ptxas(), error))
-}
-
-/// The parts of `ptxas probe.ptx, line 5; error   : text`.
-fn located(message: &str) -> Option<(usize, &str, &str)> {
-    let (line, rest) = message.split_once(", line ")?.1.split_once("; ")?;
-    let (severity, text) = rest.split_once(": ")?;
-    Some((line.parse().ok()?, severity.trim(), text))
-}
-
-fn needed_version(text: &str) -> Option<PtxVersion> {
-    let (_, rest) = text.split_once("requires PTX ISA .version ")?;
-    PtxVersion::parse(rest.split(' ').next()?)
+fn run(cuda: &Cuda, target: Target, module: &str) -> Result<Report> {
+    Ptxas::new(cuda, target).run(module).map_err(Error::new)
 }
 
 #[cfg(test)]
 mod tests {
-    use ptx_build::tools::Tools;
+    use ptx_toolchain::Tools;
 
     use super::*;
 

@@ -82,15 +82,8 @@ impl<'a> Twins<'a> {
                 "no line of its twin starts with `{call}`"
             )));
         }
-        let shims =
-            std::path::absolute(self.shims).map_err(|cause| Error::in_file(self.shims, cause))?;
-        let arguments = ["-cubin", "-std=c++17", "-w", "-I", &shims.to_string_lossy()];
-        let listing = bench.disassemble(
-            "batch.cu",
-            &source.join("\n"),
-            bench.cuda.nvcc(),
-            &arguments,
-        )?;
+        let nvcc = bench.nvcc.clone().include(self.shims);
+        let listing = bench.disassemble(nvcc.cubin(&source.join("\n")))?;
         let mut found =
             disassembly::opcodes(&listing, |line| match source.get(line.wrapping_sub(1)) {
                 _ if call_lines.contains(&line) => Line::Subject,

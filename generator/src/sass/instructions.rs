@@ -40,12 +40,11 @@ pub(super) fn compile(batch: &[&Subject<String>], bench: &Bench) -> Result<Vec<V
         .map(|(at, each)| each.code.replace(PLACEHOLDER, &name(at)));
     let body = functions.collect::<Vec<_>>().join("\n");
     let module = isa::ptx_module(Target::SM_90A, &body);
-    let arguments: &[&str] = if is_kernel(batch[0]) {
-        &[]
-    } else {
-        &["--compile-only"]
+    let ptxas = match is_kernel(batch[0]) {
+        true => bench.ptxas.clone(),
+        false => bench.ptxas.clone().relocatable(),
     };
-    let listing = bench.disassemble("batch.ptx", &module, bench.cuda.ptxas(), arguments)?;
+    let listing = bench.disassemble(ptxas.assemble(&module))?;
     let mut found = disassembly::opcodes(&listing, |line| {
         if line == isa::INSTRUCTION_LINE {
             Line::Subject

@@ -13,14 +13,14 @@ mod tests;
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use ptx_build::tools::{Cuda, CudaVersion, Tools};
+use ptx_schema::Target;
 use ptx_schema::function::Module;
 use ptx_schema::instruction::Entry;
 use ptx_schema::sass::{self, Encoding, Measurement};
+use ptx_toolchain::{Cuda, CudaVersion, Nvcc, Nvdisasm, Ptxas, Tools};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
@@ -154,22 +154,14 @@ impl Meter<'_> {
             .flat_map(|group| group.chunks(BATCH))
             .collect();
         if let Some(cuda) = self.cuda.filter(|_| !batches.is_empty()) {
-            let nvdisasm = self.tools.disassemblers().map_err(Error::new)?.nvdisasm();
+            let bench = Bench::new(self.tools, cuda).map_err(Error::new)?;
             let style =
                 ProgressStyle::with_template("measuring the SASS of {msg} {wide_bar} {pos}/{len}");
             let progress = ProgressBar::new(batches.len() as u64)
                 .with_style(style.map_err(Error::new)?)
                 .with_message(kind.to_owned());
             let measured = batches.par_iter().with_max_len(1).map(|batch| {
-                let folder = tempfile::tempdir().map_err(Error::new)?;
-                let opcodes = compile(
-                    batch,
-                    &Bench {
-                        cuda,
-                        nvdisasm: &nvdisasm,
-                        folder: folder.path(),
-                    },
-                )?;
+                let opcodes = compile(batch, &bench)?;
                 progress.inc(1);
                 Ok(batch
                     .iter()
@@ -197,64 +189,25 @@ impl Meter<'_> {
     }
 }
 
-/// The tools, and a scratch folder for one batch.
-struct Bench<'a> {
-    cuda: &'a Cuda,
-    nvdisasm: &'a Path,
-    folder: &'a Path,
+/// The tools that measure, set up for sm_90a with line information.
+struct Bench {
+    nvcc: Nvcc,
+    ptxas: Ptxas,
+    nvdisasm: Nvdisasm,
 }
 
-impl Bench<'_> {
-    /// Writes `source` as `file`, has `compiler` make a cubin of it, and returns its disassembly.
-    fn disassemble(
-        &self,
-        file: &str,
-        source: &str,
-        compiler: PathBuf,
-        arguments: &[&str],
-    ) -> Result<String> {
-        let path = self.folder.join(file);
-        fs::write(&path, source).map_err(|cause| Error::in_file(path, cause))?;
-        self.run(
-            &compiler,
-            &[
-                arguments,
-                &["-arch=sm_90a", "-lineinfo", "-o", "batch.cubin", file],
-            ]
-            .concat(),
-        )?;
-        self.run(
-            self.nvdisasm,
-            &[
-                "--print-code",
-                "--print-line-info-inline",
-                "--no-dataflow",
-                "batch.cubin",
-            ],
-        )
+impl Bench {
+    fn new(tools: &Tools, cuda: &Cuda) -> ptx_toolchain::Result<Self> {
+        Ok(Bench {
+            nvcc: Nvcc::new(tools, cuda, Target::SM_90A)?.flags(["-lineinfo", "-w"]),
+            ptxas: Ptxas::new(cuda, Target::SM_90A).flag("-lineinfo"),
+            nvdisasm: tools.nvdisasm()?,
+        })
     }
 
-    fn run(&self, program: &Path, arguments: &[&str]) -> Result<String> {
-        let output = Command::new(program)
-            .args(arguments)
-            .current_dir(self.folder)
-            .output();
-        let output = output.map_err(|cause| Error::in_file(program, cause))?;
-        if !output.status.success() {
-            let report = String::from_utf8_lossy(&output.stderr);
-            let errors = report
-                .lines()
-                .filter(|line| line.contains("error") || line.contains("fatal"));
-            let errors: Vec<_> = errors.take(10).collect();
-            return Err(Error::in_file(
-                program,
-                format!(
-                    "failed while SASS was measured ({}):\n{}",
-                    output.status,
-                    errors.join("\n")
-                ),
-            ));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    /// The listing of what a compiler made.
+    fn disassemble(&self, cubin: ptx_toolchain::Result<Vec<u8>>) -> Result<String> {
+        let listing = cubin.and_then(|cubin| self.nvdisasm.listing_with_lines(&cubin));
+        listing.map_err(|cause| Error::new(format!("while SASS was measured, {cause}")))
     }
 }

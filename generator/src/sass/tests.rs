@@ -4,18 +4,9 @@ use ptx_schema::sass::Values;
 
 use super::*;
 
-fn with_bench<T>(work: impl FnOnce(&Bench) -> Result<T>) -> T {
-    let (tools, folder) = (Tools::pinned(), tempfile::tempdir().unwrap());
-    let (cuda, nvdisasm) = (
-        tools.cuda().unwrap(),
-        tools.disassemblers().unwrap().nvdisasm(),
-    );
-    work(&Bench {
-        cuda: &cuda,
-        nvdisasm: &nvdisasm,
-        folder: folder.path(),
-    })
-    .unwrap()
+fn bench() -> Bench {
+    let tools = Tools::pinned();
+    Bench::new(&tools, &tools.cuda().unwrap()).unwrap()
 }
 
 /// The instructions of a listing, each without its address and semicolon.
@@ -29,11 +20,8 @@ fn instructions(listing: &str) -> Vec<String> {
 }
 
 fn nvdisasm(words: &[u128]) -> Vec<String> {
-    let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    instructions(&with_bench(|bench| {
-        fs::write(bench.folder.join("words"), bytes).unwrap();
-        bench.run(bench.nvdisasm, &["-b", "SM90", "words"])
-    }))
+    let listing = bench().nvdisasm.listing_of_words(words, Target::SM_90A);
+    instructions(&listing.unwrap())
 }
 
 /// Words with seeded operands, and with scheduling fields that nvdisasm takes.
@@ -106,10 +94,9 @@ fn decoding_finds_the_right_bmsk_in_a_cubin() {
              ld.global.v2.b32 {{a, b}}, [p]; bmsk.{mode}.b32 a, a, b; st.global.b32 [p], a; ret; }}"
         );
         let module = crate::isa::ptx_module(ptx_schema::Target::SM_90A, &body);
-        let (listing, cubin) = with_bench(|bench| {
-            let listing = bench.disassemble("mask.ptx", &module, bench.cuda.ptxas(), &[])?;
-            Ok((listing, fs::read(bench.folder.join("batch.cubin")).unwrap()))
-        });
+        let bench = bench();
+        let cubin = bench.ptxas.assemble(&module).unwrap();
+        let listing = bench.nvdisasm.listing(&cubin).unwrap();
         // Code is aligned to its words within the file.
         let words = cubin
             .as_chunks()

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use ptx_codegen::{Input, Llvm};
 use ptx_schema::{PtxVersion, Target};
+use ptx_toolchain::{Rustc, Tools};
 
 use crate::Panic;
 use crate::error::{Error, Result};
 use crate::sysroot::{self, Sysroot};
-use crate::tools::{Rustc, Tools};
 
 pub(crate) struct Job<'a> {
     pub target: Target,
@@ -40,16 +40,14 @@ pub(crate) fn workarounds(tools: &Tools) -> bool {
 }
 
 fn llvm(rustc: &Rustc) -> Result<Llvm> {
-    Llvm::of_rustc(&rustc.sysroot, &rustc.identity).map_err(|error| Error::MissingTool {
+    Llvm::of_rustc(rustc.sysroot(), rustc.identity()).map_err(|error| Error::MissingTool {
         tool: "rustc's LLVM library".into(),
         attempts: vec![error.to_string()],
         advice: "Use a Rust toolchain from rustup, which comes with one.".into(),
     })
 }
 
-impl Rustc {
-    /// The LLVM library that this compiler runs on.
-    pub fn llvm_library(&self) -> Result<PathBuf> {
-        Ok(llvm(self)?.path().to_owned())
-    }
+/// The LLVM library that `rustc` runs on.
+pub fn llvm_library(rustc: &Rustc) -> Result<PathBuf> {
+    Ok(llvm(rustc)?.path().to_owned())
 }

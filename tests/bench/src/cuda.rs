@@ -1,31 +1,27 @@
 //! The peers of `peers.cu`, compiled by nvcc into a library and loaded from it.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use libloading::Library;
-use ptx_build::tools::Tools;
 use ptx_host::Buffer;
+use ptx_schema::Target;
+use ptx_toolchain::{Nvcc, Tools, write_atomically};
 use throughput::black_scholes::BlackScholes;
 use throughput::smith_waterman::SmithWaterman;
 
 use crate::gpu::Gpu;
 
 const LIBRARY: &str = "peers.so";
-const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/peers.cu");
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
 
 /// Writes the library into `folder`.
 pub fn compile(folder: &Path) -> Result<PathBuf> {
-    let (cuda, library) = (Tools::new().cuda()?, folder.join(LIBRARY));
-    let status = Command::new(cuda.nvcc())
-        .args(["-O3", "-gencode=arch=compute_90a,code=sm_90a"])
-        .args(["-shared", "-Xcompiler=-fPIC", SOURCE, "-o"])
-        .arg(&library)
-        .status()
-        .context("cannot start nvcc")?;
-    ensure!(status.success(), "nvcc cannot compile {SOURCE}");
+    let (tools, library) = (Tools::new(), folder.join(LIBRARY));
+    let nvcc = Nvcc::new(&tools, &tools.cuda()?, Target::SM_90A)?;
+    let nvcc = nvcc.flags(["-O3"]).include(SOURCES);
+    write_atomically(&library, nvcc.shared_library("#include \"peers.cu\"")?)?;
     Ok(library)
 }
 

@@ -13,14 +13,13 @@ mod race;
 mod results;
 mod suite;
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
+use ptx_toolchain::write_atomically;
 
 use crate::gpu::Gpu;
 use crate::results::{Outcome, Results};
@@ -130,7 +129,7 @@ fn measure(mut chosen: Vec<(&str, Run)>, bundle: Option<&Path>, file: &Path) -> 
                     machine,
                     rows,
                 });
-                write(file, &results.to_json()?)?;
+                write_atomically(file, &results.to_json()?)?;
             }
             Err(error) => {
                 eprintln!("error: {name}: {error:#}");
@@ -150,17 +149,4 @@ fn repository() -> &'static Path {
     let bench = Path::new(env!("CARGO_MANIFEST_DIR"));
     let root = bench.ancestors().nth(2);
     root.expect("this crate is the repository's `tests/bench`")
-}
-
-/// Replaces `file` whole, or not at all.
-fn write(file: &Path, text: &str) -> Result<()> {
-    let write = || -> Result<()> {
-        let mut draft = tempfile::Builder::new()
-            .permissions(fs::Permissions::from_mode(0o644))
-            .tempfile_in(file.parent().context("it is no file")?)?;
-        draft.write_all(text.as_bytes())?;
-        draft.persist(file)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", file.display()))
 }

@@ -1,7 +1,5 @@
 //! Each function of `cub` gives the bytes that the CUB from before CCCL 3 does.
 
-use std::process::Command;
-
 use fastrand::Rng;
 use ptx_generator::api::twin::{self, MEMORY_BYTES};
 use ptx_host::{Device, Launch};
@@ -110,22 +108,9 @@ fn old_cub_ptx(batch: &Batch) -> String {
         functions: functions.collect(),
         ..Module::default()
     };
-    let (tools, folder) = (ptx_tests::tools(), tempfile::tempdir().unwrap());
-    std::fs::write(
-        folder.path().join("old.cu"),
-        twin::source(&old, &old.functions, &LAYOUTS),
-    )
-    .unwrap();
-    let mut nvcc = Command::new(tools.cuda().unwrap().nvcc());
-    nvcc.args(["-ptx", "-arch=sm_90a", "old.cu", "-I"])
-        .arg(tools.old_cub().unwrap());
-    let output = nvcc.current_dir(&folder).output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    std::fs::read_to_string(folder.path().join("old.ptx")).unwrap()
+    let nvcc = ptx_tests::compiler(Target::SM_90A).include(ptx_tests::tools().old_cub().unwrap());
+    nvcc.ptx(&twin::source(&old, &old.functions, &LAYOUTS))
+        .unwrap()
 }
 
 fn compare_with_old_cub(device: &Device, threads: u32, rounds: u64) {

@@ -1,32 +1,17 @@
 //! Every shim compiles and assembles for the oldest target that its function claims.
 
-use std::fs;
-use std::process::Command;
-
 use ptx_generator::api::symbol;
 use ptx_schema::Target;
+use ptx_toolchain::Ptxas;
 use rayon::prelude::*;
 
 use crate::twins::batches;
 
 /// Relocatable code, since ptxas otherwise drops every function that no kernel calls.
 fn assemble_object(ptx: &str, target: Target) -> Result<Vec<u8>, String> {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("shims.ptx"), ptx).unwrap();
-    let mut ptxas = Command::new(ptx_tests::tools().cuda().unwrap().ptxas());
-    ptxas.args([
-        "-c",
-        "-O1",
-        "shims.ptx",
-        "-o",
-        "shims.o",
-        &format!("-arch={target}"),
-    ]);
-    let output = ptxas.current_dir(&folder).output().unwrap();
-    match output.status.success() {
-        true => Ok(fs::read(folder.path().join("shims.o")).unwrap()),
-        false => Err(String::from_utf8_lossy(&output.stderr).into()),
-    }
+    let ptxas = Ptxas::new(&ptx_tests::tools().cuda().unwrap(), target);
+    let object = ptxas.relocatable().flag("-O1").assemble(ptx);
+    object.map_err(|error| error.to_string())
 }
 
 #[test]

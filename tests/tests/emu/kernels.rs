@@ -1,6 +1,5 @@
 //! The CUDA C++ files in `kernels/`, and the launches that their comments give.
 
-use std::process::Command;
 use std::sync::OnceLock;
 
 use ptx_host::emulator::Options;
@@ -89,15 +88,8 @@ impl File {
 }
 
 fn nvcc_with_lines(source: &str) -> Result<String, String> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("in.cu"), source).unwrap();
-    let mut nvcc = Command::new(ptx_tests::tools().cuda().unwrap().nvcc());
-    let nvcc = nvcc
-        .args(["-ptx", "-lineinfo", "-arch=sm_90a", "in.cu"])
-        .current_dir(&folder);
-    let errors = nvcc.output().unwrap().stderr;
-    std::fs::read_to_string(folder.path().join("in.ptx"))
-        .map_err(|_| String::from_utf8_lossy(&errors).into())
+    let nvcc = ptx_tests::compiler(Target::SM_90A).flags(["-lineinfo"]);
+    nvcc.ptx(source).map_err(|error| error.to_string())
 }
 
 fn launch(settings: &str) -> Launch {

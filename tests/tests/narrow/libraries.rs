@@ -53,41 +53,14 @@ impl Implementation {
     }
 
     pub fn nvidias() -> Self {
-        let cuda = ptx_tests::tools().cuda().unwrap();
-        let host = String::from_utf8(
-            rustc()
-                .args(["--print", "host-tuple"])
-                .output()
-                .unwrap()
-                .stdout,
-        )
-        .unwrap();
-        let compiler = cc::Build::new()
-            .cuda(true)
-            .host(host.trim())
-            .target(host.trim())
-            .opt_level(1)
-            .debug(false)
-            .no_default_flags(true)
-            .warnings(false)
-            .inherit_rustflags(false)
-            .cargo_metadata(false)
-            .get_compiler();
-        let mut command = Command::new(cuda.nvcc());
-        command.args(compiler.args());
         // DPX and CUDA's additions to the Math API exist on the host only under nvcc.
-        command.args([
-            "-shared",
-            "-std=c++17",
-            "-O1",
-            "-w",
-            "-Xcompiler=-fPIC,-fno-strict-aliasing",
-        ]);
-        command
-            .arg("-I")
-            .arg(ptx_tests::repository().join("ptx-sys/shims"));
-        command.arg("-L").arg(cuda.root().join("lib"));
-        Self::build(command, "functions.cu", &cpp_source())
+        let nvcc = ptx_tests::compiler(ptx_schema::Target::SM_75)
+            .flags(["-O1", "-w", "-Xcompiler=-fno-strict-aliasing"])
+            .include(ptx_tests::repository().join("ptx-sys/shims"));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, nvcc.shared_library(&cpp_source()).unwrap()).unwrap();
+        // SAFETY: loading runs nothing but the CUDA runtime's registration of an empty module.
+        Self(unsafe { Library::new(file.path()) }.unwrap())
     }
 
     pub fn ours() -> Self {

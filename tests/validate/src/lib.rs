@@ -31,9 +31,7 @@ pub fn records_folder() -> PathBuf {
 
 /// Writes the file whole or not at all.
 fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let partial = path.with_extension("partial");
-    let written = fs::write(&partial, content).and_then(|()| fs::rename(&partial, path));
-    written.with_context(|| format!("cannot write {}", path.display()))
+    Ok(ptx_toolchain::write_atomically(path, content)?)
 }
 
 fn read_text(path: &Path) -> Result<String> {

@@ -8,7 +8,8 @@ use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use ptx_build::tools::{Cuda, Tools};
+use ptx_schema::Target;
+use ptx_toolchain::{Cuda, Nvcc, Tools};
 use tempfile::TempDir;
 
 use crate::race::{Contender, Race};
@@ -135,9 +136,8 @@ impl Project {
         ours.arg("--out")
             .arg(&out)
             .current_dir(self.path("kernels"));
-        let mut nvcc = Command::new(cuda.nvcc());
-        nvcc.args(["-O3", "-arch=sm_90a", nvcc_stop]);
-        nvcc.arg(&cpp).arg("-o").arg(&out);
+        let nvcc = Nvcc::new(&Tools::new(), cuda, Target::SM_90A)?.flags(["-O3"]);
+        let nvcc = nvcc.command(nvcc_stop, &cpp, &out)?;
 
         let [ours, peer] = RACE.duel(
             editing(ours, &rust, twins.rust, [twins.factor, "f32"], &out),

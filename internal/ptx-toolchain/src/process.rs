@@ -2,17 +2,27 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, Write};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use crate::error::{AtPath, Error, Result};
+use crate::error::{Error, Result};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
+/// Runs `command`, whether or not it succeeds.
+pub fn output(command: &mut Command) -> Result<Output> {
+    command.output().map_err(|cause| cannot_run(command, cause))
+}
+
+pub(crate) fn cannot_run(command: &Command, cause: io::Error) -> Error {
+    let message = format!("cannot run {}: {cause}", command.get_program().display());
+    io::Error::new(cause.kind(), message).into()
+}
+
 /// Runs `command` and returns its standard output.
-pub(crate) fn stdout(command: &mut Command) -> Result<String> {
-    let output = command.output().at(command.get_program())?;
+pub fn stdout(command: &mut Command) -> Result<String> {
+    let output = output(command)?;
     let text = String::from_utf8_lossy(&output.stdout);
     if output.status.success() {
         return Ok(text.into_owned());
@@ -22,20 +32,22 @@ pub(crate) fn stdout(command: &mut Command) -> Result<String> {
 }
 
 /// Runs a slow `command`, showing its latest line every few seconds.
-pub(crate) fn run_with_progress(command: &mut Command) -> Result<()> {
-    let log = tempfile::NamedTempFile::new().at(env::temp_dir())?;
-    let sink = || log.as_file().try_clone().at(log.path());
+pub fn run_with_progress(command: &mut Command) -> Result<()> {
+    let log = tempfile::NamedTempFile::new()?;
+    let sink = || log.as_file().try_clone();
     command.stdin(Stdio::null()).stdout(sink()?).stderr(sink()?);
-    let mut child = command.spawn().at(command.get_program())?;
-    let mut reader = log.reopen().at(log.path())?;
+    let mut child = command
+        .spawn()
+        .map_err(|cause| cannot_run(command, cause))?;
+    let mut reader = log.reopen()?;
     let started = Instant::now();
     let mut next_report = PROGRESS_INTERVAL;
     let status = loop {
-        if let Some(status) = child.try_wait().at(command.get_program())? {
+        if let Some(status) = child.try_wait()? {
             break status;
         }
         if started.elapsed() >= next_report {
-            let latest = last_lines(&mut reader, 1).at(log.path())?;
+            let latest = last_lines(&mut reader, 1)?;
             let latest: String = latest.trim().chars().take(100).collect();
             progress(format!("  {} s  {latest}", next_report.as_secs()).trim_end());
             next_report += PROGRESS_INTERVAL;
@@ -45,7 +57,7 @@ pub(crate) fn run_with_progress(command: &mut Command) -> Result<()> {
     if status.success() {
         return Ok(());
     }
-    let output = last_lines(&mut reader, 12).at(log.path())?;
+    let output = last_lines(&mut reader, 12)?;
     Err(failure(command, &output))
 }
 
@@ -59,7 +71,7 @@ fn last_lines(log: &mut File, count: usize) -> io::Result<String> {
     Ok(lines[lines.len().saturating_sub(count)..].join("\n"))
 }
 
-pub(crate) fn failure(command: &Command, output: &str) -> Error {
+fn failure(command: &Command, output: &str) -> Error {
     Error::Program {
         program: command.get_program().to_string_lossy().into_owned(),
         output: output.trim_end().to_owned(),
@@ -71,7 +83,7 @@ fn in_build_script() -> bool {
 }
 
 /// Says something that the user must not miss, even where Cargo's output goes to a file.
-pub(crate) fn announce(message: &str) {
+pub fn announce(message: &str) {
     if in_build_script() {
         println!("cargo::warning={}", message.replace('\n', " "));
     }
@@ -79,7 +91,7 @@ pub(crate) fn announce(message: &str) {
 }
 
 /// Says what is taking time. Cargo hides a build script's output, so there it goes to the terminal.
-pub(crate) fn progress(message: &str) {
+pub fn progress(message: &str) {
     let line = format!("ptx-build: {message}\n");
     let terminal = in_build_script().then(|| OpenOptions::new().write(true).open("/dev/tty"));
     // A message that cannot be shown is no reason to stop a build.

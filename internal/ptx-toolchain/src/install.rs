@@ -1,15 +1,15 @@
 //! Installs a pinned package with whichever client the machine has.
 
-use std::fs;
+use fs_err as fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Tools;
-use crate::error::{AtPath, Error, Result};
+use crate::error::{Error, Result};
 use crate::process::{announce, progress, run_with_progress};
+use crate::tools::{Policy, Tools};
 
 /// Something to install, in each client's words.
-pub(super) struct Package {
+pub(crate) struct Package {
     /// For people.
     pub title: String,
     /// Its name in the cache, which changes with its pins.
@@ -25,8 +25,32 @@ pub(super) struct Package {
 const CONDA_CLIENTS: [&str; 3] = ["micromamba", "mamba", "conda"];
 
 impl Tools {
+    /// The first of `candidates` that `open` accepts, or else the pinned copy. `open` also judges
+    /// a fresh installation, so a broken one is never published.
+    pub(crate) fn find<T>(
+        &self,
+        package: &Package,
+        candidates: impl IntoIterator<Item = PathBuf>,
+        open: impl Fn(&Path) -> Result<T>,
+    ) -> Result<T> {
+        let mut passed_over = Vec::new();
+        if self.policy == Policy::Compatible {
+            for candidate in candidates {
+                match open(&candidate) {
+                    Ok(tool) => return Ok(tool),
+                    Err(reason) => passed_over.push(reason.to_string()),
+                }
+            }
+        }
+        let folder = self.install(package, passed_over, |folder| open(folder).map(drop))?;
+        open(&folder).map_err(|cause| {
+            let folder = folder.display();
+            Error::Invalid(format!("{cause}\nDelete {folder} to install it afresh."))
+        })
+    }
+
     /// The package's folder in the cache. `attempts` says why no installed copy would do.
-    pub(super) fn install(
+    fn install(
         &self,
         package: &Package,
         mut attempts: Vec<String>,
@@ -58,7 +82,7 @@ impl Tools {
                     Err(reason) => attempts.push(reason.to_string()),
                 }
                 if folder.exists() {
-                    fs::remove_dir_all(folder).at(folder)?;
+                    fs::remove_dir_all(folder)?;
                 }
             }
             Err(package.missing(attempts))

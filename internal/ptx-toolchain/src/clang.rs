@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use ptx_schema::Target;
 
-use super::install::Package;
-use super::{Cuda, Tools};
-use crate::cache::write_atomically;
+use crate::cuda::Cuda;
 use crate::error::{Error, Result};
+use crate::file::write_atomically;
+use crate::install::Package;
+use crate::tools::Tools;
 
 /// Older releases cannot read CUDA 13's headers.
 const OLDEST_MAJOR: u32 = 22;

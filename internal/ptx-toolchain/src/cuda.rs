@@ -1,18 +1,20 @@
 //! NVIDIA's tools and headers.
 
+use std::fmt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
-use std::{fmt, fs};
 
+use fs_err as fs;
 use ptx_schema::Target;
 
-use super::install::Package;
-use super::{CudaVersion, Policy, Tools, folder_holding};
-use crate::error::{AtPath, Error, Result};
+use crate::cuda_version::CudaVersion;
+use crate::error::{Error, Result};
+use crate::install::Package;
 use crate::process::stdout;
+use crate::tools::{Policy, Tools, folder_holding};
 
 /// Where programs lie in a system or conda installation, and in NVIDIA's wheels.
-const PROGRAM_FOLDERS: &[&str] = &["bin", "nvidia/cu13/bin"];
+pub(crate) const PROGRAM_FOLDERS: &[&str] = &["bin", "nvidia/cu13/bin"];
 const INCLUDE_FOLDERS: &[&str] = &[
     "targets/x86_64-linux/include",
     "targets/sbsa-linux/include",
@@ -35,10 +37,10 @@ pub struct Cuda {
 impl Cuda {
     /// The toolkit in `folder`, whatever its version.
     pub fn at(folder: impl AsRef<Path>) -> Result<Self> {
-        let folder = path::absolute(&folder).at(&folder)?;
+        let folder = path::absolute(&folder)?;
         let nvcc = folder_holding(&folder, PROGRAM_FOLDERS, "nvcc")?.join("nvcc");
         // nvcc finds its parts from where it really lies.
-        let nvcc = nvcc.canonicalize().at(&nvcc)?;
+        let nvcc = fs::canonicalize(nvcc)?;
         let root = nvcc.ancestors().nth(2).unwrap_or(&folder);
         let include = folder_holding(root, INCLUDE_FOLDERS, "cuda_runtime.h")?;
         let own_folder = Some(include.join("cccl")).filter(|folder| folder.is_dir());
@@ -46,7 +48,7 @@ impl Cuda {
             bin: folder_holding(root, &["bin"], "ptxas")?,
             cccl: own_folder.unwrap_or_else(|| include.clone()),
             include,
-            version: CudaVersion::of(&nvcc)?,
+            version: program_version(&nvcc)?,
         })
     }
 
@@ -88,14 +90,16 @@ impl Cuda {
     }
 
     /// Whether its headers are of the release that `ptx-sys` was generated from.
-    pub(crate) fn has_pinned_headers(&self) -> bool {
+    #[doc(hidden)]
+    pub fn has_pinned_headers(&self) -> bool {
         let (own, pinned) = (self.version, CudaVersion::PINNED);
         (own.major, own.minor) == (pinned.major, pinned.minor)
             && self.cccl_release() == Some(PINNED_CCCL)
     }
 
     /// The error for `what`, which needs the toolkit `release`.
-    pub(crate) fn lacks(&self, what: &str, release: &str) -> Error {
+    #[doc(hidden)]
+    pub fn lacks(&self, what: &str, release: &str) -> Error {
         Error::Toolkit {
             what: what.to_owned(),
             needed: format!("CUDA {release}"),
@@ -104,7 +108,8 @@ impl Cuda {
     }
 
     /// The error for `what`, which only the pinned headers are known to have.
-    pub(crate) fn lacks_pinned(&self, what: &str) -> Error {
+    #[doc(hidden)]
+    pub fn lacks_pinned(&self, what: &str) -> Error {
         let (CudaVersion { major, minor, .. }, cccl) = (CudaVersion::PINNED, PINNED_CCCL);
         self.lacks(
             what,
@@ -113,7 +118,8 @@ impl Cuda {
     }
 
     /// Fails if the toolkit is older than `target`. Every target is in the pinned one.
-    pub(crate) fn check_target(&self, target: Target) -> Result<()> {
+    #[doc(hidden)]
+    pub fn check_target(&self, target: Target) -> Result<()> {
         let pinned = CudaVersion::PINNED.ptx();
         if self.version.ptx() >= pinned {
             return Ok(());
@@ -138,22 +144,19 @@ impl fmt::Display for Cuda {
     }
 }
 
-/// The programs that read SASS. No build needs them.
-#[derive(Clone, Debug)]
-pub struct Disassemblers {
-    bin: PathBuf,
+/// Asks one of the toolkit's programs for its release.
+pub(crate) fn program_version(program: &Path) -> Result<CudaVersion> {
+    CudaVersion::from_banner(&stdout(Command::new(program).arg("--version"))?)
+        .ok_or_else(|| Error::Invalid(format!("{} names no version", program.display())))
 }
 
-impl Disassemblers {
-    /// The disassembler of cubins and raw instructions.
-    pub fn nvdisasm(&self) -> PathBuf {
-        self.bin.join("nvdisasm")
+pub(crate) fn check_supported(version: CudaVersion, place: &Path) -> Result<()> {
+    if matches!((version.major, version.minor), (12, 9) | (13, _)) {
+        return Ok(());
     }
-
-    /// The reader of binaries. It wants nvdisasm on `PATH`, or its folder in `NVDISASM_PATH`.
-    pub fn cuobjdump(&self) -> PathBuf {
-        self.bin.join("cuobjdump")
-    }
+    let place = place.display();
+    let reason = format!("{place} is CUDA {version}, and 12.9 or 13.x is needed");
+    Err(Error::Invalid(reason))
 }
 
 impl Tools {
@@ -181,43 +184,17 @@ impl Tools {
         };
         let mut cuda = self.find(&package, self.toolkit_folders("nvcc"), |folder| {
             let cuda = Cuda::at(folder)?;
-            cuda.version.check_fit(folder)?;
+            check_supported(cuda.version, folder)?;
             folder_holding(&cuda.cccl(), &[""], "cuda/ptx")?;
             Ok(cuda)
         })?;
         let named = self.variable("PTX_CCCL_DIR");
         if let Some(folder) = named.filter(|_| self.policy == Policy::Compatible) {
-            let folder = path::absolute(folder).at(folder)?;
+            let folder = path::absolute(folder)?;
             cuda.cccl = folder_holding(&folder, &[""], "cuda/ptx")
                 .map_err(|cause| Error::Invalid(format!("PTX_CCCL_DIR: {cause}")))?;
         }
         Ok(cuda)
-    }
-
-    /// nvdisasm and cuobjdump. 12.9 and any 13.x fit.
-    #[doc(hidden)]
-    pub fn disassemblers(&self) -> Result<Disassemblers> {
-        let package = Package {
-            title: "nvdisasm and cuobjdump 13.0.85 (6 MB)".into(),
-            folder: "disassemblers-13.0.85".into(),
-            conda: vec![
-                "cuda-nvdisasm=13.0.85".into(),
-                "cuda-cuobjdump=13.0.85".into(),
-            ],
-            with_dependencies: true,
-            // The nearest release that has wheels.
-            wheels: &[
-                "nvidia-cuda-nvdisasm==13.2.51",
-                "nvidia-cuda-cuobjdump==13.2.51",
-            ],
-            by_hand: "install CUDA 13 and set CUDA_HOME to its folder",
-        };
-        self.find(&package, self.toolkit_folders("nvdisasm"), |folder| {
-            let bin = folder_holding(folder, PROGRAM_FOLDERS, "nvdisasm")?;
-            folder_holding(&bin, &[""], "cuobjdump")?;
-            CudaVersion::of(&bin.join("nvdisasm"))?.check_fit(folder)?;
-            Ok(Disassemblers { bin })
-        })
     }
 
     /// The include folder of CCCL 2.5, whose `cub/util_ptx.cuh` still has what CCCL 3 removed.
@@ -236,7 +213,7 @@ impl Tools {
         })
     }
 
-    fn toolkit_folders(&self, program: &str) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn toolkit_folders(&self, program: &str) -> impl Iterator<Item = PathBuf> {
         let named = ["CUDA_HOME", "CUDA_PATH"].map(|name| self.variable(name).map(PathBuf::from));
         let on_path = self.program(program).and_then(|path| {
             let real = path.canonicalize().ok()?;

@@ -1,32 +1,13 @@
-//! Finds each tool when it is first needed, or installs it into the per-user cache.
-//!
-//! | Variable | Meaning |
-//! | --- | --- |
-//! | `PTX_CACHE_DIR` | The cache. By default `ptx-rs` in `XDG_CACHE_HOME` or in `~/.cache`. |
-//! | `PTX_NO_DOWNLOAD` | Unless empty or `0`, a missing tool is an error. |
-//! | `PTX_CCCL_DIR` | A folder that holds `cuda/ptx` and `cub`, in place of the toolkit's own. |
-//! | `CUDA_HOME`, `CUDA_PATH`, `LIBCLANG_PATH`, `RUST_SRC_PATH`, `PATH` | Where to look first. |
-
-mod clang;
-mod cuda;
-mod cuda_version;
-mod install;
-mod rust;
+//! The settings by which tools are found.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-pub use cuda::Cuda;
-pub use cuda_version::CudaVersion;
-#[doc(hidden)]
-pub use {clang::Clang, cuda::Disassemblers, rust::Rustc};
-
 use crate::cache::Cache;
-use crate::error::{AtPath, Error, Result};
+use crate::error::{Error, Result};
 
 /// Which copy of a tool will do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +23,8 @@ pub enum Policy {
 #[derive(Clone)]
 pub struct Tools {
     variables: BTreeMap<OsString, OsString>,
-    policy: Policy,
-    downloads: bool,
+    pub(crate) policy: Policy,
+    pub(crate) downloads: bool,
 }
 
 impl Default for Tools {
@@ -94,64 +75,39 @@ impl Tools {
             .or_else(|| under("XDG_CACHE_HOME", "ptx-rs"))
             .or_else(|| under("HOME", ".cache/ptx-rs"))
             .ok_or_else(|| Error::Invalid("no cache folder: set PTX_CACHE_DIR or HOME".into()))?;
-        path::absolute(&folder).at(&folder)
+        Ok(path::absolute(folder)?)
     }
 
     /// The program `name` on `PATH`.
     #[doc(hidden)]
-    pub fn program(&self, name: &str) -> Option<PathBuf> {
-        env::split_paths(self.variable("PATH")?)
-            .map(|folder| folder.join(name))
-            .find(|path| is_program(path))
+    pub fn program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
+        which::which_in(name, self.variable("PATH"), env::current_dir().ok()?).ok()
     }
 
-    pub(crate) fn cache(&self) -> Result<Cache> {
+    /// The entries of the per-user cache.
+    #[doc(hidden)]
+    pub fn cache(&self) -> Result<Cache> {
         Ok(Cache::new(&self.cache_dir()?))
     }
 
-    pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
+    /// The value of a variable that is set and not empty.
+    #[doc(hidden)]
+    pub fn variable(&self, name: &str) -> Option<&OsStr> {
         let value = self.variables.get(OsStr::new(name))?;
         Some(value.as_os_str()).filter(|value| !value.is_empty())
     }
 
-    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    /// A command that runs with these variables.
+    #[doc(hidden)]
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.variables);
         command
     }
-
-    /// The first of `candidates` that `open` accepts, or else the pinned copy. `open` also judges
-    /// a fresh installation, so a broken one is never published.
-    fn find<T>(
-        &self,
-        package: &install::Package,
-        candidates: impl IntoIterator<Item = PathBuf>,
-        open: impl Fn(&Path) -> Result<T>,
-    ) -> Result<T> {
-        let mut passed_over = Vec::new();
-        if self.policy == Policy::Compatible {
-            for candidate in candidates {
-                match open(&candidate) {
-                    Ok(tool) => return Ok(tool),
-                    Err(reason) => passed_over.push(reason.to_string()),
-                }
-            }
-        }
-        let folder = self.install(package, passed_over, |folder| open(folder).map(drop))?;
-        open(&folder).map_err(|cause| {
-            let folder = folder.display();
-            Error::Invalid(format!("{cause}\nDelete {folder} to install it afresh."))
-        })
-    }
-}
-
-fn is_program(path: &Path) -> bool {
-    let metadata = path.metadata();
-    metadata.is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// The first of `places`, relative to `root`, that holds `witness`.
-fn folder_holding(root: &Path, places: &[&str], witness: &str) -> Result<PathBuf> {
+pub(crate) fn folder_holding(root: &Path, places: &[&str], witness: &str) -> Result<PathBuf> {
     let mut folders = places.iter().map(|place| match *place {
         "" => root.to_owned(),
         place => root.join(place),

@@ -2,18 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::install::Package;
-use super::{Policy, Tools, folder_holding};
+use crate::cache::lock;
 use crate::error::{Error, Result};
+use crate::install::Package;
 use crate::process::{announce, run_with_progress, stdout};
+use crate::tools::{Policy, Tools, folder_holding};
 
 /// The Rust compiler in use.
 #[derive(Clone, Debug)]
 pub struct Rustc {
-    pub(crate) program: PathBuf,
-    pub(crate) sysroot: PathBuf,
-    /// All of `rustc -vV`, which tells any two compilers apart.
-    pub(crate) identity: String,
+    program: PathBuf,
+    sysroot: PathBuf,
+    identity: String,
     release: String,
 }
 
@@ -26,6 +26,16 @@ impl Rustc {
     /// The release, such as `1.95.0` or `1.97.0-nightly`.
     pub fn release(&self) -> &str {
         &self.release
+    }
+
+    /// The folder of its libraries.
+    pub fn sysroot(&self) -> &Path {
+        &self.sysroot
+    }
+
+    /// All of `rustc -vV`, which tells any two compilers apart.
+    pub fn identity(&self) -> &str {
+        &self.identity
     }
 }
 
@@ -90,7 +100,7 @@ impl Tools {
         };
         if let Some(rustup) = self.program("rustup").filter(|_| self.downloads) {
             let lock_file = self.cache()?.path("store/rustup.lock");
-            let _lock = crate::cache::lock(&lock_file, "rust-src")?;
+            let _lock = lock(&lock_file, "rust-src")?;
             announce("downloading rust-src with rustup (PTX_NO_DOWNLOAD=1 turns this off)");
             let mut command = self.command(rustup);
             command.args(["component", "add", "rust-src"]);

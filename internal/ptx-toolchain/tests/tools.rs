@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, thread, time::Duration};
 
-use ptx_build::tools::{Policy, Tools};
+use ptx_toolchain::{Policy, Tools};
 
 /// Defines `toolkit FOLDER VERSION`, and sets `$prefix` to where a client is told to install.
 const PRELUDE: &str = r#"#!/bin/sh

@@ -1,30 +1,31 @@
 //! The per-user cache. An entry is there whole or not at all, whatever is interrupted.
 
-use std::fs::{self, File, TryLockError};
-use std::io::Write;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use sha2::{Digest, Sha256};
 
-use crate::error::{AtPath, Result};
+use crate::error::Result;
 use crate::process::progress;
 
 /// Changes whenever the layout does, so that releases never read each other's entries.
 const LAYOUT: &str = "v1";
 
+/// The entries of this layout.
 #[derive(Clone, Debug)]
-pub(crate) struct Cache {
+pub struct Cache {
     root: PathBuf,
 }
 
 impl Cache {
-    pub fn new(folder: &Path) -> Self {
+    pub(crate) fn new(folder: &Path) -> Self {
         Cache {
             root: folder.join(LAYOUT),
         }
     }
 
+    /// Where the entry `name` is, or will be.
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }
@@ -51,65 +52,51 @@ impl Cache {
         if let Some(folder) = self.folder(name) {
             return Ok(folder);
         }
-        for entry in fs::read_dir(&store).at(&store)?.flatten() {
+        for entry in fs::read_dir(&store)?.flatten() {
             if entry.path().is_dir() {
                 // If an orphaned installer still writes here, this only costs disk space.
                 let _ = fs::remove_dir_all(entry.path());
             }
         }
-        let attempt = tempfile::Builder::new().prefix("").tempdir_in(&store);
-        let attempt = attempt.at(&store)?;
+        let attempt = tempfile::Builder::new().prefix("").tempdir_in(&store)?;
         let content = attempt.path().join("content");
         fill(&content)?;
         let link = self.path(name);
         if link.is_symlink() {
-            fs::remove_file(&link).at(&link)?;
+            fs::remove_file(&link)?;
         }
         let relative = content.strip_prefix(&self.root).unwrap_or(&content);
-        symlink(relative, &link).at(&link)?;
+        link_folder(relative, &link)?;
         let _ = attempt.keep();
         Ok(link)
     }
 }
 
 /// Holds an exclusive lock until dropped, or until the process dies.
-pub(crate) fn lock(path: &Path, what: &str) -> Result<File> {
-    create_parent(path)?;
-    let file = File::create(path).at(path)?;
+pub fn lock(path: &Path, what: &str) -> Result<fs::File> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let file = fs::File::create(path)?;
     match file.try_lock() {
         Ok(()) => {}
         Err(TryLockError::WouldBlock) => {
             progress(&format!("waiting for another build to finish {what}"));
-            file.lock().at(path)?;
+            file.lock()?;
         }
-        Err(TryLockError::Error(cause)) => return Err(cause).at(path),
+        Err(TryLockError::Error(cause)) => return Err(cause.into()),
     }
     Ok(file)
 }
 
-fn create_parent(path: &Path) -> Result<&Path> {
-    let parent = path.parent().filter(|parent| *parent != Path::new(""));
-    let parent = parent.unwrap_or(Path::new("."));
-    fs::create_dir_all(parent).at(parent)?;
-    Ok(parent)
-}
-
-/// Replaces the file all at once, and leaves it alone if it already holds `content`.
-pub(crate) fn write_atomically(path: &Path, content: &str) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == content.as_bytes()) {
-        return Ok(());
-    }
-    let mut file = tempfile::Builder::new()
-        .permissions(fs::Permissions::from_mode(0o666))
-        .tempfile_in(create_parent(path)?)
-        .at(path)?;
-    file.write_all(content.as_bytes()).at(path)?;
-    file.persist(path).map_err(|error| error.error).at(path)?;
-    Ok(())
+/// Makes `link` a symbolic link to `folder`.
+pub(crate) fn link_folder(folder: &Path, link: &Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    return fs::os::unix::fs::symlink(folder, link);
+    #[cfg(windows)]
+    return fs::os::windows::fs::symlink_dir(folder, link);
 }
 
 /// A name for whatever is determined by `parts`.
-pub(crate) fn key<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+pub fn key<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update(part.as_ref().len().to_le_bytes());
