@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::results::{Results, Row};
-use crate::{suite, write};
+use crate::suite;
 
 const RESULTS: &str = "tests/bench/results.json";
 const PAGE: &str = "docs/reference/performance.md";
@@ -22,7 +22,7 @@ pub fn import(root: &Path, file: &Path) -> Result<()> {
         .updated(Results::read(file)?, &suite::names())
         .with_context(|| format!("cannot import {}", file.display()))?;
     for (name, text) in files(root, &results)? {
-        write(&root.join(name), &text)?;
+        ptx_toolchain::write_atomically(root.join(name), &text)?;
         println!("wrote {name}");
     }
     Ok(())
