@@ -26,7 +26,11 @@ impl Arguments {
 
         let rustc = tools.rustc()?;
         println!("rustc: {}", at(&rustc.release(), rustc.program()));
-        let llvm = show("LLVM", "every build", ptx_build::llvm_library(&rustc).map(path));
+        let llvm = show(
+            "LLVM",
+            "every build",
+            ptx_build::llvm_library(&rustc).map(path),
+        );
         let host_compiler = ["c++", "g++"].iter().find_map(|name| tools.program(name));
         let downloadable = [
             show(
