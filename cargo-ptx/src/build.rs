@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Make a panic a bare trap, with no message
     #[arg(long)]
     trap_on_panic: bool,
+    /// Formats a panic's whole message on the GPU, so that it shows under any host.
+    #[arg(long, conflicts_with = "trap_on_panic")]
+    format_on_panic: bool,
     /// Show each kernel's registers, stack and spills
     #[arg(long)]
     resources: bool,
@@ -52,6 +55,9 @@ impl Arguments {
         build = self.target_dir.into_iter().fold(build, Build::target_dir);
         if self.trap_on_panic {
             build = build.panic(Panic::Trap);
+        }
+        if self.format_on_panic {
+            build = build.panic(Panic::Format);
         }
         if self.deny_local_memory {
             build = build.resource_check(ResourceCheck::Deny);

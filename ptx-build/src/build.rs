@@ -4,6 +4,7 @@ use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::thread;
 
+use ptx_codegen::Panic;
 use ptx_schema::Target;
 use ptx_toolchain::{Cuda, Tools, write_atomically};
 
@@ -18,17 +19,6 @@ use crate::version;
 
 /// The crates whose lines are never the user's.
 const LIBRARIES: [&str; 3] = ["ptx_sys", "ptx_device", "ptx_float"];
-
-/// What a panic in a kernel does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Panic {
-    /// Shows its message and line, and ends the launch.
-    #[default]
-    Message,
-    /// Only ends the launch, which takes no stack, no call and hardly any code.
-    Trap,
-}
 
 /// A build of one kernel crate.
 #[derive(Clone)]
@@ -241,6 +231,7 @@ impl Build {
                 sources.extend(object.inputs);
             }
         }
+        linker.workarounds = codegen::workarounds(tools);
         let mut compiled = Compiled {
             target,
             ptx: linker.finish(&records, target)?,

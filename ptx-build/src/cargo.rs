@@ -12,10 +12,10 @@ use ptx_toolchain::{Rustc, Tools, key, write_atomically};
 use serde::Deserialize;
 use tempfile::TempDir;
 
+use crate::Build;
 use crate::error::{Error, Result};
 use crate::shims::Shims;
 use crate::sysroot::{COMMON_FLAGS, Sysroot, TRIPLE};
-use crate::{Build, Panic};
 
 const WRAPPER: &str = include_str!("rustc-wrapper.sh");
 
@@ -282,14 +282,14 @@ fn flags(job: &Job) -> Vec<String> {
         format!("--sysroot={}", job.sysroot.root.display()),
         // ptxas rejects full debug information.
         "-Cdebuginfo=line-directives-only".into(),
+        // Only this mangling tells the code generator the types in a panic's message.
+        "-Csymbol-mangling-version=v0".into(),
         "-Ainternal_features".into(),
         "-Aunused_features".into(),
         format!("--check-cfg=cfg(ptx_target,ptx_supports,values({targets}))"),
         format!("--cfg=ptx_target=\"{}\"", job.target),
-        "--check-cfg=cfg(ptx_panic_trap)".into(),
     ]);
     flags.extend(included.map(|target| format!("--cfg=ptx_supports=\"{target}\"")));
-    flags.extend((job.build.panic == Panic::Trap).then(|| "--cfg=ptx_panic_trap".into()));
     flags.extend(job.build.rustc_flags.iter().cloned());
     flags
 }

@@ -1,14 +1,15 @@
 //! What ptxas says of each kernel.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 
+use ptx_abi::symbol;
 use ptx_schema::Target;
-use ptx_text::{Function, Space, Statement};
+use ptx_text::Function;
 use ptx_toolchain::ptxas::Message;
 use ptx_toolchain::{Cuda, Ptxas};
 
 use crate::error::Result;
+use crate::link::stack::{self, CallGraph, Calls};
 use crate::link::{self, source_line};
 
 /// What a build does about local memory, spills and serialised `wgmma`.
@@ -32,7 +33,8 @@ pub struct Resources {
     pub kernel: String,
     /// Registers a thread.
     pub registers: u32,
-    /// Bytes of stack a thread, with what a panic would take.
+    /// Bytes of stack a thread, over all its calls. It is an estimate if any goes through a pointer,
+    /// and counts a recursive function once.
     pub stack_bytes: u32,
     /// Bytes of the stores that spill registers.
     pub spill_store_bytes: u32,
@@ -42,8 +44,10 @@ pub struct Resources {
     pub shared_bytes: u32,
     /// Why ptxas made its `wgmma`s wait for each other, if it did.
     pub serialised_wgmma: Option<String>,
-    /// Whether it has anything in local memory short of a panic.
+    /// Whether it keeps a variable of the user's in local memory.
     has_locals: bool,
+    /// A function that it calls and that may call itself.
+    recursive: Option<String>,
 }
 
 impl Resources {
@@ -56,6 +60,10 @@ impl Resources {
             ..
         } = self;
         let local = match (stack_bytes, spill_store_bytes) {
+            _ if let Some(function) = &self.recursive => Some(format!(
+                "kernel `{kernel}` recurses through `{function}`, in local memory; \
+                 a thread that goes deeper than `#[kernel(stack = BYTES)]` allows ends the launch"
+            )),
             (0, 0) => None,
             (_, 0) if !self.has_locals => None,
             (_, 0) => Some(format!(
@@ -95,51 +103,35 @@ pub(crate) fn measure(cuda: &Cuda, ptx: &str, target: Target) -> Result<Vec<Reso
         return Err(report.failure(|message| locate(ptx, message)).into());
     }
     let module = link::parse(ptx)?;
-    let functions = module.functions().filter(|f| f.body.is_some());
-    let functions = functions.map(|f| (f.name.as_str(), f)).collect();
-    let kernels = report.kernels().into_iter().map(|usage| Resources {
-        has_locals: has_locals(&usage.kernel, &functions, &mut HashSet::new()),
-        kernel: usage.kernel,
-        registers: usage.registers,
-        stack_bytes: usage.stack_bytes,
-        spill_store_bytes: usage.spill_store_bytes,
-        spill_load_bytes: usage.spill_load_bytes,
-        shared_bytes: usage.shared_bytes,
-        serialised_wgmma: usage.serialised_wgmma,
+    let graph = CallGraph::new(&module);
+    let kernels = report.kernels().into_iter().map(|usage| {
+        let need = graph.need(&usage.kernel, &stack::frame);
+        let unbounded = need.filter(|need| need.calls != Calls::Bounded);
+        let estimate = unbounded.as_ref().map_or(0, |need| need.bytes as u32);
+        Resources {
+            recursive: unbounded.and_then(|need| match need.calls {
+                Calls::Recursive(symbol) => {
+                    Some(format!("{:#}", rustc_demangle::demangle(&symbol)))
+                }
+                _ => None,
+            }),
+            has_locals: graph.reached(&usage.kernel).any(has_own_locals),
+            kernel: symbol::source_name(&usage.kernel).into_owned(),
+            registers: usage.registers,
+            stack_bytes: usage.stack_bytes.max(estimate),
+            spill_store_bytes: usage.spill_store_bytes,
+            spill_load_bytes: usage.spill_load_bytes,
+            shared_bytes: usage.shared_bytes,
+            serialised_wgmma: usage.serialised_wgmma,
+        }
     });
     Ok(kernels.collect())
 }
 
-/// Whether the function, or one that it calls and that returns, declares local memory.
-fn has_locals(
-    name: &str,
-    functions: &HashMap<&str, &Function>,
-    seen: &mut HashSet<String>,
-) -> bool {
-    let Some(function) = functions.get(name).filter(|_| seen.insert(name.into())) else {
-        return false;
-    };
-    if function
-        .signature
-        .directives
-        .iter()
-        .any(|d| d.name == "noreturn")
-    {
-        return false;
-    }
-    let mut found = false;
-    for statement in function.body.iter().flatten() {
-        statement.walk(&mut |statement| {
-            found |= match statement {
-                Statement::Variable(variable) => variable.space == Space::Local,
-                Statement::Instruction(instruction) => instruction
-                    .as_call()
-                    .is_some_and(|call| has_locals(call.callee, functions, seen)),
-                _ => false,
-            }
-        });
-    }
-    found
+/// CUDA's `sin` and its kin keep an array for huge arguments, which no user can do anything about.
+fn has_own_locals(function: &Function) -> bool {
+    !function.name.contains("__internal_")
+        && stack::locals(function).any(|local| !local.name.contains("ptx_math_"))
 }
 
 /// The message, with the Rust line and the instruction in place of the module's line.

@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::memory::{Memory, Owner};
 use crate::program::{self, Program};
+use ptx_abi::{panic::Table, symbol};
 use ptx_text::{
     Constant, Function, Initialiser, Item, Linkage, Space, Statement, SymbolAddress, Variable,
 };
@@ -26,6 +27,8 @@ pub struct Loaded {
     pub constants: u64,
     /// The functions that an initialiser points to.
     pub pointed_to: BTreeSet<usize>,
+    /// What its panics say.
+    pub messages: Option<Arc<Table>>,
     memory: u64,
     programs: Mutex<HashMap<String, Arc<Program>>>,
 }
@@ -108,6 +111,7 @@ impl Module {
             .map(|variable| Ok((identity(variable), place(variable)?)))
             .collect::<Result<_, Error>>()?;
         let mut loaded = Loaded {
+            messages: Table::of(&tree).map(Arc::new),
             tree,
             symbols,
             inner,
@@ -129,7 +133,8 @@ impl Module {
 
     /// The address and size of a `.global` or `.const` variable.
     pub fn global(&self, name: &str) -> Option<(u64, usize)> {
-        self.0.extent(*self.0.symbols.get(name)?)
+        self.0
+            .extent(*self.0.symbols.get(&*symbol::of_static(name))?)
     }
 
     /// The size in bytes of each of a kernel's parameters.
@@ -157,7 +162,7 @@ impl Module {
         if let Some(program) = programs.get(kernel) {
             return Ok(program.clone());
         }
-        let item = match self.0.symbols.get(kernel) {
+        let item = match self.0.symbols.get(&*symbol::of_kernel(kernel)) {
             Some(&Symbol::Function(item)) => Some(item),
             _ => None,
         };

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use cudarc::driver::DriverError;
+use cudarc::driver::sys::CUresult;
 
 /// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -18,6 +19,9 @@ pub enum Error {
     /// The CUDA driver refused. A kernel's fault shows in whichever call comes next.
     #[error("{}", describe(.0))]
     Driver(DriverError),
+    /// A kernel panicked on a GPU, with this line and message. The context cannot be used again.
+    #[error("a kernel panicked at {0}")]
+    Panic(String),
     /// The driver could not compile the module.
     #[error("{}\n{log}", describe(cause))]
     Load {
@@ -36,7 +40,7 @@ pub enum Error {
 
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
-        Error::Driver(error)
+        crate::mailbox::panic_behind(error).map_or(Error::Driver(error), Error::Panic)
     }
 }
 
@@ -48,7 +52,11 @@ impl From<ptx_emu::Error> for Error {
 
 fn describe(error: &DriverError) -> String {
     let text = error.error_string().unwrap_or(c"unknown error");
-    format!("{} ({:?})", text.to_string_lossy(), error.0)
+    let causes = match error.0 {
+        CUresult::CUDA_ERROR_ILLEGAL_ADDRESS => "; a stack overflow shows so too",
+        _ => "",
+    };
+    format!("{} ({:?}){causes}", text.to_string_lossy(), error.0)
 }
 
 impl fmt::Debug for Error {

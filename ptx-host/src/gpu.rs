@@ -10,11 +10,11 @@ use cudarc::driver::sys::CUjit_option::*;
 use cudarc::driver::sys::CUlaunchAttributeID::*;
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
+use ptx_abi::panic::{MAILBOX, Table};
+use ptx_abi::symbol;
 
+use crate::mailbox::Mailbox;
 use crate::{Error, Launch, Result};
-
-/// ptxas cannot bound the stack of `core::fmt`, and the default of 1 KiB is too small for it.
-const FORMATTING_STACK_BYTES: usize = 4096;
 
 pub fn open(ordinal: usize) -> Result<Arc<CudaContext>> {
     // SAFETY: this only loads the driver, as every later call would.
@@ -49,6 +49,7 @@ pub struct Module {
     handle: sys::CUmodule,
     kernels: Mutex<HashMap<String, Kernel>>,
     parameter_counts: HashMap<String, usize>,
+    mailbox: Option<Mailbox>,
 }
 
 struct Kernel {
@@ -68,10 +69,8 @@ fn c_string(text: &str) -> Result<CString> {
 
 /// The driver tells a kernel's count only by failing past its end, which compute-sanitizer reports
 /// as an error. So that is left for PTX that the driver takes and our parser does not.
-fn parameter_counts(ptx: &str) -> HashMap<String, usize> {
-    let module = ptx.parse::<ptx_text::Module>().ok();
-    let functions = module.iter().flat_map(ptx_text::Module::functions);
-    (functions.map(|function| (function.name.clone(), function.signature.params.len()))).collect()
+fn parameter_counts(module: &ptx_text::Module) -> impl Iterator<Item = (String, usize)> {
+    (module.functions()).map(|function| (function.name.clone(), function.signature.params.len()))
 }
 
 impl Module {
@@ -95,28 +94,41 @@ impl Module {
             let log = log.to_string_lossy().into_owned();
             Error::Load { cause, log }
         })?;
-        let module = Module {
+        let tree = ptx.parse::<ptx_text::Module>().ok();
+        let mut module = Module {
             stream: stream.clone(),
             handle,
             kernels: Mutex::default(),
-            parameter_counts: parameter_counts(ptx),
+            parameter_counts: tree.iter().flat_map(parameter_counts).collect(),
+            mailbox: None,
         };
         let stack = sys::CUlimit::CU_LIMIT_STACK_SIZE;
-        if ptx.contains(".callprototype") && context.get_limit(stack)? < FORMATTING_STACK_BYTES {
-            context.set_limit(stack, FORMATTING_STACK_BYTES)?;
+        if let Some(bytes) = tree.as_ref().and_then(ptx_abi::stack::limit)
+            && context.get_limit(stack)? < bytes as usize
+        {
+            context.set_limit(stack, bytes as usize)?;
+        }
+        if let Some(table) = tree.as_ref().and_then(Table::of)
+            && let Some((variable, 8..)) = module.variable(MAILBOX)?
+        {
+            let (mailbox, address) = Mailbox::new(table)?;
+            module.mailbox = Some(mailbox);
+            // SAFETY: the variable has eight bytes or more.
+            unsafe { module.write(variable, &address.to_le_bytes())? };
         }
         Ok(module)
     }
 
     fn kernel(&self, name: &str) -> Result<Kernel> {
+        let symbol = &*symbol::of_kernel(name);
         // SAFETY: the module is loaded.
-        let handle = match unsafe { result::module::get_function(self.handle, c_string(name)?) } {
+        let handle = match unsafe { result::module::get_function(self.handle, c_string(symbol)?) } {
             Err(DriverError(CUresult::CUDA_ERROR_NOT_FOUND)) => {
                 return Err(Error::Invalid(format!("the module has no kernel `{name}`")));
             }
             found => found?,
         };
-        let count = self.parameter_counts.get(name).copied();
+        let count = self.parameter_counts.get(symbol).copied();
         let parameter_sizes = (0..count.unwrap_or(usize::MAX)).map_while(|index| {
             let (mut offset, mut size) = (0, 0);
             // SAFETY: an index past the last parameter is an error and no more.
@@ -204,7 +216,7 @@ impl Module {
     /// The address and size of a variable.
     pub fn variable(&self, name: &str) -> Result<Option<(u64, usize)>> {
         self.stream.context().bind_to_thread()?;
-        let (name, mut address, mut size) = (c_string(name)?, 0, 0);
+        let (name, mut address, mut size) = (c_string(&symbol::of_static(name))?, 0, 0);
         // SAFETY: the module is loaded.
         match unsafe {
             sys::cuModuleGetGlobal_v2(&mut address, &mut size, self.handle, name.as_ptr())

@@ -1,8 +1,5 @@
 //! `shared!`.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::{Parse, ParseStream};
@@ -46,15 +43,5 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     if is_dynamic {
         return Ok(quote!(::ptx_sys::__runtime::dynamic_shared::<#ty, #align>()));
     }
-    let site = next_site();
-    Ok(quote!(::ptx_sys::__runtime::static_shared::<#ty, #site, #align, _>(|| {})))
-}
-
-/// Line and column would not do: one `macro_rules!` can hold several invocations.
-fn next_site() -> u64 {
-    static COUNT: AtomicU64 = AtomicU64::new(0);
-    let mut hasher = DefaultHasher::new();
-    std::env::var("CARGO_PKG_VERSION").ok().hash(&mut hasher);
-    COUNT.fetch_add(1, Ordering::Relaxed).hash(&mut hasher);
-    hasher.finish()
+    Ok(quote!(::ptx_sys::__runtime::static_shared::<#ty, #align, _>(|| {})))
 }

@@ -11,6 +11,21 @@ pub enum Input {
     Ir(String),
 }
 
+/// What a panic in a kernel does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Panic {
+    /// Ends the launch, and `ptx-host` or the emulator shows its line and message. Numbers, strings
+    /// and small arrays in the message are formatted on the host, and other values show as their type.
+    #[default]
+    Message,
+    /// Formats the whole message on the GPU, and has the driver print it, whatever the host. That
+    /// takes a stack, and up to a hundred registers in each kernel that can panic.
+    Format,
+    /// Only ends the launch, which takes no call and hardly any code.
+    Trap,
+}
+
 /// One module to make.
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -18,8 +33,8 @@ pub struct Job {
     pub target: String,
     /// The major and minor PTX version. LLVM refuses one that is older than the target.
     pub version: (u32, u32),
-    /// Whether a panic only traps.
-    pub panics_trap: bool,
+    /// What a panic does.
+    pub panic: Panic,
     /// Whether known faults of LLVM and ptxas are worked around. Only tests turn this off.
     pub workarounds: bool,
     /// Every crate but `core`.

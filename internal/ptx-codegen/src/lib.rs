@@ -12,9 +12,12 @@ mod load;
 mod panics;
 mod pipeline;
 mod prepare;
+mod ptxas;
 mod runtime;
+mod shared;
 
 pub use error::{Error, Result};
-pub use job::{Input, Job};
+pub use job::{Input, Job, Panic};
 pub use llvm::Llvm;
 pub use pipeline::emit_ptx;
+pub use ptxas::{WIDENED, work_around_ptxas};

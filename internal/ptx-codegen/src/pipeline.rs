@@ -3,7 +3,8 @@
 use crate::error::Result;
 use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
-use crate::{lines, load, panics, prepare, runtime};
+use crate::panics::Panics;
+use crate::{lines, load, prepare, runtime, shared};
 
 /// Merges the job's crates, optimises them, and gives the PTX.
 pub fn emit_ptx(llvm: Llvm, job: Job) -> Result<String> {
@@ -16,14 +17,15 @@ pub fn emit_ptx(llvm: Llvm, job: Job) -> Result<String> {
 
 /// The module as the backend gets it.
 fn final_ir(job: &Job, machine: &Machine) -> Result<Module> {
-    let module = optimise(job, machine, prepare::is_exported)?;
+    let panics = &mut Panics::new(job.panic);
+    let module = optimise(job, machine, panics, prepare::is_exported)?;
 
     // Only now is it known what the runtime has to supply. Optimising all of it beforehand would
     // take longer than a small kernel does.
     let wanted = runtime::wanted(module);
     if !wanted.is_empty() {
         let is_wanted = |global: Global| wanted.contains(&global.name());
-        load::add_functions(module, optimise(job, machine, is_wanted)?)?;
+        load::add_functions(module, optimise(job, machine, panics, is_wanted)?)?;
         runtime::insert_calls(module)?;
         prepare::internalize(module, prepare::is_exported);
         machine.run_passes(
@@ -31,17 +33,24 @@ fn final_ir(job: &Job, machine: &Machine) -> Result<Module> {
             "always-inline,function(instsimplify,simplifycfg),globaldce",
         )?;
     }
+    panics.finish(module);
+    prepare::spell_symbols(module);
     contract(module);
     lines::blame_callers(module, &job.libraries);
     Ok(module)
 }
 
 /// The functions and variables that are `kept`, with whatever they use.
-fn optimise(job: &Job, machine: &Machine, kept: impl Fn(Global) -> bool) -> Result<Module> {
+fn optimise(
+    job: &Job,
+    machine: &Machine,
+    panics: &mut Panics,
+    kept: impl Fn(Global) -> bool,
+) -> Result<Module> {
     let reachable = |core| -> Result<Module> {
         let module = load::merge(&job.crates, core)?;
         prepare::place_constants(module);
-        panics::replace_bounds_checks(module);
+        panics.redirect(module);
         prepare::internalize(module, &kept);
         machine.run_passes(module, "globaldce").map(|()| module)
     };
@@ -53,12 +62,16 @@ fn optimise(job: &Job, machine: &Machine, kept: impl Fn(Global) -> bool) -> Resu
     prepare::cast_addresses(module);
     prepare::mark_returning(module);
     prepare::mark_convergent(module);
-    panics::inline_panics(module, job.panics_trap);
-    // Until the panic handler is inlined and folded, any panic seems to reach all of `core::fmt`.
-    module.run_passes("always-inline,function(sroa,simplifycfg),globaldce")?;
+    panics.mark_inlined(module);
+    module.run_passes("always-inline,function(sroa,instsimplify,simplifycfg),globaldce")?;
+    panics.resolve(module)?;
+    shared::declare(module)?;
     // LLVM threads no jumps for a GPU, and without that a loop over an iterator never unrolls. So it
     // first simplifies for no machine in particular.
     module.run_passes("thinlto-pre-link<O2>")?;
+    // A message that was passed to another function may only now have become constant.
+    panics.resolve(module)?;
+    panics.give_up(module);
     machine.run_passes(module, "default<O3>")?;
     Ok(module)
 }

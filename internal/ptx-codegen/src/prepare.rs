@@ -41,6 +41,20 @@ pub fn is_exported(global: Global) -> bool {
     }
 }
 
+/// Respells the names of kernels and statics that PTX does not allow.
+pub fn spell_symbols(module: Module) {
+    for global in module.globals().filter(|global| !global.is_llvms()) {
+        let name = global.name();
+        let symbol = match global.as_function() {
+            Some(_) => ptx_abi::symbol::of_kernel(&name),
+            None => ptx_abi::symbol::of_static(&name),
+        };
+        if symbol != name {
+            global.set_name(&symbol);
+        }
+    }
+}
+
 /// Leaves visible only the functions and variables that are `kept`, and LLVM's own lists.
 pub fn internalize(module: Module, kept: impl Fn(Global) -> bool) {
     for global in module.globals() {

@@ -1,5 +1,6 @@
 //! The PTX assembler, and the reader of its messages.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -60,7 +61,7 @@ pub struct Usage {
     pub kernel: String,
     /// Registers a thread.
     pub registers: u32,
-    /// Bytes of the kernel's own stack frame.
+    /// Bytes of stack, with the functions that it calls as far as ptxas can follow them.
     pub stack_bytes: u32,
     /// Bytes of the stores that spill registers.
     pub spill_store_bytes: u32,
@@ -147,6 +148,18 @@ impl Report {
         }
     }
 
+    /// The bytes of each function's own stack frame, by name.
+    pub fn frames(&self) -> HashMap<String, u32> {
+        let frame = |message: &Message| {
+            let mut words = message
+                .text
+                .strip_prefix("Function properties for ")?
+                .split_whitespace();
+            Some((words.next()?.to_owned(), words.next()?.parse().ok()?))
+        };
+        self.messages.iter().filter_map(frame).collect()
+    }
+
     /// What each kernel needs, by name.
     pub fn kernels(&self) -> Vec<Usage> {
         let mut kernels: Vec<Usage> = Vec::new();
@@ -172,6 +185,8 @@ impl Report {
                 ] {
                     *field = number(unit).unwrap_or(*field);
                 }
+                let cumulative = number(" bytes cumulative stack size");
+                usage.stack_bytes = cumulative.unwrap_or(usage.stack_bytes);
             }
         }
         for (_, cause) in lines().filter_map(|line| line.split_once("are serialized due to ")) {

@@ -25,7 +25,7 @@ pub(crate) fn emit_ptx(tools: &Tools, rustc: &Rustc, job: &Job) -> Result<String
     let job = ptx_codegen::Job {
         target: job.target.to_string(),
         version: (job.version.major.into(), job.version.minor.into()),
-        panics_trap: job.panic == Panic::Trap,
+        panic: job.panic,
         workarounds: workarounds(tools),
         crates: job.rlibs.iter().cloned().map(Input::Rlib).collect(),
         core: Some(job.sysroot.core()),

@@ -16,9 +16,11 @@ const FIRST_WITH_CLUSTERS: u16 = 90;
 
 pub fn apply(module: &mut Module, records: &[Record], target: Target) -> Result<(), LinkError> {
     let kernels = records.iter().filter_map(Record::kernel);
-    let kernels: HashMap<_, _> = kernels.map(|kernel| (&kernel.name, kernel)).collect();
+    let kernels: HashMap<_, _> = kernels
+        .map(|kernel| (ptx_abi::symbol::of_kernel(&kernel.name), kernel))
+        .collect();
     for function in module.functions_mut().filter(|function| function.is_kernel) {
-        let Some(kernel) = kernels.get(&function.name) else {
+        let Some(kernel) = kernels.get(function.name.as_str()) else {
             continue;
         };
         let error = |reason| LinkError::Kernel {

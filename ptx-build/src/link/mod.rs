@@ -2,9 +2,10 @@
 
 mod cells;
 mod kernels;
-mod shared;
+mod panics;
 mod spaces;
 mod splice;
+pub(crate) mod stack;
 mod symbols;
 
 use std::collections::{BTreeSet, HashMap};
@@ -67,6 +68,8 @@ pub(crate) struct Linker {
     module: Module,
     shims: BTreeSet<String>,
     objects: usize,
+    /// Whether the faults of ptxas are worked around.
+    pub workarounds: bool,
 }
 
 impl Linker {
@@ -74,6 +77,7 @@ impl Linker {
     pub fn new(ptx: &str) -> Result<Self, LinkError> {
         let mut module = parse(ptx)?;
         symbols::drop_unused(&mut module);
+        panics::define(&mut module);
         Ok(Linker::of(module))
     }
 
@@ -91,6 +95,7 @@ impl Linker {
             module,
             shims: BTreeSet::new(),
             objects: 0,
+            workarounds: true,
         }
     }
 
@@ -149,8 +154,14 @@ impl Linker {
         if !undefined.is_empty() {
             return Err(LinkError::Undefined(undefined.into_iter().collect()));
         }
-        shared::declare(&mut self.module);
+        if self.workarounds {
+            ptx_codegen::work_around_ptxas(&mut self.module);
+        }
         kernels::apply(&mut self.module, records, target)?;
+        stack::declare(&mut self.module, |_| None).map_err(|(kernel, reason)| {
+            let kernel = ptx_abi::symbol::source_name(&kernel).into_owned();
+            LinkError::Kernel { kernel, reason }
+        })?;
         Ok(self.into_text())
     }
 

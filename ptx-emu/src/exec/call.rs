@@ -1,5 +1,7 @@
 //! Each thread's stack, calls and returns, and the functions that the driver supplies.
 
+use ptx_abi::panic::{Report, Signature, Table};
+
 use super::place::Need;
 use super::warp::{Pause, Strand};
 use super::{Result, Turn, first_lane, format, from_bytes, groups};
@@ -282,6 +284,28 @@ impl Turn<'_> {
             self.set_lane(op.writes[0], lane, count);
         }
         Ok(())
+    }
+
+    pub fn panic(
+        &mut self,
+        op: &Op,
+        signature: &Signature,
+        table: &Table,
+        lane: usize,
+    ) -> Box<Error> {
+        let arguments = Vec::from_iter(op.reads.iter().map(|&read| self.get(read)[lane]));
+        let report = Report::of_call(signature, &arguments, |start, length| {
+            let byte = |index| self.fetch(start.wrapping_add(index), 1, lane);
+            let bytes = (0..length as u64).map(byte);
+            bytes
+                .map(|byte| byte.map_or(b'?', |byte| byte as u8))
+                .collect()
+        });
+        self.fault(
+            FaultKind::Panic,
+            lane,
+            table.format(&report).unwrap_or_default(),
+        )
     }
 
     pub fn assertion(&mut self, op: &Op, lane: usize) -> Box<Error> {

@@ -186,6 +186,9 @@ impl Turn<'_> {
                 ));
             }
             Action::Print => self.print(op, mask)?,
+            Action::Panic(panic) => {
+                return Err(self.panic(op, &panic.0, &panic.1, first_lane(mask)));
+            }
             Action::Assert => return Err(self.assertion(op, first_lane(mask))),
             Action::Alloca | Action::StackSave | Action::StackRestore => {
                 self.move_stack(op, mask)?

@@ -1,5 +1,9 @@
 //! What an [`Op`](super::Op) does. Each variant's comment lists the registers that it reads.
 
+use std::sync::Arc;
+
+use ptx_abi::panic::{Signature, Table};
+
 use super::Slot;
 use crate::alu::{self, Reduction};
 use crate::race::{Scope, Stream};
@@ -42,6 +46,8 @@ pub enum Action {
     Print,
     /// The message, the file, the line, the function.
     Assert,
+    /// The message's number, then its values.
+    Panic(Box<(Signature, Arc<Table>)>),
     /// The size, the alignment.
     Alloca,
     StackSave,

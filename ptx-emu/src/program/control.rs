@@ -12,7 +12,7 @@ impl<'a> Builder<'a> {
     /// The place in `functions` of the module's `item`, which will be decoded if it can be called.
     pub fn reach(&mut self, item: usize) -> Option<usize> {
         let function = self.module.function(item)?;
-        if function.is_kernel || function.body.is_none() {
+        if function.is_kernel || function.body.is_none() || self.panic(&function.name).is_some() {
             return None;
         }
         Some(
@@ -175,11 +175,21 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    /// A panic function is not entered, as it would only pass its arguments to the host.
+    fn panic(&self, name: &str) -> Option<Action> {
+        let signature = ptx_abi::panic::Signature::of(name)?;
+        Some(Action::Panic(Box::new((
+            signature,
+            self.module.messages.clone()?,
+        ))))
+    }
+
     /// A function that the driver supplies.
     fn system_call(&mut self, name: &str, call: &Call) -> Result<()> {
         let action = match (name, call.arguments.len()) {
             ("vprintf", 2) => Action::Print,
             ("__assertfail", 5) => Action::Assert,
+            _ if let Some(panic) = self.panic(name) => panic,
             _ => return Err(self.not_emulated(&format!("call {name}"))),
         };
         let mut reads = Vec::new();

@@ -9,7 +9,9 @@ pub(super) fn resolve(ops: &mut [Op], entry: u32, labels: &[u32]) {
         let targets: &mut [u32] = match &mut ops[index].action {
             Action::Branch { target, .. } => std::slice::from_mut(target),
             Action::Table { targets, .. } => targets,
-            Action::Call(_) | Action::Exit | Action::Trap | Action::Assert => &mut [],
+            Action::Call(_) | Action::Exit | Action::Trap | Action::Assert | Action::Panic(_) => {
+                &mut []
+            }
             _ => continue,
         };
         targets
@@ -38,7 +40,7 @@ pub(super) fn resolve(ops: &mut [Op], entry: u32, labels: &[u32]) {
         Action::Branch { target, .. } => vec![block_at(*target)],
         Action::Table { targets, .. } => targets.iter().map(|&target| block_at(target)).collect(),
         Action::Exit | Action::Return => vec![exit],
-        Action::Trap | Action::Assert => vec![],
+        Action::Trap | Action::Assert | Action::Panic(_) => vec![],
         Action::Call(call) if !call.returns => vec![],
         _ => vec![block + 1],
     };

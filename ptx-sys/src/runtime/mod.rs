@@ -22,19 +22,6 @@ pub use param::KernelParam;
 pub use statics::{Constant, Variable};
 pub use tensor_map::TensorMap;
 
-/// Keeps the code around it from being cloned into, or merged across, divergent branches.
-///
-/// Every `asm!` that is not `pure` is already convergent in a build by `ptx-build`, so a plain
-/// `asm!` with a barrier or a warp collective needs nothing more. This emits no instruction.
-#[inline(always)]
-pub fn convergent() {
-    #[cfg(target_arch = "nvptx64")]
-    // SAFETY: the template is empty.
-    unsafe {
-        core::arch::asm!("", options(nomem, nostack));
-    }
-}
-
 /// What the output of `#[kernel]` and its kin refers to.
 #[doc(hidden)]
 pub mod __runtime {

@@ -1,15 +1,32 @@
 //! The panic handler.
 //!
-//! `core::fmt` calls through pointers, and ptxas gives a kernel that can reach it the registers of
-//! every formatter in the module. So fixed messages and bounds checks keep clear of it.
+//! It only hands the panic to the code generator, which replaces each call of the functions
+//! declared here by what the build's `Panic` asks for.
 
 use core::ffi::c_char;
-use core::fmt::Write;
+use core::fmt::{Arguments, Write};
 use core::panic::{Location, PanicInfo, PanicMessage};
 
 type Line = super::line::Line<false>;
 
+// `Arguments` stays behind its pointer.
+#[allow(improper_ctypes)]
 unsafe extern "C" {
+    fn __ptx_site_message(file: *const u8, length: usize, line: u32, message: &Arguments) -> !;
+
+    /// A message of two texts, each followed by a number.
+    fn __ptx_site_numbers(
+        file: *const u8,
+        length: usize,
+        line: u32,
+        first_text: *const u8,
+        first_length: usize,
+        first: usize,
+        second_text: *const u8,
+        second_length: usize,
+        second: usize,
+    ) -> !;
+
     fn __assertfail(
         message: *const c_char,
         file: *const c_char,
@@ -19,34 +36,24 @@ unsafe extern "C" {
     );
 }
 
-/// `ptx-build` inlines this, so each panic keeps only the arm that it takes.
 #[panic_handler]
 fn panic(info: &PanicInfo) -> ! {
-    match (info.location(), info.message().as_str()) {
-        _ if cfg!(ptx_panic_trap) => trap(),
-        (Some(place), Some(text)) => fixed(text, place),
-        (Some(place), None) => formatted(info.message(), place),
-        (None, _) => trap(),
+    let Some(place) = info.location() else { trap() };
+    // SAFETY: a message is a reference to its `Arguments`, and nothing more.
+    let message = unsafe { core::mem::transmute::<PanicMessage, &Arguments>(info.message()) };
+    // SAFETY: the pointer and the length are a `&str`'s.
+    unsafe {
+        __ptx_site_message(
+            place.file().as_ptr(),
+            place.file().len(),
+            place.line(),
+            message,
+        )
     }
 }
 
-#[inline(never)]
-fn fixed(text: &str, place: &Location) -> ! {
-    let mut line = Line::new();
-    let _ = line.write_str(text);
-    fail(&mut line, place)
-}
-
-#[inline(never)]
-fn formatted(message: PanicMessage, place: &Location) -> ! {
-    let mut line = Line::new();
-    let _ = write!(line, "{message}");
-    fail(&mut line, place)
-}
-
-/// `ptx-build` puts this in the place of `core`'s own.
+/// Takes the place of `core`'s own, so that a kernel that only indexes needs nothing of `core`.
 #[unsafe(export_name = "__ptx_runtime_panic_bounds_check")]
-#[inline(never)]
 #[cold]
 fn out_of_bounds(index: usize, length: usize, place: &Location) -> ! {
     let words = ["index out of bounds: the len is ", " but the index is "];
@@ -55,55 +62,72 @@ fn out_of_bounds(index: usize, length: usize, place: &Location) -> ! {
 
 /// As [`out_of_bounds`], for a range.
 #[unsafe(export_name = "__ptx_runtime_slice_index_fail")]
-#[inline(never)]
 #[cold]
 fn out_of_range(start: usize, end: usize, length: usize, place: &Location) -> ! {
     const LENGTH: &str = " out of range for slice of length ";
     if start > length {
         two_numbers(["range start index ", LENGTH], [start, length], place)
-    } else if start > end {
-        two_numbers(
-            ["slice index starts at ", " but ends at "],
-            [start, end],
-            place,
-        )
+    } else if start > end && end <= length {
+        let words = ["slice index starts at ", " but ends at "];
+        two_numbers(words, [start, end], place)
     } else {
         two_numbers(["range end index ", LENGTH], [end, length], place)
     }
 }
 
-#[inline(always)]
-fn two_numbers(words: [&str; 2], numbers: [usize; 2], place: &Location) -> ! {
-    if cfg!(ptx_panic_trap) {
-        trap();
+/// As [`out_of_range`], for a string. `core`'s own slices strings, and so would be recursive.
+#[unsafe(export_name = "__ptx_runtime_slice_error_fail")]
+#[cold]
+fn not_a_substring(text: &str, start: usize, end: usize, place: &Location) -> ! {
+    const LENGTH: &str = " is out of bounds for string of length ";
+    let length = text.len();
+    if start > length {
+        two_numbers(["start byte index ", LENGTH], [start, length], place)
+    } else if end > length {
+        two_numbers(["end byte index ", LENGTH], [end, length], place)
+    } else if start > end {
+        two_numbers(
+            ["byte range starts at ", " but ends at "],
+            [start, end],
+            place,
+        )
+    } else {
+        let words = ["an end is not a char boundary, in the byte range ", ".."];
+        two_numbers(words, [start, end], place)
     }
-    let mut line = Line::new();
-    let _ = line.write_str(words[0]);
-    push_number(&mut line, numbers[0]);
-    let _ = line.write_str(words[1]);
-    push_number(&mut line, numbers[1]);
-    fail(&mut line, place)
 }
 
-/// A kernel gets the registers of its hungriest callee, so no loop here has a count to unroll by.
+#[inline(always)]
+fn two_numbers([a, b]: [&str; 2], [first, second]: [usize; 2], place: &Location) -> ! {
+    let (file, line) = (place.file(), place.line());
+    // SAFETY: each pointer and the length after it are a `&str`'s.
+    unsafe {
+        __ptx_site_numbers(
+            file.as_ptr(),
+            file.len(),
+            line,
+            a.as_ptr(),
+            a.len(),
+            first,
+            b.as_ptr(),
+            b.len(),
+            second,
+        )
+    }
+}
+
+/// Takes the place of `__ptx_site_message` under `Panic::Format`.
+///
+/// # Safety
+/// `file` is a [`Location`]'s, which ends in a zero byte.
+#[unsafe(export_name = "__ptx_runtime_panic_format")]
 #[inline(never)]
-fn push_number(line: &mut Line, mut number: usize) {
-    // The digits go here last first, four bits each, behind a one that marks the end.
-    let mut digits = 1u128;
-    while digits == 1 || number > 0 {
-        (digits, number) = (digits << 4 | (number % 10) as u128, number / 10);
-    }
-    while digits > 1 {
-        line.push(b'0' + (digits & 15) as u8);
-        digits >>= 4;
-    }
-}
-
-#[inline(always)]
-fn fail(message: &mut Line, place: &Location) -> ! {
-    let file = place.file_as_c_str().as_ptr();
+#[allow(improper_ctypes_definitions)]
+unsafe extern "C" fn format(file: *const u8, _length: usize, line: u32, message: &Arguments) -> ! {
+    let mut text = Line::new();
+    let _ = text.write_fmt(*message);
     // SAFETY: all three are C strings.
-    unsafe { __assertfail(message.terminated(), file, place.line(), c"".as_ptr(), 1) };
+    unsafe { __assertfail(text.terminated(), file.cast(), line, c"".as_ptr(), 1) };
     trap()
 }
 

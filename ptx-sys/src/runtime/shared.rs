@@ -1,9 +1,16 @@
 //! What `shared!` expands to.
 //!
-//! A declaration inside `asm!` would be cloned with it. So the code only names a symbol, and the
-//! linker declares each symbol once, with the size and alignment that its name spells.
+//! A declaration inside `asm!` would be cloned with it. So the code only asks for an address, and
+//! the code generator declares each allocation once.
 
 use crate::Shared;
+
+#[cfg(target_arch = "nvptx64")]
+unsafe extern "C" {
+    /// The first two arguments are the bits of a `TypeId`, which tells allocations apart.
+    safe fn __ptx_shared_static(low: u64, high: u64, size: usize, align: usize) -> u32;
+    safe fn __ptx_shared_dynamic(align: usize) -> u32;
+}
 
 const fn alignment<T>(asked: usize) -> usize {
     assert!(asked.is_power_of_two(), "`align` must be a power of two");
@@ -14,49 +21,29 @@ const fn alignment<T>(asked: usize) -> usize {
     }
 }
 
-#[cfg(target_arch = "nvptx64")]
-const fn identity(mut digest: u64, mut name: &[u8]) -> u64 {
-    while let [byte, rest @ ..] = name {
-        (digest, name) = (super::kernel_arg::mix(digest, *byte as u64), rest);
-    }
-    digest
-}
-
-macro_rules! address_of {
-    ($symbol:literal, $($part:expr,)* ; $align:expr) => {{
-        #[cfg(not(target_arch = "nvptx64"))]
-        let address = const { $align } as u32;
-        #[cfg(target_arch = "nvptx64")]
-        let address;
-        #[cfg(target_arch = "nvptx64")]
-        // SAFETY: it only takes an address.
-        unsafe {
-            core::arch::asm!(
-                concat!("mov.u32 {}, ", $symbol, ";"),
-                out(reg32) address,
-                $(const $part,)*
-                const $align,
-                options(pure, nomem, nostack),
-            );
-        }
-        Shared::from_addr(address)
-    }};
-}
-
-/// The allocation of one `shared!`. `SITE` tells invocations apart, and the type of the closure
-/// tells apart the instances of a generic function.
+/// The allocation of one `shared!`. The closure has a type of its own in each invocation, and in
+/// each instance of a generic function.
 #[inline(always)]
-pub fn static_shared<T, const SITE: u64, const ALIGN: usize, F: Fn()>(_: F) -> Shared<T> {
-    address_of!(
-        "__ptx_shared_{}_{}_{}",
-        identity(SITE, core::any::type_name::<F>().as_bytes()),
-        size_of::<T>(),
-        ; alignment::<T>(ALIGN)
-    )
+pub fn static_shared<T, const ALIGN: usize, F: Fn()>(_: F) -> Shared<T> {
+    let align = const { alignment::<T>(ALIGN) };
+    #[cfg(not(target_arch = "nvptx64"))]
+    return Shared::from_addr(align as u32);
+    #[cfg(target_arch = "nvptx64")]
+    {
+        // `TypeId::of` would refuse a closure in a function that has a type with a lifetime.
+        let identity = const { core::intrinsics::type_id::<F>() };
+        // SAFETY: at run time a `TypeId` is a hash of 128 bits.
+        let [low, high] = unsafe { core::mem::transmute::<_, [u64; 2]>(identity) };
+        Shared::from_addr(__ptx_shared_static(low, high, size_of::<T>(), align))
+    }
 }
 
 /// The start of the shared memory whose size the launch sets.
 #[inline(always)]
 pub fn dynamic_shared<T, const ALIGN: usize>() -> Shared<T> {
-    address_of!("__ptx_dynamic_{}", ; alignment::<T>(ALIGN))
+    let align = const { alignment::<T>(ALIGN) };
+    #[cfg(not(target_arch = "nvptx64"))]
+    return Shared::from_addr(align as u32);
+    #[cfg(target_arch = "nvptx64")]
+    Shared::from_addr(__ptx_shared_dynamic(align))
 }

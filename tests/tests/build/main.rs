@@ -4,8 +4,12 @@
 mod convergence;
 mod linking;
 mod macros;
+mod names;
 mod optimising;
+mod panics;
+mod ptxas_faults;
 mod settings;
+mod stack;
 
 use ptx_build::Target;
 use ptx_text::{Module, Statement};

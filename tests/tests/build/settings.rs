@@ -1,6 +1,6 @@
-//! Targets, panics, resources, diagnostics and line directives.
+//! Targets, resources, diagnostics and line directives.
 
-use ptx_build::{Panic, ResourceCheck, Target};
+use ptx_build::{ResourceCheck, Target};
 use ptx_tests::{KernelCrate, assemble, target};
 
 use crate::{assert_has, count, error, kernels, ptx};
@@ -94,34 +94,6 @@ fn inlined_library_code_has_the_users_line() {
             .starts_with("1 4 "),
         "{ptx}"
     );
-}
-
-#[test]
-fn a_panic_can_be_a_bare_trap() {
-    let source = r#"#[kernel] pub fn k(x: &[u32], i: usize) { assert!(x[i] > 1, "{i} is small") }"#;
-    let build = kernels(source).build().target(Target::SM_90A);
-    let loud = build.compile().unwrap();
-    assert_has(loud.ptx(), &["__assertfail"]);
-    assemble(loud.ptx()).unwrap();
-    let bare = build.panic(Panic::Trap).compile().unwrap();
-    assert!(count(bare.ptx(), "k", "trap") > 0);
-    for cost in ["call", ".local", ".global .align"] {
-        assert!(!bare.ptx().contains(cost), "{}", bare.ptx());
-    }
-}
-
-#[test]
-fn common_panics_cost_few_registers_and_formatting_keeps_to_a_cap() {
-    let source = r#"
-        #[kernel] pub fn common(x: &[u32], i: usize) {
-            assert!(x[i] / x.first().unwrap() > 1);
-            assert!(i > 3, "a fixed message");
-        }
-        #[kernel(max_registers = 32)] pub fn formats(i: u32) { assert_eq!(i, 1) }"#;
-    let build = kernels(source).build().target(Target::SM_90A);
-    for resources in build.report_resources(true).compile().unwrap().resources() {
-        assert!(resources.registers <= 32, "{resources}");
-    }
 }
 
 #[test]

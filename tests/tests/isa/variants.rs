@@ -151,7 +151,8 @@ fn check(variants: &[Variant], target: Target) -> Result<(), String> {
         source += "} }\n";
     }
     let ptx = build(&source, target)?;
-    let words: BTreeSet<_> = ptx.split([' ', '\t', '\n', ';']).collect();
+    let words = ptx.split([' ', '\t', '\n', ';']);
+    let words: BTreeSet<_> = words.chain(ptx_codegen::WIDENED).collect();
     if let Some(lost) = variants
         .iter()
         .find(|variant| !words.contains(variant.mnemonic.as_str()))

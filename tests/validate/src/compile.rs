@@ -155,7 +155,7 @@ pub fn check_spelling(job: &Job, kernel: &str) -> Result<()> {
     for form in job.case.program.calls() {
         let mnemonic = &form.variant.mnemonic;
         ensure!(
-            words.contains(mnemonic.as_str()),
+            words.contains(mnemonic.as_str()) || ptx_codegen::WIDENED.contains(&mnemonic.as_str()),
             "`ptx!` did not emit `{mnemonic}`"
         );
     }

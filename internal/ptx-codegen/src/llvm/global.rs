@@ -65,8 +65,7 @@ impl Global {
 
     /// Whether rustc made its name up.
     pub fn is_mangled(self) -> bool {
-        let name = self.name();
-        name.starts_with("_ZN") || name.starts_with("_R")
+        rustc_demangle::try_demangle(&self.name()).is_ok()
     }
 
     /// Whether it is an intrinsic, or one of LLVM's own lists.

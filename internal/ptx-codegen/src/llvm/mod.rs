@@ -10,6 +10,7 @@
 #![allow(dead_code)]
 
 mod builder;
+mod constant;
 mod debug;
 mod global;
 mod instruction;

@@ -27,7 +27,7 @@ fn job(crates: &[&str]) -> Job {
     Job {
         target: "sm_75".into(),
         version: (8, 0),
-        panics_trap: false,
+        panic: Default::default(),
         workarounds: true,
         crates: crates.iter().map(input).collect(),
         core: None,

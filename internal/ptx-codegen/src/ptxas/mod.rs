@@ -1,0 +1,46 @@
+//! Faults of ptxas that any PTX can reach, whether it came from Rust, from `ptx!` or from a shim.
+//!
+//! They are worked around in the linked module, and always: the driver has a ptxas of its own.
+
+mod narrow;
+mod remote_atomics;
+
+use ptx_text::{Instruction, Module, Statement};
+
+pub use narrow::WIDENED;
+
+/// Replaces each instruction that some ptxas miscompiles by a sequence that all get right.
+pub fn work_around_ptxas(module: &mut Module) {
+    let remote_atomics = remote_atomics::Reach::of(module);
+    let replacement = |instruction: &Instruction| {
+        narrow::widened(instruction).or_else(|| remote_atomics.looped(instruction))
+    };
+    for body in module.functions_mut().filter_map(|f| f.body.as_mut()) {
+        replace(body, &replacement);
+    }
+}
+
+/// `replacement` gives the statements of a scope, whose own names start with `$`.
+fn replace(scope: &mut [Statement], replacement: &impl Fn(&Instruction) -> Option<String>) {
+    for statement in scope {
+        match statement {
+            Statement::Block(inner) => replace(inner, replacement),
+            Statement::Instruction(instruction) => {
+                if let Some(text) = replacement(instruction) {
+                    let block = Statement::parse_block(&format!("{{ {text} }}"));
+                    *statement = block.expect("a replacement is PTX");
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// `@p`, or nothing.
+fn guard(instruction: &Instruction, inverted: bool) -> String {
+    let guard = instruction.guard.iter().map(|guard| {
+        let not = if guard.negated != inverted { "!" } else { "" };
+        format!("@{not}{}", guard.predicate)
+    });
+    guard.collect()
+}
