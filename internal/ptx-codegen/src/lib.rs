@@ -20,4 +20,4 @@ pub use error::{Error, Result};
 pub use job::{Input, Job, Panic};
 pub use llvm::Llvm;
 pub use pipeline::emit_ptx;
-pub use ptxas::{WIDENED, work_around_ptxas};
+pub use ptxas::work_around_ptxas;

@@ -62,8 +62,7 @@ fn failure(device: &Device, ptx: &str, kernel: &str) -> String {
     // SAFETY: each kernel takes a `u32`, and is safe.
     let launched = unsafe { module.launch(kernel, Launch::new(300, 256), &[&7u32.to_le_bytes()]) };
     let outcome = launched.and_then(|()| device.synchronize());
-    // The emulator indents the lines of a report.
-    outcome.expect_err(kernel).to_string().replace("\n  ", "\n")
+    outcome.expect_err(kernel).to_string()
 }
 
 fn check(device: &Device, index: usize) {
@@ -74,11 +73,13 @@ fn check(device: &Device, index: usize) {
         .or(payload.downcast_ref::<&str>().copied())
         .unwrap();
     let failure = failure(device, &PTX, name);
-    assert_has(&failure, &[&format!(": {message}")]);
     // `clamp` has no `#[track_caller]`.
-    if !name.starts_with("clamp") {
-        assert_has(&failure, &[&format!("src/lib.rs:{}: {message}", index + 2)]);
-    }
+    let message = match name.starts_with("clamp") {
+        true => format!(": {message}"),
+        false => format!("src/lib.rs:{}: {message}", index + 2),
+    };
+    // The emulator's report has lines of its own between those of the message.
+    assert_has(&failure, &Vec::from_iter(message.lines()));
 }
 
 #[test]
@@ -112,13 +113,13 @@ mod on_any_device {
 #[test]
 fn a_value_of_another_type_shows_as_its_type_unless_the_gpu_formats() {
     let message = failure(&Device::emulator(), &PTX, "own_type");
-    assert_has(&message, &["failed: n is 7\n  left: <kernels::Point>"]);
+    assert_has(&message, &["failed: n is 7", "left: <kernels::Point>"]);
     let build = kernels(OWN_TYPE).build().target(Target::SM_90A);
     let formats = build.panic(Panic::Format).compile().unwrap();
     let message = failure(&Device::emulator(), formats.ptx(), "own_type");
     assert_has(
         &message,
-        &["src/lib.rs:4: ", "n is 7\n  left: Point { x: 7 }"],
+        &["src/lib.rs:4: ", "n is 7", "left: Point { x: 7 }"],
     );
 }
 

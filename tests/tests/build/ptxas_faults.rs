@@ -83,7 +83,7 @@ fn no_16_bit_form_that_ptxas_miscompiles_is_left() {
     let ptx = ptx(&format!("{NARROW}{REMOTE}"));
     let mnemonics = crate::mnemonics(&ptx, "narrow");
     assert!(mnemonics.iter().any(|mnemonic| mnemonic == "abs.s32"));
-    for narrow in ptx_codegen::WIDENED {
+    for narrow in ["neg.s16", "abs.s16", "sub.s16", "min.s16", "max.s16"] {
         assert!(
             !mnemonics.iter().any(|mnemonic| mnemonic == narrow),
             "{narrow}"

@@ -1,7 +1,7 @@
 //! Targets, resources, diagnostics and line directives.
 
 use ptx_build::{ResourceCheck, Target};
-use ptx_tests::{KernelCrate, assemble, target};
+use ptx_tests::{KernelCrate, target};
 
 use crate::{assert_has, count, error, kernels, ptx};
 

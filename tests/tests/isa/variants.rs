@@ -151,11 +151,18 @@ fn check(variants: &[Variant], target: Target) -> Result<(), String> {
         source += "} }\n";
     }
     let ptx = build(&source, target)?;
-    let words = ptx.split([' ', '\t', '\n', ';']);
-    let words: BTreeSet<_> = words.chain(ptx_codegen::WIDENED).collect();
+    let words: BTreeSet<_> = ptx.split([' ', '\t', '\n', ';']).collect();
+    let is_there = |mnemonic: &str| {
+        // The build widens the 16-bit arithmetic that ptxas miscompiles.
+        let widened = mnemonic
+            .strip_suffix("16")
+            .filter(|_| mnemonic.len() == "neg.s16".len());
+        words.contains(mnemonic)
+            || widened.is_some_and(|stem| words.contains(&*format!("{stem}32")))
+    };
     if let Some(lost) = variants
         .iter()
-        .find(|variant| !words.contains(variant.mnemonic.as_str()))
+        .find(|variant| !is_there(variant.mnemonic.as_str()))
     {
         return Err(format!("`{}` is not in the PTX", lost.mnemonic));
     }

@@ -154,8 +154,14 @@ pub fn check_spelling(job: &Job, kernel: &str) -> Result<()> {
     let words: HashSet<_> = kernel.split([' ', '\t', '\n', ';', '{']).collect();
     for form in job.case.program.calls() {
         let mnemonic = &form.variant.mnemonic;
+        // The build widens the 16-bit arithmetic that ptxas miscompiles.
+        let widened = mnemonic
+            .as_str()
+            .replace(".s16", ".s32")
+            .replace(".u16", ".u32");
+        let may_widen = matches!(mnemonic.opcode(), "neg" | "abs" | "sub" | "min" | "max");
         ensure!(
-            words.contains(mnemonic.as_str()) || ptx_codegen::WIDENED.contains(&mnemonic.as_str()),
+            words.contains(mnemonic.as_str()) || may_widen && words.contains(&*widened),
             "`ptx!` did not emit `{mnemonic}`"
         );
     }

@@ -94,7 +94,8 @@ impl Part {
                 };
                 let (ty, style) = implementation().unwrap_or(("value", ""));
                 let parts = shown(build, address, ty, style, options);
-                Some(parts.unwrap_or_else(|| vec![Part::text(format!("<{ty}>"))]))
+                let unknown = || Part::text(format!("<{}>", ty.trim_start_matches('&')));
+                Some(parts.unwrap_or_else(|| vec![unknown()]))
             }
             _ => None,
         }

@@ -7,8 +7,6 @@ mod remote_atomics;
 
 use ptx_text::{Instruction, Module, Statement};
 
-pub use narrow::WIDENED;
-
 /// Replaces each instruction that some ptxas miscompiles by a sequence that all get right.
 pub fn work_around_ptxas(module: &mut Module) {
     let remote_atomics = remote_atomics::Reach::of(module);

@@ -11,7 +11,7 @@
 use ptx_text::{Constant, Instruction, Operand};
 
 /// The instructions that never reach ptxas as they are.
-pub const WIDENED: [&str; 8] = [
+const WIDENED: [&str; 8] = [
     "neg.s16", "abs.s16", "sub.s16", "sub.u16", "min.s16", "min.u16", "max.s16", "max.u16",
 ];
 
