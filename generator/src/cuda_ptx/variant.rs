@@ -29,6 +29,7 @@ impl Statement {
             // An `asm` says nothing reliable of them, so an ISA form has to narrow these down.
             effects: Effects {
                 pure: false,
+                partial: false,
                 memory: true,
                 convergent: true,
                 asynchronous: true,

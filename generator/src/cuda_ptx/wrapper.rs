@@ -201,6 +201,7 @@ fn effect(variant: &Variant) -> Effect {
     let effects = variant.effects;
     let ranked = [
         (variant.mnemonic.is_special_register(), Effect::Register),
+        (effects.partial, Effect::Other),
         (effects.pure, Effect::Pure),
         (effects.convergent, Effect::Convergent),
         (effects.asynchronous, Effect::Async),

@@ -140,3 +140,25 @@ fn a_flag_that_the_product_lacks_is_refused() {
         }";
     assert!(error(body, "sm_90a").contains("cannot negate or transpose"));
 }
+
+#[test]
+fn what_is_undefined_for_some_operands_needs_unsafe() {
+    let calls = [
+        "ptx!(\"fns.b32\", 1, 32, 1)",
+        "intrinsics::fns(1, 32, 1)",
+        "ptx!(\"mbarrier.pending_count.b64\", 0)",
+        "ptx!(\"clusterlaunchcontrol.query_cancel.get_first_ctaid::y.b32.b128\", 0)",
+        "ptx!(\"clusterlaunchcontrol.query_cancel.get_first_ctaid.v4.b32.b128\", 0)",
+        "cuda_ptx::clusterlaunchcontrol_query_cancel_get_first_ctaid_x(0)",
+    ];
+    let body = format!("#[kernel] pub fn k() {{\n{}; }}", calls.join(";\n"));
+    let report = error(&body, "sm_100a");
+    for (line, call) in (4..).zip(calls) {
+        let place = format!("src/lib.rs:{line}:");
+        let mut errors = report.split("error[E0133]").skip(1);
+        assert!(
+            errors.any(|error| error.contains(&place)),
+            "{call}\n{report}"
+        );
+    }
+}

@@ -29,7 +29,7 @@ pub struct Variant {
 impl Variant {
     /// Whether it can be used without `unsafe`.
     pub fn is_safe(&self) -> bool {
-        self.effects.pure || self.mnemonic.is_special_register()
+        (self.effects.pure && !self.effects.partial) || self.mnemonic.is_special_register()
     }
 }
 
@@ -69,6 +69,8 @@ impl FromStr for Availability {
 pub struct Effects {
     /// The same operands always give a thread the same result, and nothing else happens.
     pub pure: bool,
+    /// It is pure, but the manual leaves its behaviour undefined for some operands.
+    pub partial: bool,
     /// It reads, writes or orders memory.
     pub memory: bool,
     /// Threads run it together, so it must not be cloned into branches.
@@ -81,6 +83,7 @@ impl fmt::Display for Effects {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let flags = [
             (self.pure, "pure"),
+            (self.partial, "partial"),
             (self.memory, "memory"),
             (self.convergent, "convergent"),
             (self.asynchronous, "async"),
@@ -101,12 +104,15 @@ impl FromStr for Effects {
         for word in text.split(' ') {
             match word {
                 "pure" if text == word => effects.pure = true,
+                "pure" | "partial" if text == "pure partial" => {
+                    (effects.pure, effects.partial) = (true, true);
+                }
                 "volatile" if text == word => {}
                 "memory" => effects.memory = true,
                 "convergent" => effects.convergent = true,
                 "async" => effects.asynchronous = true,
                 _ => {
-                    let expected = "`pure`, `volatile`, or any of `memory convergent async`";
+                    let expected = "`pure`, `pure partial`, `volatile`, or any of `memory convergent async`";
                     return Err(SyntaxError::new(expected, text));
                 }
             }

@@ -86,9 +86,13 @@ pub fn clusterlaunchcontrol_query_cancel_is_canceled(try_cancel_response: u128) 
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::x.b32.b128`
 /// - Status: assembled only: needs Blackwell
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
 #[doc(alias = "cuda::ptx::clusterlaunchcontrol_query_cancel_get_first_ctaid_x")]
 #[inline(always)]
-pub fn clusterlaunchcontrol_query_cancel_get_first_ctaid_x(
+pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_x(
     try_cancel_response: u128,
 ) -> u32 {
     #[cfg(target_arch = "nvptx64")]
@@ -110,9 +114,13 @@ pub fn clusterlaunchcontrol_query_cancel_get_first_ctaid_x(
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::y.b32.b128`
 /// - Status: assembled only: needs Blackwell
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
 #[doc(alias = "cuda::ptx::clusterlaunchcontrol_query_cancel_get_first_ctaid_y")]
 #[inline(always)]
-pub fn clusterlaunchcontrol_query_cancel_get_first_ctaid_y(
+pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_y(
     try_cancel_response: u128,
 ) -> u32 {
     #[cfg(target_arch = "nvptx64")]
@@ -134,9 +142,13 @@ pub fn clusterlaunchcontrol_query_cancel_get_first_ctaid_y(
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::z.b32.b128`
 /// - Status: assembled only: needs Blackwell
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
 #[doc(alias = "cuda::ptx::clusterlaunchcontrol_query_cancel_get_first_ctaid_z")]
 #[inline(always)]
-pub fn clusterlaunchcontrol_query_cancel_get_first_ctaid_z(
+pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_z(
     try_cancel_response: u128,
 ) -> u32 {
     #[cfg(target_arch = "nvptx64")]
@@ -160,9 +172,13 @@ pub fn clusterlaunchcontrol_query_cancel_get_first_ctaid_z(
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid.v4.b32.b128`
 /// - Status: assembled only: needs Blackwell
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
 #[doc(alias = "cuda::ptx::clusterlaunchcontrol_query_cancel_get_first_ctaid")]
 #[inline(always)]
-pub fn clusterlaunchcontrol_query_cancel_get_first_ctaid(
+pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid(
     try_cancel_response: u128,
 ) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]

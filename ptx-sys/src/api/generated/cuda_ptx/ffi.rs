@@ -260,22 +260,18 @@ unsafe extern "C" {
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> bool;
-    #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_get_first_ctaid_x(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> u32;
-    #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_get_first_ctaid_y(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> u32;
-    #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_get_first_ctaid_z(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> u32;
-    #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_get_first_ctaid(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,

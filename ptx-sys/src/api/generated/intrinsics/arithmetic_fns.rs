@@ -1403,12 +1403,18 @@ pub fn nv_bswap64(in_: u64) -> u64 {
 ///
 /// Also `unsigned int __fns(unsigned int, unsigned int, int)`.
 ///
+/// The behaviour is undefined if `base` is above 31.
+///
 /// - Targets: all
 /// - SASS on sm_90: `PLOP3 ISETP BRA BREV IADD3 SHF LOP3 BSYNC PRMT POPC IMAD SEL SGXT VIADD`
 /// - Status: matches on hardware
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
 #[doc(alias = "__fns")]
 #[inline(always)]
-pub fn fns(mask: u32, base: u32, offset: i32) -> u32 {
+pub unsafe fn fns(mask: u32, base: u32, offset: i32) -> u32 {
     #[cfg(target_arch = "nvptx64")]
     unsafe { ffi::ptx_intrinsics_fns(mask, base, offset) }
     #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("intrinsics::fns")

@@ -1206,7 +1206,6 @@ unsafe extern "C" {
     pub fn ptx_intrinsics_nv_bswap32(in__in: u32) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_nv_bswap64(in__in: u64) -> u64;
-    #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fns(mask_in: u32, base_in: u32, offset_in: i32) -> u32;
     pub fn ptx_intrinsics_barrier_sync(id_in: u32);
     pub fn ptx_intrinsics_barrier_sync_count(id_in: u32, cnt_in: u32);
