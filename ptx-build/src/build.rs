@@ -211,7 +211,7 @@ impl Build {
             libraries: &libraries,
         };
         let unlinked = codegen::emit_ptx(tools, rustc, &job)?;
-        let records = record::read(&unlinked)?;
+        let (unlinked, records) = record::read(&unlinked)?;
 
         let mut linker = Linker::new(&unlinked)?;
         linker.require(version::required(&unlinked, cuda.as_ref())?);

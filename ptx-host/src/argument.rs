@@ -1,15 +1,14 @@
 //! What the host may give for each kind of parameter.
 
-use std::slice;
-use std::sync::Arc;
-
-use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut};
-use cudarc::driver::{DevicePtr, DevicePtrMut, SyncOnDrop};
+use bytemuck::Pod;
+use cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
+use ptx_sys::__runtime::AsPod;
+use ptx_sys::param::{FieldList, Fields, IntoFields, Optional, Pair, Passing, Record};
 use ptx_sys::param::{Slice, SliceMut, Value};
-use ptx_sys::{Global, KernelArg};
+use ptx_sys::{DeviceCopy, Global, KernelArg};
 
-use crate::buffer::{Memory, to_bytes};
-use crate::{Buffer, Device, Error, Launch, Module, Result};
+use crate::buffer::{Buffer, View, ViewMut};
+use crate::call::Call;
 
 /// Something that can be given for a parameter that is passed as `P`.
 ///
@@ -18,153 +17,184 @@ use crate::{Buffer, Device, Error, Launch, Module, Result};
 /// | plain data `T`, or `#[grid_constant] &T` | `T` |
 /// | `&[T]` | `&Buffer<T>` |
 /// | an output view of `T` | `&mut Buffer<T>` |
+/// | an `Option` of either | an `Option` of the same, or just the buffer |
 /// | `*const T`, `Global<T>` | `&Buffer<T>`, `&mut Buffer<T>`, or the address itself |
 /// | `*mut T` | `&mut Buffer<T>`, or the address itself |
+/// | a struct `S` that derives `KernelParam` | an `SArgs` of its fields' arguments |
 ///
-/// cudarc's `CudaSlice`, `CudaView` and `CudaViewMut` do wherever a [`Buffer`] does. To add a type,
-/// hand one of those on to [`Call::argument`].
+/// A [`View`] or [`ViewMut`], and cudarc's `CudaSlice`, `CudaView` and `CudaViewMut`, do wherever a
+/// [`Buffer`] does. To add a type, hand one of those on to [`Call::argument`].
+///
+/// # Safety
+///
+/// `add_to` returns the call that it was given, with exactly one argument added, which is passed
+/// as `P`. A buffer in it is borrowed from `self`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be given for a kernel parameter that is passed as `{P}`",
     note = "plain data is given as itself, a slice as `&Buffer<T>`, and an output as `&mut Buffer<T>`"
 )]
-pub trait Argument<P> {
+pub unsafe trait Argument<P> {
     /// Adds it to `call`.
     fn add_to<'a>(self, call: Call<'a>) -> Call<'a>
     where
         Self: 'a;
 }
 
-/// A launch whose arguments are being gathered. Generated launchers are made of this.
-#[must_use]
-pub struct Call<'a> {
-    module: &'a Module,
-    kernel: &'a str,
-    parameters: Vec<Vec<u8>>,
-    /// Dropped after the launch, these tell cudarc that the stream has used the buffers.
-    guards: Vec<SyncOnDrop<'a>>,
-    stranger: Option<Device>,
-}
-
 impl<'a> Call<'a> {
-    pub(crate) fn new(module: &'a Module, kernel: &'a str) -> Self {
-        Call {
-            module,
-            kernel,
-            parameters: Vec::new(),
-            guards: Vec::new(),
-            stranger: None,
-        }
-    }
-
     /// Adds the next argument.
+    #[inline]
     pub fn argument<P>(self, argument: impl Argument<P> + 'a) -> Self {
         argument.add_to(self)
     }
+}
 
-    /// Launches the kernel.
-    ///
-    /// # Safety
-    ///
-    /// The kernel's parameters are passed as the arguments were added, and if it is `unsafe`, its
-    /// contract is kept.
-    pub unsafe fn launch(self, launch: Launch) -> Result<()> {
-        if let Some(stranger) = self.stranger {
-            return Err(Error::Invalid(format!(
-                "`{}` is loaded on {}, and was given a buffer of another device ({stranger})",
-                self.kernel,
-                self.module.device()
-            )));
+/// A borrow of a buffer of any kind. No other crate can name this trait.
+pub trait Lend<T>: Sized {
+    /// The buffer's length.
+    fn elements(&self) -> usize;
+
+    /// Adds its address alone, for a parameter that only reads.
+    fn lend<'a>(self, call: Call<'a>) -> Call<'a>
+    where
+        Self: 'a;
+}
+
+/// The only borrow of a buffer.
+pub trait LendMut<T>: Lend<T> {
+    /// Adds its address alone, for a parameter that may write.
+    fn lend_mut<'a>(self, call: Call<'a>) -> Call<'a>
+    where
+        Self: 'a;
+}
+
+/// Implements `Argument<$passing>` with a body that has `$this` and `$call`.
+macro_rules! argument {
+    (impl[$($generics:tt)*] $passing:ty, $ty:ty: |$this:pat_param, $call:ident| $body:expr) => {
+        // SAFETY: the body adds the head and the tail of that way of passing.
+        unsafe impl<$($generics)*> Argument<$passing> for $ty {
+            #[inline]
+            fn add_to<'a>(self, $call: Call<'a>) -> Call<'a> where Self: 'a {
+                let $this = self;
+                $body
+            }
         }
-        let parameters: Vec<_> = self.parameters.iter().map(Vec::as_slice).collect();
-        // SAFETY: the caller's promise, and a buffer is freed in stream order.
-        unsafe { self.module.launch(self.kernel, launch, &parameters) }
-    }
+    };
+}
 
-    fn value<T: KernelArg>(mut self, value: T) -> Self {
-        // rustc gives a type with no bytes no parameter.
-        if size_of::<T>() != 0 {
-            self.parameters
-                .push(to_bytes(slice::from_ref(&value)).into());
+argument!(impl[T: KernelArg] Value<T>, T: |value, call| call.value(value));
+argument!(impl[T: Pod] Value<AsPod<T>>, T: |value, call| call.value(AsPod(value)));
+
+macro_rules! lend {
+    ($kind:ident $method:ident: $ty:ty => $($slice:ty),*; $($pointer:ty),*) => {
+        $(argument!(impl[T: DeviceCopy] $slice, $ty: |buffer, call| {
+            let length = Lend::elements(&buffer);
+            $kind::$method(buffer, call).value(length)
+        });)*
+        $(argument!(impl[T: DeviceCopy] Value<$pointer>, $ty: |buffer, call| $kind::$method(buffer, call));)*
+    };
+}
+
+macro_rules! readable {
+    (|$this:ident, $call:ident| $body:expr; $($ty:ty),*) => {$(
+        impl<T: DeviceCopy> Lend<T> for $ty {
+            #[inline]
+            fn elements(&self) -> usize {
+                (**self).len()
+            }
+
+            #[inline]
+            fn lend<'a>(self, $call: Call<'a>) -> Call<'a> where Self: 'a {
+                let $this = self;
+                $body
+            }
         }
-        self
-    }
 
-    /// Notes that memory of `owner` is lent, and gives the stream that will use it.
-    fn accept(&mut self, owner: &Device) -> Option<&'a Arc<CudaStream>> {
-        let device = self.module.device();
-        if !device.shares_memory_with(owner) {
-            self.stranger = Some(owner.clone());
-            return None;
+        lend!(Lend lend: $ty => Slice<T>, Optional<Slice<T>>; *const T);
+    )*};
+}
+
+macro_rules! writable {
+    (|$this:ident, $call:ident| $body:expr; $($ty:ty),*) => {$(
+        impl<T: DeviceCopy> LendMut<T> for $ty {
+            #[inline]
+            fn lend_mut<'a>(self, $call: Call<'a>) -> Call<'a> where Self: 'a {
+                let $this = self;
+                $body
+            }
         }
-        device.stream()
-    }
 
-    fn cuda<T>(mut self, memory: &'a impl DevicePtr<T>) -> Self {
-        let owner = Device::from_stream(memory.stream().clone());
-        let lent = self.accept(&owner).map(|stream| memory.device_ptr(stream));
-        self.lent::<T>(lent)
-    }
+        lend!(LendMut lend_mut: $ty => SliceMut<T>, Optional<SliceMut<T>>; *mut T, Global<T>);
+    )*};
+}
 
-    fn cuda_mut<T>(mut self, memory: &'a mut impl DevicePtrMut<T>) -> Self {
-        let owner = Device::from_stream(memory.stream().clone());
-        let lent = self
-            .accept(&owner)
-            .map(|stream| memory.device_ptr_mut(stream));
-        self.lent::<T>(lent)
-    }
+readable!(|buffer, call| call.buffer::<T>(&buffer, false);
+    &Buffer<T>, &mut Buffer<T>, View<'_, T>, &View<'_, T>, ViewMut<'_, T>, &ViewMut<'_, T>, &mut ViewMut<'_, T>);
+writable!(|buffer, call| call.buffer::<T>(&buffer, true);
+    &mut Buffer<T>, ViewMut<'_, T>, &mut ViewMut<'_, T>);
+readable!(|buffer, call| call.cuda::<T>(DeviceSlice::stream(&*buffer).clone(), move |on| { let moved = buffer; (*moved).device_ptr(on) });
+    &CudaSlice<T>, &mut CudaSlice<T>, &CudaView<'_, T>, &CudaViewMut<'_, T>, &mut CudaViewMut<'_, T>);
+writable!(|buffer, call| call.cuda::<T>(DeviceSlice::stream(&*buffer).clone(), move |on| { let moved = buffer; moved.device_ptr_mut(on) });
+    &mut CudaSlice<T>, &mut CudaViewMut<'_, T>);
 
-    fn lent<T>(mut self, lent: Option<(u64, SyncOnDrop<'a>)>) -> Self {
-        let (address, guard) = lent.unzip();
-        self.guards.extend(guard);
-        // cudarc's empty buffers lie at null, where no slice may.
-        self.value(address.unwrap_or(0).max(align_of::<T>() as u64))
-    }
+/// A `Global<T>` from a shared borrow only reads.
+macro_rules! read_only_global {
+    ($($ty:ty),*) => {$(lend!(Lend lend: $ty => ; Global<T>);)*};
+}
 
-    fn buffer<T: KernelArg>(mut self, buffer: &'a Buffer<T>) -> Self {
-        if let Memory::Gpu(memory) = &buffer.memory {
-            return self.cuda(memory);
-        }
-        self.accept(&buffer.device);
-        self.value(buffer.address())
-    }
+read_only_global!(&Buffer<T>, View<'_, T>, &View<'_, T>, &ViewMut<'_, T>);
+read_only_global!(&CudaSlice<T>, &CudaView<'_, T>, &CudaViewMut<'_, T>);
 
-    fn buffer_mut<T: KernelArg>(self, buffer: &'a mut Buffer<T>) -> Self {
-        match buffer.memory {
-            Memory::Gpu(ref mut memory) => self.cuda_mut(memory),
-            Memory::Emulated(_) => self.buffer(buffer),
-        }
+// Each has just one impl for an `Option`, so that a bare `None` needs no type.
+argument!(impl[T: DeviceCopy] Optional<Slice<T>>, Option<&Buffer<T>>: |buffer, call| match buffer {
+    Some(buffer) => call.argument::<Slice<T>>(buffer),
+    None => call.value(0u64).value(0usize),
+});
+argument!(impl[T: DeviceCopy] Optional<SliceMut<T>>, Option<&mut Buffer<T>>: |buffer, call| match buffer {
+    Some(buffer) => call.argument::<SliceMut<T>>(buffer),
+    None => call.value(0u64).value(0usize),
+});
+
+/// A list of arguments for a list of ways of passing.
+pub trait ArgumentList<L> {
+    fn add_fields<'a>(self, call: Call<'a>) -> Call<'a>
+    where
+        Self: 'a;
+}
+
+impl ArgumentList<()> for () {
+    fn add_fields<'a>(self, call: Call<'a>) -> Call<'a>
+    where
+        Self: 'a,
+    {
+        call
     }
 }
 
-impl<T: KernelArg> Argument<Value<T>> for T {
+impl<P: Passing, L: FieldList, A: Argument<P>, Rest: ArgumentList<L>> ArgumentList<(P, L)>
+    for (A, Rest)
+{
+    #[inline]
+    fn add_fields<'a>(self, call: Call<'a>) -> Call<'a>
+    where
+        Self: 'a,
+    {
+        call.group::<<(P, L) as FieldList>::Packed>(|call| {
+            let call = call.group::<Pair<P::Head, P::Tail>>(|call| self.0.add_to(call));
+            self.1.add_fields(call)
+        })
+    }
+}
+
+// SAFETY: it adds each field's argument where `Fields` expects it.
+unsafe impl<S: Record, A> Argument<Fields<S>> for A
+where
+    A: IntoFields<Arguments = S::Arguments, List: ArgumentList<S::List>>,
+{
+    #[inline]
     fn add_to<'a>(self, call: Call<'a>) -> Call<'a>
     where
         Self: 'a,
     {
-        call.value(self)
+        self.into_fields().add_fields(call)
     }
 }
-
-macro_rules! lend {
-    ($address:ident: $($ty:ty),* => $slices:tt, $pointers:tt) => {$(
-        lend!(@each $address, $ty, $slices, $pointers);
-    )*};
-    (@each $address:ident, $ty:ty, [$($slice:ty),*], [$($pointer:ty),*]) => {
-        $(impl<T: KernelArg> Argument<$slice> for $ty {
-            fn add_to<'a>(self, call: Call<'a>) -> Call<'a> where Self: 'a {
-                let length = self.len();
-                call.$address(self).value(length)
-            }
-        })*
-        $(impl<T: KernelArg> Argument<Value<$pointer>> for $ty {
-            fn add_to<'a>(self, call: Call<'a>) -> Call<'a> where Self: 'a {
-                call.$address(self)
-            }
-        })*
-    };
-}
-
-lend!(buffer: &Buffer<T> => [Slice<T>], [*const T, Global<T>]);
-lend!(buffer_mut: &mut Buffer<T> => [Slice<T>, SliceMut<T>], [*const T, *mut T, Global<T>]);
-lend!(cuda: &CudaSlice<T>, &CudaView<'_, T>, &CudaViewMut<'_, T> => [Slice<T>], [*const T, Global<T>]);
-lend!(cuda_mut: &mut CudaSlice<T>, &mut CudaViewMut<'_, T> => [Slice<T>, SliceMut<T>], [*const T, *mut T, Global<T>]);

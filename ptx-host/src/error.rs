@@ -13,9 +13,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// No GPU can be used, for this reason.
+    /// The machine has no NVIDIA driver, or no such GPU.
     #[error("no GPU: {0}")]
     NoGpu(String),
+    /// NVIDIA's driver is installed, and does not start.
+    #[error("NVIDIA's driver does not start: {0}\nrepair it, or set PTX_DEVICE=emulator")]
+    BrokenDriver(String),
     /// The CUDA driver refused. A kernel's fault shows in whichever call comes next.
     #[error("{}", describe(.0))]
     Driver(DriverError),
@@ -31,8 +34,12 @@ pub enum Error {
         log: String,
     },
     /// The emulator refused, or found a fault.
+    #[cfg(feature = "emulator")]
     #[error("{0}")]
     Emulator(ptx_emu::Error),
+    /// The emulator found work on two streams that touches the same bytes, with no event between.
+    #[error("race: {0}")]
+    Race(String),
     /// The request makes no sense.
     #[error("{0}")]
     Invalid(String),
@@ -40,10 +47,11 @@ pub enum Error {
 
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
-        crate::mailbox::panic_behind(error).map_or(Error::Driver(error), Error::Panic)
+        crate::gpu::mailbox::panic_behind(error).map_or(Error::Driver(error), Error::Panic)
     }
 }
 
+#[cfg(feature = "emulator")]
 impl From<ptx_emu::Error> for Error {
     fn from(error: ptx_emu::Error) -> Self {
         Error::Emulator(error)

@@ -94,6 +94,7 @@ impl Launch {
         }
     }
 
+    #[cfg(feature = "emulator")]
     pub(crate) fn emulated(self) -> ptx_emu::Launch {
         let launch = ptx_emu::Launch::new(self.grid, self.block).shared_bytes(self.shared_bytes);
         self.cluster

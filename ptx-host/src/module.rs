@@ -1,94 +1,71 @@
 //! Loaded PTX.
 
-use std::slice;
+use std::sync::Arc;
 
-use ptx_schema::Target;
-use ptx_sys::KernelArg;
+use ptx_abi::symbol;
+use ptx_sys::DeviceCopy;
 
-use crate::buffer::{from_bytes, to_bytes};
-use crate::device::{Backend, SharedEmulator};
-use crate::{Call, Device, Error, Launch, Result, gpu};
+use crate::context::State;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::launch::Launch;
+use crate::properties::BlockLimits;
+use crate::resource::{Held, Resource};
+use crate::stream::{Code, Work};
+use crate::work::{Access, HostAddress, KernelLaunch, Parameters, Transfer};
 
-/// PTX, loaded on one device.
-pub struct Module {
+/// PTX that is loaded on one device, and the stream on which it is launched.
+#[derive(Clone)]
+pub struct Module(Arc<Inner>);
+
+struct Inner {
     device: Device,
-    code: Code,
-}
-
-enum Code {
-    Gpu(gpu::Module),
-    Emulated(SharedEmulator, ptx_emu::Module),
+    /// This is dropped first, so that the resource's copy is the last and waits for the device.
+    code: Arc<Code>,
+    /// Each launch counts as reading it, and each access to a static as writing it.
+    resource: Arc<Resource>,
 }
 
 impl Device {
     /// Loads a module from any compiler.
     pub fn load(&self, ptx: &str) -> Result<Module> {
-        let code = match &self.0 {
-            Backend::Gpu(stream) => Code::Gpu(gpu::Module::load(stream, ptx)?),
-            Backend::Emulator(emulator) => {
-                Code::Emulated(emulator.clone(), emulator.lock().load(ptx)?)
-            }
-        };
-        let device = self.clone();
-        Ok(Module { device, code })
+        (self.context.lock()).refuse_capture(&self.stream, "the loading of a module")?;
+        let code = Arc::new(self.stream.load(ptx)?);
+        Ok(Module(Arc::new(Inner {
+            device: self.clone(),
+            resource: Resource::new(self, Held::Other(Box::new(code.clone()))),
+            code,
+        })))
     }
-
-    /// Loads the newest of these pairs of target and PTX that the device can run. The emulator
-    /// chooses as a Hopper GPU would, and takes the first if that leaves none.
-    #[doc(hidden)]
-    pub fn load_best(&self, builds: &[(&str, &str)]) -> Result<Module> {
-        let ptx = match self.stream() {
-            Some(stream) => {
-                let (major, minor) = stream.context().compute_capability()?;
-                best(builds, (major * 10 + minor) as u16)
-            }
-            None => best(builds, Target::SM_90A.number()).or(builds.first().map(|build| build.1)),
-        };
-        self.load(ptx.ok_or_else(|| {
-            let targets: Vec<_> = builds.iter().map(|build| build.0).collect();
-            Error::Invalid(format!(
-                "{self} cannot run kernels built for {}: add its target, or set PTX_DEVICE=emulator",
-                targets.join(", ")
-            ))
-        })?)
-    }
-
-    /// Loads the PTX that is paired with `target`.
-    #[doc(hidden)]
-    pub fn load_for(&self, builds: &[(&str, &str)], target: Target) -> Result<Module> {
-        let build = builds.iter().find(|(name, _)| name.parse() == Ok(target));
-        let missing = || format!("the kernels are not built for {target}: add it in build.rs");
-        self.load(build.ok_or_else(|| Error::Invalid(missing()))?.1)
-    }
-}
-
-fn best<'a>(builds: &[(&str, &'a str)], capability: u16) -> Option<&'a str> {
-    let own = Target::ALL
-        .iter()
-        .rfind(|target| target.number() == capability);
-    let runs = |target: Target| match own {
-        Some(own) => own.includes(target),
-        // A GPU newer than this crate runs the targets that have no suffix.
-        None => target.number() <= capability && !target.to_string().ends_with(['a', 'f']),
-    };
-    let builds = builds
-        .iter()
-        .filter_map(|&(name, ptx)| Some((name.parse().ok()?, ptx)));
-    let runnable = builds.filter(|&(target, _)| runs(target));
-    runnable
-        .max_by_key(|&(target, _)| target)
-        .map(|(_, ptx)| ptx)
 }
 
 impl Module {
-    /// The device that it is loaded on.
+    /// The stream on which it is launched.
+    #[inline]
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.0.device
     }
 
-    /// Starts to gather typed arguments for `kernel`.
-    pub fn call<'a>(&'a self, kernel: &'a str) -> Call<'a> {
-        Call::new(self, kernel)
+    /// The same loaded module, with the same statics, launched on another stream of its device.
+    /// With a stream of another device, each launch is refused.
+    #[must_use]
+    pub fn on(&self, stream: &Device) -> Module {
+        Module(Arc::new(Inner {
+            device: stream.clone(),
+            code: self.0.code.clone(),
+            resource: self.0.resource.clone(),
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn check_stream(&self) -> Result<()> {
+        let (stream, home) = (self.device(), &self.0.resource.home);
+        match stream.shares_memory_with(home) {
+            true => Ok(()),
+            false => Err(Error::Invalid(format!(
+                "the module is loaded on {home}, and was given a stream of another device ({stream})"
+            ))),
+        }
     }
 
     /// Launches `kernel` with the bytes of each PTX parameter, whose number and sizes are checked.
@@ -97,77 +74,127 @@ impl Module {
     ///
     /// # Safety
     ///
-    /// The kernel is sound with these arguments, and the memory that they point to outlives it.
+    /// The kernel is sound with these arguments. The memory that they point to outlives it, and
+    /// work on other streams that uses that memory is ordered with it by events.
     pub unsafe fn launch(&self, kernel: &str, launch: Launch, arguments: &[&[u8]]) -> Result<()> {
-        match &self.code {
-            // SAFETY: the caller's promise.
-            Code::Gpu(module) => unsafe { module.launch(kernel, launch, arguments) },
-            Code::Emulated(emulator, module) => {
-                let mut emulator = emulator.lock();
-                let outcome = emulator.launch(module, kernel, &launch.emulated(), arguments);
-                print!("{}", emulator.take_output());
-                Ok(outcome.map(drop)?)
-            }
+        self.check_stream()?;
+        let mut parameters = Parameters::default();
+        for argument in arguments {
+            let start = parameters.bytes.len();
+            parameters.bytes.extend_from_slice(argument);
+            parameters.ranges.push(start..parameters.bytes.len());
+        }
+        let (kernel, parameters) = (&symbol::of_kernel(kernel), &parameters);
+        let (work, mut state) = (
+            KernelLaunch {
+                kernel,
+                launch,
+                parameters,
+            },
+            self.device().context.lock(),
+        );
+        // SAFETY: the caller's contract.
+        unsafe { self.submit(&mut state, work, &mut Vec::new()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`State::submit`], and [`Module::check_stream`] has passed.
+    #[inline]
+    pub(crate) unsafe fn submit(
+        &self,
+        state: &mut State,
+        work: KernelLaunch<'_>,
+        lent: &mut Vec<Access>,
+    ) -> Result<()> {
+        lent.push(self.0.resource.whole(false));
+        // SAFETY: the caller's contract.
+        unsafe {
+            state.submit(
+                &self.device().stream,
+                Work::Launch(&self.0.code, work),
+                lent,
+            )
         }
     }
 
-    /// Sets a global or constant variable, after the launches so far.
+    /// The shapes that `kernel` allows.
+    pub fn block_limits(&self, kernel: &str) -> BlockLimits {
+        let kernel = symbol::of_kernel(kernel);
+        match &*self.0.code {
+            Code::Gpu(module) => module.block_limits(&kernel),
+            #[cfg(feature = "emulator")]
+            Code::Emulated(module) => module.block_limits(&kernel),
+        }
+    }
+
+    /// How many blocks of `kernel` one multiprocessor runs at once, with so many threads and bytes
+    /// of dynamic shared memory each. The emulator does not know a kernel's registers, so it may
+    /// give more than an H100.
+    #[doc(alias = "occupancy_max_active_blocks_per_multiprocessor")]
+    pub fn occupancy(&self, kernel: &str, threads: u32, shared_bytes: u32) -> Result<u32> {
+        self.check_stream()?;
+        let most = self.device().properties()?.shared_bytes_per_block;
+        if !(1..=1024).contains(&threads) || shared_bytes > most {
+            return Err(Error::Invalid(format!(
+                "a block has 1 to 1024 threads and at most {most} bytes of shared memory, \
+                 not {threads} and {shared_bytes}"
+            )));
+        }
+        let (kernel, _state) = (symbol::of_kernel(kernel), self.device().context.lock());
+        match &*self.0.code {
+            Code::Gpu(module) => module.resident_blocks(&kernel, threads, shared_bytes),
+            #[cfg(feature = "emulator")]
+            Code::Emulated(module) => module.resident_blocks(&kernel, threads, shared_bytes),
+        }
+    }
+
+    /// Sets a global or constant variable, after the module's launches so far on every stream.
     ///
     /// # Safety
     ///
     /// The variable's type is `T`. Only its size is checked.
-    pub unsafe fn set<T: KernelArg>(&self, name: &str, value: &T) -> Result<()> {
-        let (address, bytes) = (
-            self.address_of::<T>(name)?,
-            to_bytes(slice::from_ref(value)),
-        );
-        match &self.code {
-            // SAFETY: the variable has that many bytes.
-            Code::Gpu(module) => unsafe { module.write(address, &bytes) },
-            Code::Emulated(emulator, _) => Ok(emulator.lock().write(address, &bytes)?),
-        }
+    pub unsafe fn set<T: DeviceCopy>(&self, name: &str, value: &T) -> Result<()> {
+        let from = HostAddress(std::ptr::from_ref(value).cast_mut().cast());
+        let transfer = Transfer::Upload {
+            from,
+            to: self.variable::<T>(name)?,
+        };
+        // SAFETY: the variable has that many bytes.
+        unsafe { (self.device()).transfer_now(&transfer, self.0.resource.whole(true)) }
     }
 
-    /// Reads a global or constant variable, after the launches so far.
+    /// Reads a global or constant variable, after the module's launches so far on every stream.
     ///
     /// # Safety
     ///
     /// As for [`Module::set`].
-    pub unsafe fn get<T: KernelArg>(&self, name: &str) -> Result<T> {
-        let address = self.address_of::<T>(name)?;
-        let values = from_bytes(1, |bytes| match &self.code {
-            // SAFETY: the variable has that many bytes.
-            Code::Gpu(module) => unsafe { module.read(address, bytes) },
-            Code::Emulated(emulator, _) => Ok(emulator.lock().read(address, bytes)?),
-        });
-        Ok(values?[0])
+    pub unsafe fn get<T: DeviceCopy>(&self, name: &str) -> Result<T> {
+        let mut value = T::zeroed();
+        let to = HostAddress((&raw mut value).cast());
+        let transfer = Transfer::Download {
+            from: self.variable::<T>(name)?,
+            to,
+        };
+        // SAFETY: the variable has that many bytes.
+        unsafe { (self.device()).transfer_now(&transfer, self.0.resource.whole(true))? };
+        Ok(value)
     }
 
-    fn address_of<T>(&self, name: &str) -> Result<u64> {
-        let found = match &self.code {
-            Code::Gpu(module) => module.variable(name)?,
-            Code::Emulated(_, module) => module.global(name),
+    fn variable<T>(&self, name: &str) -> Result<std::ops::Range<u64>> {
+        self.check_stream()?;
+        let symbol = symbol::of_static(name);
+        let found = match &*self.0.code {
+            Code::Gpu(module) => module.variable(&symbol)?,
+            #[cfg(feature = "emulator")]
+            Code::Emulated(module) => module.loaded.global(&symbol),
         };
         Err(Error::Invalid(match found {
-            Some((address, size)) if size == size_of::<T>() => return Ok(address),
+            Some((address, size)) if size == size_of::<T>() => {
+                return Ok(address..address + size as u64);
+            }
             Some((_, size)) => format!("`{name}` has {size} bytes, not {}", size_of::<T>()),
             None => format!("the module has no variable `{name}`"),
         }))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_gpu_gets_the_newest_build_that_it_can_run() {
-        let builds = ["sm_100f", "sm_80", "sm_90a", "sm_75"].map(|name| (name, name));
-        let chosen =
-            [70, 75, 89, 90, 103, 120, 130].map(|gpu| super::best(&builds, gpu).unwrap_or("none"));
-        assert_eq!(
-            chosen,
-            [
-                "none", "sm_75", "sm_80", "sm_90a", "sm_100f", "sm_80", "sm_80"
-            ]
-        );
     }
 }

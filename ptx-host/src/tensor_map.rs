@@ -1,17 +1,22 @@
 //! Tensor maps, the descriptors that TMA copies read.
+//!
+//! A device remembers the buffer of each map that it encodes. So a launcher orders a kernel with
+//! the buffer's other users, and refuses a map of another device or of a buffer that is gone.
 
-use std::ptr;
+use std::ops::Deref;
 
-use cudarc::driver::sys::{self, CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B};
-pub use ptx_emu::tensor_map::{Element, Fill, Im2col, Interleave, Layout, Swizzle, Window};
-use ptx_sys::KernelArg;
+use ptx_sys::__runtime::TiledTensor;
 pub use ptx_sys::TensorMap;
+use ptx_sys::{DeviceCopy, TensorMapEncoder};
+pub use ptx_tensor_map::{Element, Fill, Im2col, Interleave, Layout, Swizzle, Window};
 
-use crate::{Buffer, Device, Error, Result};
+use crate::buffer::Buffer;
+use crate::device::Device;
+use crate::error::{Error, Result};
 
 /// The layout of a dense tensor in `buffer`, copied a `tile` at a time. Both list the innermost
 /// dimension first.
-pub fn tiled<T: KernelArg>(
+pub fn tiled<T: DeviceCopy>(
     buffer: &Buffer<T>,
     element: Element,
     dimensions: &[u64],
@@ -47,107 +52,85 @@ pub fn tiled<T: KernelArg>(
 }
 
 impl Device {
-    /// Encodes `layout` for this device. The map holds the tensor's address, and does not keep its
-    /// buffer alive.
+    /// Encodes `layout` for this device. A launcher takes the map for as long as the [`Buffer`] at
+    /// the layout's address lives.
     pub fn tensor_map(&self, layout: &Layout) -> Result<TensorMap> {
-        let emulated = ptx_emu::tensor_map::TensorMap::encode(layout);
-        let Some(stream) = self.stream() else {
-            return Ok(TensorMap::from_bytes(emulated?.to_bytes()));
-        };
-        stream.context().bind_to_thread()?;
-        // The driver decides, but only the emulator can say what is wrong.
-        encode(layout).map_err(|refusal| emulated.err().map_or(refusal, Error::Emulator))
+        let map = self.stream.encode(layout)?;
+        self.context.lock().add_tensor_map(map, layout.address);
+        Ok(map)
+    }
+
+    /// Has launchers take a map that was encoded elsewhere, or of memory that is no [`Buffer`].
+    ///
+    /// # Safety
+    ///
+    /// In each launch that is given the map, its tensor is alive and this device can reach it.
+    pub unsafe fn trust_tensor_map(&self, map: TensorMap) {
+        self.context.lock().trust_tensor_map(map);
     }
 }
 
-/// The driver's name for one of the emulator's values.
-macro_rules! translate {
-    ($value:expr, $from:ident => $to:ident { $($ours:ident => $theirs:ident,)* }) => {
-        match $value {
-            $($from::$ours => sys::$to::$theirs,)*
-            #[allow(unreachable_patterns)]
-            other => return Err(Error::Invalid(format!("{other:?} cannot be encoded for a GPU"))),
-        }
-    };
-}
+// SAFETY: the layout is the tensor's, and is checked against the buffer's length.
+unsafe impl<T: DeviceCopy> TensorMapEncoder<Buffer<T>> for Device {
+    type Element = T;
+    type Error = Error;
 
-fn encode(layout: &Layout) -> Result<TensorMap> {
-    let rank = layout.dimensions.len();
-    let window_fits = match &layout.window {
-        Window::Tiled { size } => size.len() == rank,
-        Window::Im2col(run) => {
-            [&run.lower_corner, &run.upper_corner].map(|corner| corner.len() + 2) == [rank; 2]
+    fn encode_tiled(&self, buffer: &Buffer<T>, tensor: TiledTensor<'_>) -> Result<TensorMap> {
+        let TiledTensor { shape, strides, .. } = tensor;
+        let refuse = |why| {
+            Error::Invalid(format!(
+                "a tensor of shape {shape:?} and strides {strides:?} {why}"
+            ))
+        };
+        self.check_owns(buffer.device(), "a tensor map")?;
+        if strides.last() != Some(&1) {
+            return Err(refuse("is not contiguous in its last dimension".into()));
         }
-        other => {
-            return Err(Error::Invalid(format!(
-                "{other:?} cannot be encoded for a GPU"
+        let reaches = (shape.iter().zip(strides))
+            .map(|(length, &stride)| length.saturating_sub(1).saturating_mul(stride));
+        // A store writes all of the 16 bytes in which a row ends.
+        let end = reaches.fold(1, usize::saturating_add);
+        let per_chunk = 16 / size_of::<T>();
+        if end.div_ceil(per_chunk) > buffer.len() / per_chunk {
+            return Err(refuse(format!(
+                "does not fit a buffer of {} elements",
+                buffer.len()
             )));
         }
-    };
-    if !window_fits || layout.strides.len() + 1 != rank || layout.element_strides.len() != rank {
-        return Err(Error::Invalid(
-            "the layout's lists disagree on the rank".into(),
-        ));
+        let mut size = vec![1; shape.len()];
+        size[..2].copy_from_slice(&[tensor.tile[1] as u32, tensor.tile[0] as u32]);
+        let bytes = |&stride: &usize| stride.saturating_mul(size_of::<T>()) as u64;
+        self.tensor_map(&Layout {
+            // Plain copies only move bits.
+            element: match size_of::<T>() {
+                1 => Element::U8,
+                2 => Element::U16,
+                4 => Element::U32,
+                _ => Element::U64,
+            },
+            address: buffer.address(),
+            dimensions: shape.iter().rev().map(|&length| length as u64).collect(),
+            strides: strides.iter().rev().skip(1).map(bytes).collect(),
+            element_strides: vec![1; shape.len()],
+            interleave: Interleave::None,
+            swizzle: match tensor.swizzle {
+                None => Swizzle::None,
+                Some(32) => Swizzle::Bytes32,
+                Some(64) => Swizzle::Bytes64,
+                Some(_) => Swizzle::Bytes128,
+            },
+            fill: Fill::Zero,
+            window: Window::Tiled { size },
+        })
     }
-    let element = translate!(layout.element, Element => CUtensorMapDataType {
-        U8 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
-        U16 => CU_TENSOR_MAP_DATA_TYPE_UINT16,
-        U32 => CU_TENSOR_MAP_DATA_TYPE_UINT32,
-        I32 => CU_TENSOR_MAP_DATA_TYPE_INT32,
-        U64 => CU_TENSOR_MAP_DATA_TYPE_UINT64,
-        I64 => CU_TENSOR_MAP_DATA_TYPE_INT64,
-        F16 => CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-        F32 => CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
-        F64 => CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
-        Bf16 => CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
-        F32Ftz => CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ,
-        Tf32 => CU_TENSOR_MAP_DATA_TYPE_TFLOAT32,
-        Tf32Ftz => CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ,
-    });
-    let interleave = translate!(layout.interleave, Interleave => CUtensorMapInterleave {
-        None => CU_TENSOR_MAP_INTERLEAVE_NONE,
-        Bytes16 => CU_TENSOR_MAP_INTERLEAVE_16B,
-        Bytes32 => CU_TENSOR_MAP_INTERLEAVE_32B,
-    });
-    let swizzle = translate!(layout.swizzle, Swizzle => CUtensorMapSwizzle {
-        None => CU_TENSOR_MAP_SWIZZLE_NONE,
-        Bytes32 => CU_TENSOR_MAP_SWIZZLE_32B,
-        Bytes64 => CU_TENSOR_MAP_SWIZZLE_64B,
-        Bytes128 => CU_TENSOR_MAP_SWIZZLE_128B,
-    });
-    let fill = translate!(layout.fill, Fill => CUtensorMapFloatOOBfill {
-        Zero => CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
-        Nan => CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA,
-    });
+}
 
-    let mut map = TensorMap::from_bytes([0; 128]);
-    let out = ptr::from_mut(&mut map).cast();
-    let (rank, address) = (
-        rank as u32,
-        ptr::without_provenance_mut(layout.address as usize),
-    );
-    // An empty vector would give the driver a dangling pointer.
-    let strides = [&layout.strides[..], &[0]].concat();
-    let (lengths, strides) = (layout.dimensions.as_ptr(), strides.as_ptr());
-    let (steps, l2) = (
-        layout.element_strides.as_ptr(),
-        CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-    );
-    // SAFETY: `map` has a `CUtensorMap`'s size and alignment, and each list the length for `rank`.
-    #[rustfmt::skip]
-    let code = unsafe {
-        match &layout.window {
-            Window::Tiled { size } => sys::cuTensorMapEncodeTiled(
-                out, element, rank, address, lengths, strides, size.as_ptr(),
-                steps, interleave, swizzle, l2, fill,
-            ),
-            Window::Im2col(run) => sys::cuTensorMapEncodeIm2col(
-                out, element, rank, address, lengths, strides,
-                run.lower_corner.as_ptr(), run.upper_corner.as_ptr(), run.channels, run.pixels,
-                steps, interleave, swizzle, l2, fill,
-            ),
-            _ => unreachable!("any other window was refused above"),
-        }
-    };
-    Ok(code.result().map(|()| map)?)
+// SAFETY: it hands on to the impl above. So `&view` and `&&buffer` do where `&buffer` does.
+unsafe impl<T: DeviceCopy, B: Deref<Target = Buffer<T>>> TensorMapEncoder<B> for Device {
+    type Element = T;
+    type Error = Error;
+
+    fn encode_tiled(&self, buffer: &B, tensor: TiledTensor<'_>) -> Result<TensorMap> {
+        TensorMapEncoder::<Buffer<T>>::encode_tiled(self, buffer, tensor)
+    }
 }

@@ -6,6 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Error, ItemStatic, StaticMutability};
 
+use crate::crossing;
 use crate::record::{Json, primitive_spelling};
 
 #[derive(Clone, Copy)]
@@ -42,16 +43,19 @@ pub fn expand(space: Space, options: TokenStream, item: TokenStream) -> syn::Res
             ),
         ),
     };
-    let (symbol, alias) = (ident.unraw().to_string(), format_ident!("__ptx_{ident}"));
-    let (kind, text) =
-        primitive_spelling(&ty).map_or(("alias", alias.to_string()), |t| ("value", t));
+    let symbol = ident.unraw().to_string();
+    let alias = format_ident!("__ptx_{symbol}", span = ty.span());
+    let signature = format_ident!("{alias}_signature");
+    let stand_in = crossing::stand_in(&ty);
+    let passing = quote_spanned!(ty.span()=> ::ptx_sys::param::Value<#stand_in>);
+    let definition = crossing::signature(&passing);
+    let check = quote_spanned!(ty.span()=> <#signature as ::ptx_sys::__runtime::Signature>::LAYOUT);
     let record = Json::object([
         ("name", Json::string(&symbol)),
-        ("type", Json::object([(kind, Json::string(&text))])),
-        (
-            "layout",
-            Json::number(quote!(<#ty as ::ptx_sys::KernelArg>::LAYOUT)),
-        ),
+        ("docs", Json::docs(&attrs)),
+        ("type", Json::naming(&alias, &ty, primitive_spelling(&ty))),
+        ("signature", Json::string(&signature.to_string())),
+        ("digests", Json::digests(&signature)),
     ]);
     let record = record.into_record("static");
     Ok(quote! {
@@ -59,11 +63,18 @@ pub fn expand(space: Space, options: TokenStream, item: TokenStream) -> syn::Res
         #[cfg_attr(target_arch = "nvptx64", unsafe(export_name = #symbol))]
         #section
         #[allow(dead_code)]
-        #vis static #ident: #cell<#ty> = #cell::new(#expr);
+        #vis static #ident: #cell<#ty> = {
+            let value: #ty = #expr;
+            unsafe { #cell::new(value) }
+        };
 
         #[doc(hidden)]
         #[allow(dead_code, non_camel_case_types, private_interfaces)]
-        pub type #alias = ::ptx_sys::param::Value<#ty>;
+        pub type #alias = #ty;
+        #[doc(hidden)]
+        #[allow(dead_code, non_camel_case_types, private_interfaces)]
+        pub type #signature = #definition;
+        const _: ::core::primitive::u64 = #check;
 
         #record
     })

@@ -86,7 +86,9 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize, S: Swizzle, const RANK
     /// Starts to fetch the map itself, ahead of the first copy.
     ///
     /// # Safety
-    /// The map is a grid constant, or lies in constant or global memory.
+    /// The map is a grid constant, or lies in constant or global memory. In global memory, a thread
+    /// of this block has run `fence.proxy.tensormap::generic.acquire` on it since it was last
+    /// written, with the scope `.sys` if the host wrote it, and has then synchronised with this one.
     #[inline(always)]
     pub unsafe fn prefetch(&self) {
         // SAFETY: the caller's contract.

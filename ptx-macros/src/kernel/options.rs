@@ -1,18 +1,21 @@
 //! What stands between the parentheses of `#[kernel(..)]`.
 
 use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
-use syn::parse::Parser;
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::spanned::Spanned;
-use syn::{AngleBracketedGenericArguments, Error, Expr, Ident};
+use syn::{AngleBracketedGenericArguments, Error, Expr, Ident, Token};
 
-/// The options that become PTX directives, and how many numbers each may have.
-const LIMITS: [(&str, usize); 5] = [
+/// The options that are numbers, and how many numbers each may have.
+const LIMITS: [(&str, usize); 6] = [
     ("threads", 3),
     ("max_threads", 3),
     ("min_blocks", 1),
     ("max_registers", 1),
     ("cluster", 3),
+    ("stack", 1),
 ];
 
 #[derive(Default)]
@@ -23,9 +26,37 @@ pub struct Options {
 }
 
 pub struct Instance {
-    pub name: Ident,
+    /// `None` if it is left to be made from the arguments.
+    pub name: Option<Ident>,
     /// `None` for a kernel that is not generic.
     pub arguments: Option<AngleBracketedGenericArguments>,
+}
+
+impl Parse for Instance {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let name: Option<Ident> = input.parse()?;
+        if name.is_some() {
+            input.parse::<Token![=]>()?;
+        }
+        let arguments = Some(input.parse()?);
+        Ok(Instance { name, arguments })
+    }
+}
+
+impl Instance {
+    /// Its name in the PTX: `fill_f32_4` for `<f32, 4>` of `fill`.
+    pub fn symbol(&self, function: &Ident) -> String {
+        if let Some(name) = &self.name {
+            return name.unraw().to_string();
+        }
+        let arguments = self.arguments.to_token_stream().to_string();
+        let arguments = arguments.replace('-', " minus ");
+        let words = arguments.split(|c: char| !c.is_alphanumeric());
+        let words = words.filter(|word| !word.is_empty());
+        words.fold(function.unraw().to_string(), |name, w| {
+            format!("{name}_{w}")
+        })
+    }
 }
 
 impl Options {
@@ -60,13 +91,10 @@ impl Options {
             return Ok(());
         }
         if option.path.is_ident("instances") {
-            return option.parse_nested_meta(|instance| {
-                self.instances.push(Instance {
-                    name: instance.path.require_ident()?.clone(),
-                    arguments: Some(instance.value()?.parse()?),
-                });
-                Ok(())
-            });
+            let list;
+            syn::parenthesized!(list in option.input);
+            (self.instances).extend(list.parse_terminated(Instance::parse, Token![,])?);
+            return Ok(());
         }
         let Some(&(name, most)) = LIMITS.iter().find(|(name, _)| option.path.is_ident(name)) else {
             let known = LIMITS.map(|(name, _)| format!("`{name}`")).join(", ");

@@ -1,17 +1,17 @@
 //! One parameter of a kernel.
 
 use proc_macro2::TokenStream;
-use quote::quote_spanned;
+use quote::quote;
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::visit_mut::{self, VisitMut};
-use syn::{Error, FnArg, Lifetime, Pat, Type, TypeReference, parse_quote};
+use syn::{Error, FnArg, Pat, Type};
 
+use crate::crossing::with_lifetime;
 use crate::record::primitive_spelling;
 
 pub struct Parameter {
     pub name: String,
-    /// What the host passes: for a grid constant, the type behind the reference.
+    /// What the host passes: for a grid constant, the type behind the reference. Each lifetime in it
+    /// is `'__launch`.
     pub ty: Type,
     pub is_grid_constant: bool,
 }
@@ -32,10 +32,7 @@ impl Parameter {
             return Err(Error::new_spanned(cfg, message));
         }
 
-        let mut ty = (*argument.ty).clone();
-        let mut lifetimes = Lifetimes(Ok(()));
-        lifetimes.visit_type_mut(&mut ty);
-        lifetimes.0?;
+        let mut ty = with_lifetime(&argument.ty, None, "'__launch")?;
         while let Type::Group(group) = ty {
             ty = *group.elem;
         }
@@ -60,46 +57,17 @@ impl Parameter {
         })
     }
 
-    /// The type that says how it travels.
-    pub fn passing(&self) -> TokenStream {
-        let ty = &self.ty;
-        match self.is_grid_constant {
-            true => quote_spanned!(ty.span()=> ::ptx_sys::param::Value<#ty>),
-            false => quote_spanned!(ty.span()=> <#ty as ::ptx_sys::KernelParam>::Passing),
-        }
-    }
-
-    /// The way of passing and its type, if a launcher can spell them without the kernel's crate.
-    pub fn spelling(&self) -> Option<(&'static str, String)> {
-        match &self.ty {
-            Type::Reference(TypeReference {
-                elem,
-                mutability: None,
-                ..
-            }) => match &**elem {
-                Type::Slice(slice) => Some(("slice", primitive_spelling(&slice.elem)?)),
-                _ => None,
+    /// Its way of passing, by paths that mean the same in every crate, if it reads as made of
+    /// primitives alone.
+    pub fn primitive_passing(&self) -> Option<TokenStream> {
+        let (way, ty) = match &self.ty {
+            Type::Reference(reference) => match &*reference.elem {
+                Type::Slice(slice) => (quote!(Slice), &*slice.elem),
+                _ => return None,
             },
-            pointer @ Type::Ptr(_) => Some(("pointer", primitive_spelling(pointer)?)),
-            value => Some(("value", primitive_spelling(value)?)),
-        }
-    }
-}
-
-/// Names elided lifetimes, so that the type can stand in an alias, and refuses written ones.
-struct Lifetimes(syn::Result<()>);
-
-impl VisitMut for Lifetimes {
-    fn visit_type_reference_mut(&mut self, reference: &mut TypeReference) {
-        reference.lifetime.get_or_insert_with(|| parse_quote!('_));
-        visit_mut::visit_type_reference_mut(self, reference);
-    }
-
-    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        if lifetime.ident != "_" {
-            let message = "a kernel's arguments last for one launch: leave the lifetime out";
-            self.0 = Err(Error::new_spanned(&lifetime, message));
-        }
-        *lifetime = Lifetime::new("'static", lifetime.span());
+            value => (quote!(Value), value),
+        };
+        let ty = primitive_spelling(ty)?;
+        Some(quote!(__param::#way<#ty>))
     }
 }

@@ -57,10 +57,6 @@ macro_rules! types {
 
         // SAFETY: it is an integer, and any bits are a value.
         #[cfg(feature = "bytemuck")]
-        unsafe impl bytemuck::Zeroable for $name {}
-
-        // SAFETY: as above.
-        #[cfg(feature = "bytemuck")]
         unsafe impl bytemuck::Pod for $name {}
     )*};
 }

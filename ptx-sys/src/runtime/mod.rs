@@ -3,6 +3,7 @@
 
 #[cfg(any(target_arch = "nvptx64", test))]
 mod arithmetic;
+mod digest;
 mod kernel_arg;
 #[cfg(target_arch = "nvptx64")]
 mod line;
@@ -12,22 +13,28 @@ mod memory;
 mod panic;
 pub mod param;
 mod print;
+mod probe;
 mod shape;
 mod shared;
 mod statics;
 mod tensor_map;
 
-pub use kernel_arg::KernelArg;
+pub use kernel_arg::{DeviceCopy, KernelArg};
 pub use param::KernelParam;
 pub use statics::{Constant, Variable};
-pub use tensor_map::TensorMap;
+pub use tensor_map::{TensorMap, TensorMapEncoder};
 
 /// What the output of `#[kernel]` and its kin refers to.
 #[doc(hidden)]
 pub mod __runtime {
-    pub use super::kernel_arg::{Packed, layout_of, write_field};
-    pub use super::param::{Head, Tail, Using, ptx_parameters, receive};
+    pub use bytemuck::{Pod, Zeroable};
+
+    pub use super::digest::{Names, layout_of, offset_in};
+    pub use super::kernel_arg::{AsPod, Packed};
+    pub use super::param::{Head, Signature, Tail, Using, ptx_parameters, receive};
     pub use super::print::print;
+    pub use super::probe::{Either, Is, IsNot, Route, StandIn, Unwrap, route};
     pub use super::shape::assume_block;
     pub use super::shared::{dynamic_shared, static_shared};
+    pub use super::tensor_map::TiledTensor;
 }

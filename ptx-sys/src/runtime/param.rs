@@ -3,18 +3,30 @@
 //! A parameter's type picks one of the ways of [`Passing`], which decides what the host may give
 //! for it and which PTX parameters carry it.
 
+mod fields;
+mod optional;
+
 use core::marker::PhantomData;
 use core::{ptr, slice};
 
-use super::KernelArg;
-use super::kernel_arg::mix;
+use bytemuck::Zeroable;
+pub use fields::Fields;
+#[doc(hidden)]
+pub use fields::{FieldList, IntoFields, Pair, Record};
+pub use optional::Optional;
+
+use super::digest::{Names, mix};
+use super::{DeviceCopy, KernelArg};
 
 /// A type that a kernel can take.
+///
+/// Derive it for a struct of slices, views and plain data.
 ///
 /// # Safety
 ///
 /// Every thread of a launch makes its own value from the same raw parts. Whatever safe code can do
-/// with all those values at once must be sound.
+/// with all those values at once must be sound. A type that borrows a buffer has exactly one
+/// lifetime, which `#[kernel]` ties to the launch.
 pub unsafe trait KernelParam {
     /// How it travels.
     type Passing: Passing;
@@ -27,7 +39,7 @@ pub unsafe trait KernelParam {
     unsafe fn from_raw(raw: <Self::Passing as Passing>::Raw) -> Self;
 }
 
-/// A way from the host to a kernel: [`Value`], [`Slice`] or [`SliceMut`].
+/// A way from the host to a kernel: [`Value`], [`Slice`], [`SliceMut`] and the like.
 pub trait Passing: sealed::Sealed {
     /// What arrives.
     type Raw;
@@ -37,13 +49,22 @@ pub trait Passing: sealed::Sealed {
     /// The second, or `()`. Apart, and not in a struct, a pointer is known to be global.
     #[doc(hidden)]
     type Tail: KernelArg;
+    /// The buffer's element or the pointer's target, or `()`. `#[kernel]` checks that it can cross.
+    #[doc(hidden)]
+    type Element;
+    /// The digest of all but the element.
     #[doc(hidden)]
     const LAYOUT: u64;
+    #[doc(hidden)]
+    const NAMES: Names = Names::of::<Self>(&[Self::Head::NAMES, Self::Tail::NAMES]);
+    /// Whether what arrives is valid only during the launch.
+    #[doc(hidden)]
+    const BORROWS: bool = true;
     #[doc(hidden)]
     fn join(head: Self::Head, tail: Self::Tail) -> Self::Raw;
 }
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Sealed {}
     impl<T> Sealed for super::Value<T> {}
     impl<T> Sealed for super::Slice<T> {}
@@ -63,20 +84,26 @@ pub struct SliceMut<T>(PhantomData<T>);
 #[doc(hidden)]
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct ReadOnly<T>(*const T);
+pub struct ReadOnly<T>(pub(super) *const T);
+
+// SAFETY: it is a pointer.
+unsafe impl<T> Zeroable for ReadOnly<T> {}
 
 // SAFETY: it is a pointer, and only the address of a lent buffer is ever passed as one.
-unsafe impl<T: KernelArg> KernelArg for ReadOnly<T> {
+unsafe impl<T: DeviceCopy> KernelArg for ReadOnly<T> {
     // A reference in the kernel's signature tells LLVM that nothing writes there. So it moves loads
     // past stores, and makes them `ld.global.nc`. An empty slice has no byte to refer to.
     type Passed = &'static ();
+    type Pointee = T;
 }
 
 impl<T: KernelArg> Passing for Value<T> {
     type Raw = T;
     type Head = T;
     type Tail = ();
+    type Element = T::Pointee;
     const LAYOUT: u64 = T::LAYOUT;
+    const BORROWS: bool = false;
 
     #[inline(always)]
     fn join(value: T, (): ()) -> T {
@@ -84,11 +111,12 @@ impl<T: KernelArg> Passing for Value<T> {
     }
 }
 
-impl<T: KernelArg> Passing for Slice<T> {
+impl<T: DeviceCopy> Passing for Slice<T> {
     type Raw = (*const T, usize);
     type Head = ReadOnly<T>;
     type Tail = usize;
-    const LAYOUT: u64 = mix(T::LAYOUT, 1);
+    type Element = T;
+    const LAYOUT: u64 = 1;
 
     #[inline(always)]
     fn join(ReadOnly(start): ReadOnly<T>, length: usize) -> Self::Raw {
@@ -96,11 +124,12 @@ impl<T: KernelArg> Passing for Slice<T> {
     }
 }
 
-impl<T: KernelArg> Passing for SliceMut<T> {
+impl<T: DeviceCopy> Passing for SliceMut<T> {
     type Raw = (*mut T, usize);
     type Head = *mut T;
     type Tail = usize;
-    const LAYOUT: u64 = mix(T::LAYOUT, 2);
+    type Element = T;
+    const LAYOUT: u64 = 2;
 
     #[inline(always)]
     fn join(start: *mut T, length: usize) -> Self::Raw {
@@ -119,7 +148,7 @@ unsafe impl<T: KernelArg> KernelParam for T {
 }
 
 // SAFETY: the threads only read.
-unsafe impl<T: KernelArg> KernelParam for &[T] {
+unsafe impl<T: DeviceCopy> KernelParam for &[T] {
     type Passing = Slice<T>;
 
     #[inline(always)]
@@ -127,6 +156,21 @@ unsafe impl<T: KernelArg> KernelParam for &[T] {
         // SAFETY: the host lends a live buffer, whose address is never null.
         unsafe { slice::from_raw_parts(start, length) }
     }
+}
+
+/// All that host and device must agree on for one parameter. It is implemented for a way of
+/// passing, paired with the [`KernelArg`] that stands for its element.
+#[doc(hidden)]
+pub trait Signature {
+    type Passing: Passing;
+    const LAYOUT: u64;
+    const NAMES: Names;
+}
+
+impl<P: Passing, E: KernelArg> Signature for (P, E) {
+    type Passing = P;
+    const LAYOUT: u64 = mix(P::LAYOUT, E::LAYOUT);
+    const NAMES: Names = Names::of::<()>(&[P::NAMES, E::NAMES]);
 }
 
 #[doc(hidden)]

@@ -3,18 +3,21 @@
 use core::cell::UnsafeCell;
 use core::ops::Deref;
 
-use super::KernelArg;
+use super::DeviceCopy;
 
 /// A `#[global]` static: global memory that kernels and the host both read and write.
 #[repr(transparent)]
 pub struct Variable<T>(UnsafeCell<T>);
 
 // SAFETY: it hands out raw pointers alone.
-unsafe impl<T: KernelArg> Sync for Variable<T> {}
+unsafe impl<T: DeviceCopy> Sync for Variable<T> {}
 
-impl<T: KernelArg> Variable<T> {
+impl<T: DeviceCopy> Variable<T> {
+    /// # Safety
+    ///
+    /// `T` is a `KernelArg` or a `Pod`.
     #[doc(hidden)]
-    pub const fn new(value: T) -> Self {
+    pub const unsafe fn new(value: T) -> Self {
         Variable(UnsafeCell::new(value))
     }
 
@@ -30,11 +33,14 @@ impl<T: KernelArg> Variable<T> {
 pub struct Constant<T>(UnsafeCell<T>);
 
 // SAFETY: nothing writes it while a kernel runs.
-unsafe impl<T: KernelArg> Sync for Constant<T> {}
+unsafe impl<T: DeviceCopy> Sync for Constant<T> {}
 
-impl<T: KernelArg> Constant<T> {
+impl<T: DeviceCopy> Constant<T> {
+    /// # Safety
+    ///
+    /// `T` is a `KernelArg` or a `Pod`.
     #[doc(hidden)]
-    pub const fn new(value: T) -> Self {
+    pub const unsafe fn new(value: T) -> Self {
         Constant(UnsafeCell::new(value))
     }
 }

@@ -86,8 +86,8 @@ fn malformed_items_are_refused_at_their_line() {
             "#[repr(C)]",
         ),
         (
-            "#[derive(Clone, Copy, KernelArg)] #[repr(C)] enum B { X }",
-            "only a struct",
+            "#[derive(Clone, Copy, KernelArg)] enum B { X }",
+            "fixed `repr`",
         ),
         (
             "#[derive(Clone, Copy, KernelArg)] #[repr(C)] struct C<'a>(&'a u8);",

@@ -3,6 +3,7 @@
 use super::{BOX_LIMIT, Interleave, Layout, Window};
 
 /// Bytes that are contiguous on both sides.
+#[allow(missing_docs)]
 pub struct Run {
     /// `None` outside the tensor.
     pub global: Option<u64>,
@@ -24,12 +25,14 @@ impl Layout {
     }
 
     /// Whether a copy may start at this innermost coordinate.
-    pub(crate) fn is_aligned(&self, first: i32) -> bool {
+    #[doc(hidden)]
+    pub fn is_aligned(&self, first: i32) -> bool {
         i64::from(first) * self.unit() as i64 % 16 == 0
     }
 
     /// The runs of the window at `start`, for a buffer at the shared address `buffer`.
-    pub(crate) fn runs(
+    #[doc(hidden)]
+    pub fn runs(
         &self,
         start: &[i32],
         offsets: &[u16],

@@ -1,0 +1,222 @@
+//! Gathers a launch's arguments, and launches it.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::slice;
+use std::sync::Arc;
+
+use cudarc::driver::{CudaStream, SyncOnDrop};
+use ptx_abi::symbol;
+use ptx_sys::KernelArg;
+
+use crate::buffer::Buffer;
+use crate::bytes;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::gpu::interop::Loan;
+use crate::launch::Launch;
+use crate::module::Module;
+use crate::work::{Access, KernelLaunch, Parameters};
+
+/// A launch whose arguments are being gathered. Generated launchers are made of this.
+#[must_use]
+pub struct Call<'a> {
+    module: &'a Module,
+    kernel: &'a str,
+    gathered: Box<Gathered>,
+    loans: Vec<Loan<'a>>,
+}
+
+#[derive(Default)]
+struct Gathered {
+    parameters: Parameters,
+    lent: Vec<Access>,
+    tensor_maps: Vec<[u8; 128]>,
+    /// Within so many structs, values are fields and not parameters.
+    depth: usize,
+    /// The first argument that cannot be taken.
+    refusal: Option<Error>,
+}
+
+thread_local! {
+    /// The last launch's vectors, so that the next allocates nothing.
+    static SPARE: Cell<Option<Box<Gathered>>> = const { Cell::new(None) };
+}
+
+impl Module {
+    /// Starts to gather typed arguments for `kernel`.
+    #[inline]
+    pub fn call<'a>(&'a self, kernel: &'a str) -> Call<'a> {
+        Call {
+            module: self,
+            kernel,
+            gathered: SPARE
+                .try_with(Cell::take)
+                .ok()
+                .flatten()
+                .unwrap_or_default(),
+            loans: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Call<'a> {
+    /// Launches the kernel.
+    ///
+    /// # Safety
+    ///
+    /// The kernel's parameters are passed as the arguments were added, and if it is `unsafe`, its
+    /// contract is kept.
+    #[inline]
+    pub unsafe fn launch(mut self, launch: Launch) -> Result<()> {
+        // SAFETY: the caller's contract.
+        let mut outcome = unsafe { self.submit(launch) };
+        if let Some(stream) = self.module.device().stream() {
+            for loan in self.loans {
+                outcome = outcome.and(loan.end(stream).map_err(Error::from));
+            }
+        }
+        let Gathered {
+            parameters,
+            lent,
+            tensor_maps,
+            ..
+        } = &mut *self.gathered;
+        parameters.bytes.clear();
+        parameters.ranges.clear();
+        lent.clear();
+        tensor_maps.clear();
+        let _ = SPARE.try_with(|spare| spare.set(Some(self.gathered)));
+        outcome
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Call::launch`].
+    unsafe fn submit(&mut self, launch: Launch) -> Result<()> {
+        let Gathered {
+            parameters,
+            lent,
+            tensor_maps,
+            refusal,
+            ..
+        } = &mut *self.gathered;
+        if let Some(refusal) = refusal.take() {
+            return Err(refusal);
+        }
+        self.module.check_stream()?;
+        let kernel: Cow<str> = symbol::of_kernel(self.kernel);
+        let mut state = self.module.device().context.lock();
+        for map in tensor_maps.iter() {
+            lent.extend(state.tensor_of(map).ok_or_else(|| {
+                Error::Invalid(format!(
+                    "`{}` was given a tensor map of another device, or of a buffer that has been dropped",
+                    self.kernel
+                ))
+            })?);
+        }
+        let work = KernelLaunch {
+            kernel: &kernel,
+            launch,
+            parameters,
+        };
+        // SAFETY: the caller's contract, and each buffer is lent as its parameter uses it.
+        unsafe { self.module.submit(&mut state, work, lent) }
+    }
+
+    /// Adds a PTX parameter, or a field of one.
+    #[inline]
+    pub(crate) fn value<T: KernelArg>(self, value: T) -> Self {
+        self.group::<T>(|mut call| {
+            let Gathered {
+                parameters,
+                tensor_maps,
+                ..
+            } = &mut *call.gathered;
+            let start = parameters.bytes.len();
+            bytes::append(&mut parameters.bytes, slice::from_ref(&value));
+            if T::HAS_TENSOR_MAP {
+                let mut add = |map: &[u8]| tensor_maps.extend(map.as_array::<128>());
+                T::tensor_maps(&parameters.bytes[start..], &mut add);
+            }
+            call
+        })
+    }
+
+    /// Lays out the values that `fields` adds as the `#[repr(C)]` struct `T`.
+    #[inline]
+    pub(crate) fn group<T>(mut self, fields: impl FnOnce(Self) -> Self) -> Self {
+        let start = self.pad_to(align_of::<T>());
+        self.gathered.depth += 1;
+        self = fields(self);
+        self.gathered.depth -= 1;
+        let end = self.pad_to(align_of::<T>());
+        // rustc gives a type with no bytes no parameter.
+        if self.gathered.depth == 0 && size_of::<T>() != 0 {
+            self.gathered.parameters.ranges.push(start..end);
+        }
+        self
+    }
+
+    #[inline]
+    fn pad_to(&mut self, alignment: usize) -> usize {
+        let bytes = &mut self.gathered.parameters.bytes;
+        let end = bytes.len().next_multiple_of(alignment);
+        if end != bytes.len() {
+            bytes.resize(end, 0);
+        }
+        end
+    }
+
+    /// Has the launch fail with `error`, unless an earlier argument has failed.
+    #[cold]
+    pub(crate) fn refuse(mut self, error: Error) -> Self {
+        self.gathered.refusal.get_or_insert(error);
+        self
+    }
+
+    #[cold]
+    fn refuse_stranger(self, owner: &Device) -> Self {
+        let (kernel, device) = (self.kernel, self.module.device());
+        self.refuse(Error::Invalid(format!(
+            "`{kernel}` is loaded on {device}, and was given a buffer of another device ({owner})"
+        )))
+    }
+
+    /// Adds the address of a buffer that the kernel reads, or writes.
+    #[inline]
+    pub(crate) fn buffer<T>(mut self, buffer: &Buffer<T>, writes: bool) -> Self {
+        if !self.module.device().shares_memory_with(buffer.device()) {
+            return self.refuse_stranger(buffer.device());
+        }
+        self.gathered.lent.push(buffer.access(writes));
+        self.value(buffer.address())
+    }
+
+    /// Adds the address of one of cudarc's buffers, which `borrow` gives for our stream.
+    pub(crate) fn cuda<T>(
+        mut self,
+        owner: Arc<CudaStream>,
+        borrow: impl FnOnce(&'a CudaStream) -> (u64, SyncOnDrop<'a>),
+    ) -> Self {
+        let device = self.module.device();
+        let is_ours = |ours: &&Arc<CudaStream>| ours.context().cu_ctx() == owner.context().cu_ctx();
+        let Some(ours) = device.stream().filter(is_ours) else {
+            return self.refuse_stranger(&Device::from_stream(owner));
+        };
+        let what = "one of cudarc's buffers, which it could not keep alive";
+        let allowed = device.context.lock().refuse_capture(&device.stream, what);
+        let lent = allowed.and_then(|()| {
+            let (address, guard) = borrow(ours);
+            Ok((address, Loan::start(ours, owner, guard)?))
+        });
+        match lent {
+            Ok((address, loan)) => {
+                self.loans.extend(loan);
+                // cudarc's empty buffers lie at null, where no slice may.
+                self.value(address.max(align_of::<T>() as u64))
+            }
+            Err(error) => self.refuse(error),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The emulator as a device with streams.
+//!
+//! Work runs at once, in the order that it is queued, which is one order that CUDA allows. Whether
+//! another would give the same result is checked: see [`races`].
+
+mod module;
+pub mod races;
+
+use std::ops::Range;
+use std::slice;
+use std::sync::{Arc, Mutex};
+
+pub use module::Module;
+use ptx_emu::{Emulator, Options};
+use races::{Footprint, Races};
+
+use crate::bytes;
+use crate::clock::{Timeline, lock};
+use crate::error::Result;
+use crate::properties::Properties;
+use crate::work::{Access, KernelLaunch, Transfer, length};
+
+/// The most bytes that a copy holds on the host at once.
+const CHUNK: usize = 1 << 20;
+
+/// One emulated GPU.
+pub struct Machine {
+    pub emulator: Mutex<Emulator>,
+    races: Mutex<Races>,
+}
+
+impl Machine {
+    pub fn new(options: Options) -> Arc<Self> {
+        Arc::new(Machine {
+            emulator: Mutex::new(Emulator::new(options)),
+            races: Mutex::default(),
+        })
+    }
+
+    pub fn properties(&self) -> Properties {
+        Properties {
+            name: "the emulator".into(),
+            compute_capability: (9, 0),
+            multiprocessors: 132,
+            memory_bytes: lock(&self.emulator).options_mut().memory_limit,
+            l2_bytes: 50 << 20,
+            shared_bytes_per_block: 227 << 10,
+            threads_per_multiprocessor: 2048,
+        }
+    }
+
+    /// Reports a race between work that has just run and that of other streams.
+    pub fn check(&self, stream: &Timeline, footprint: Footprint) -> Result<()> {
+        lock(&self.races).add(stream, footprint)
+    }
+
+    pub fn launch(
+        &self,
+        module: &Module,
+        work: KernelLaunch<'_>,
+        lent: &[Access],
+    ) -> Result<Footprint> {
+        let mut emulator = lock(&self.emulator);
+        let (shape, arguments) = (
+            work.launch.emulated(),
+            Vec::from_iter(work.parameters.iter()),
+        );
+        let outcome = emulator.launch(&module.loaded, work.kernel, &shape, &arguments);
+        print!("{}", emulator.take_output());
+        outcome?;
+        let ranges = |writes| {
+            let lent = lent
+                .iter()
+                .filter(move |access| access.writes == writes && access.range.start != 0);
+            lent.map(|access| access.range.clone()).collect()
+        };
+        let name = format!("the kernel `{}`", work.kernel);
+        Ok(Footprint::new(name, ranges(false), ranges(true)))
+    }
+
+    /// # Safety
+    ///
+    /// The host's end of it can be read or written.
+    pub unsafe fn transfer(&self, transfer: &Transfer) -> Result<Footprint> {
+        let mut emulator = lock(&self.emulator);
+        let mut staged = Vec::new();
+        let (name, reads, writes) = match transfer {
+            Transfer::Copy { from, to } => {
+                for (offset, size) in chunks(to, CHUNK) {
+                    staged.resize(size, 0);
+                    emulator.read(from + offset as u64, &mut staged)?;
+                    emulator.write(to.start + offset as u64, &staged)?;
+                }
+                ("a copy", Some(*from..from + length(to) as u64), Some(to))
+            }
+            Transfer::Fill { pattern, to } => {
+                staged = pattern.repeat(CHUNK.min(length(to)).div_ceil(pattern.len()));
+                for (offset, size) in chunks(to, staged.len()) {
+                    emulator.write(to.start + offset as u64, &staged[..size])?;
+                }
+                ("a fill", None, Some(to))
+            }
+            Transfer::Upload { from, to } => {
+                for (offset, size) in chunks(to, CHUNK) {
+                    staged.clear();
+                    // SAFETY: the caller's contract.
+                    unsafe { bytes::append_raw(&mut staged, from.0.add(offset), size) };
+                    emulator.write(to.start + offset as u64, &staged)?;
+                }
+                ("a copy from the host", None, Some(to))
+            }
+            Transfer::Download { from, to } => {
+                // SAFETY: the caller's contract, and the bytes are initialised before they are lent.
+                let to = unsafe {
+                    to.0.write_bytes(0, length(from));
+                    slice::from_raw_parts_mut(to.0, length(from))
+                };
+                emulator.read(from.start, to)?;
+                ("a copy to the host", Some(from.clone()), None)
+            }
+        };
+        let (reads, writes) = (Vec::from_iter(reads), Vec::from_iter(writes.cloned()));
+        Ok(Footprint::new(name.into(), reads, writes))
+    }
+}
+
+/// The offset and size of each piece of `range`.
+fn chunks(range: &Range<u64>, most: usize) -> impl Iterator<Item = (usize, usize)> {
+    let total = length(range);
+    (0..total)
+        .step_by(most)
+        .map(move |offset| (offset, most.min(total - offset)))
+}

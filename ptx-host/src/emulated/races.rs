@@ -1,0 +1,101 @@
+//! Finds work on two streams that CUDA may run in either order, where the order matters.
+//!
+//! Each stream keeps the footprints of its work until the host has waited for that work. New work
+//! is compared with those that its stream's clock does not cover.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::clock::{Progress, Timeline};
+use crate::error::{Error, Result};
+
+/// The bytes that some work read and wrote. Each list is sorted by its starts.
+#[derive(Clone)]
+pub struct Footprint {
+    name: String,
+    reads: Vec<Range<u64>>,
+    writes: Vec<Range<u64>>,
+}
+
+impl Footprint {
+    pub fn new(name: String, mut reads: Vec<Range<u64>>, mut writes: Vec<Range<u64>>) -> Self {
+        for ranges in [&mut reads, &mut writes] {
+            ranges.retain(|range| !range.is_empty());
+            ranges.sort_by_key(|range| range.start);
+        }
+        Footprint {
+            name,
+            reads,
+            writes,
+        }
+    }
+
+    /// Fails if this and `earlier`, which nothing orders, conflict.
+    pub fn check(&self, earlier: &Footprint) -> Result<()> {
+        let pairs = [
+            ("writes", &self.writes, "wrote", &earlier.writes),
+            ("reads", &self.reads, "wrote", &earlier.writes),
+            ("writes", &self.writes, "read", &earlier.reads),
+        ];
+        for (does, own, did, other) in pairs {
+            if let Some(Range { start, end }) = overlap(own, other) {
+                return Err(Error::Race(format!(
+                    "{} {does} {} bytes at {start:#x} that {} {did} on another stream, and no \
+                     event orders the two\n  have the stream `wait` for an event, or `join` the other",
+                    self.name,
+                    end - start,
+                    earlier.name,
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The first bytes that both lists have.
+fn overlap(mut a: &[Range<u64>], mut b: &[Range<u64>]) -> Option<Range<u64>> {
+    loop {
+        let (x, y) = (a.first()?, b.first()?);
+        if x.end <= y.start {
+            a = &a[1..];
+        } else if y.end <= x.start {
+            b = &b[1..];
+        } else {
+            return Some(x.start.max(y.start)..x.end.min(y.end));
+        }
+    }
+}
+
+/// One stream's work that the host has not waited for, each piece with its epoch.
+struct Pending {
+    stream: Arc<Progress>,
+    work: VecDeque<(u64, Footprint)>,
+}
+
+#[derive(Default)]
+pub struct Races(Vec<Pending>);
+
+impl Races {
+    /// Adds work that has run on `stream`, and reports its first race.
+    pub fn add(&mut self, stream: &Timeline, footprint: Footprint) -> Result<()> {
+        self.0.retain_mut(|Pending { stream, work }| {
+            work.drain(..work.partition_point(|(epoch, _)| stream.has_finished(*epoch)));
+            !work.is_empty()
+        });
+        let mut unordered = self.0.iter().flat_map(|other| {
+            let newest_first = other.work.iter().rev();
+            newest_first.take_while(|(epoch, _)| !stream.is_after(&other.stream, *epoch))
+        });
+        let outcome = unordered.try_for_each(|(_, earlier)| footprint.check(earlier));
+        let entry = (stream.progress.epoch(), footprint);
+        match (self.0.iter_mut()).find(|own| Arc::ptr_eq(&own.stream, &stream.progress)) {
+            Some(own) => own.work.push_back(entry),
+            None => self.0.push(Pending {
+                stream: stream.progress.clone(),
+                work: [entry].into(),
+            }),
+        }
+        outcome
+    }
+}

@@ -1,0 +1,284 @@
+//! A module that is loaded on a GPU.
+
+use std::ffi::{CStr, CString, c_void};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::{mem, ptr};
+
+use cudarc::driver::sys::CUfunction_attribute::*;
+use cudarc::driver::sys::CUjit_option::*;
+use cudarc::driver::sys::CUlaunchAttributeID::*;
+use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
+use ptx_abi::panic::{MAILBOX, Table};
+use smallvec::SmallVec;
+
+use super::mailbox::Mailbox;
+use super::memory::in_context;
+use crate::error::{Error, Result};
+use crate::launch::Launch;
+use crate::properties::BlockLimits;
+use crate::work::KernelLaunch;
+
+pub struct Module {
+    context: Arc<CudaContext>,
+    handle: sys::CUmodule,
+    /// Sorted by name. It is empty for PTX that the driver takes and our parser does not.
+    kernels: Vec<Kernel>,
+    mailbox: Option<Mailbox>,
+}
+
+#[derive(Default)]
+struct Kernel {
+    name: String,
+    parameter_sizes: Option<Vec<usize>>,
+    limits: BlockLimits,
+    /// Found on first use, since the driver may load each kernel only then.
+    function: OnceLock<sys::CUfunction>,
+    /// The dynamic shared memory that the driver has allowed it so far.
+    shared_bytes: AtomicU32,
+}
+
+// SAFETY: the driver's handles may be used on any thread that has bound their context.
+unsafe impl Send for Module {}
+// SAFETY: as above.
+unsafe impl Sync for Module {}
+
+fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::Invalid("PTX and its names cannot hold NUL".into()))
+}
+
+fn kernels(module: &ptx_text::Module) -> Vec<Kernel> {
+    let kernels = module.functions().filter(|function| function.is_kernel);
+    let mut kernels = Vec::from_iter(kernels.map(|kernel| {
+        let sizes = kernel
+            .signature
+            .params
+            .iter()
+            .map(|p| Some(p.size()? as usize));
+        Kernel {
+            name: kernel.name.clone(),
+            parameter_sizes: sizes.collect(),
+            limits: BlockLimits::of(kernel),
+            ..Kernel::default()
+        }
+    }));
+    kernels.sort_by(|a, b| a.name.cmp(&b.name));
+    kernels
+}
+
+impl Module {
+    pub fn load(stream: &CudaStream, ptx: &str) -> Result<Self> {
+        let context = stream.context();
+        let (text, tree) = (c_string(ptx)?, ptx.parse::<ptx_text::Module>().ok());
+        context.bind_to_thread()?;
+        let mut log = vec![0u8; 16 * 1024];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [
+            log.as_mut_ptr().cast(),
+            ptr::without_provenance_mut(log.len() - 1),
+        ];
+        let mut handle = ptr::null_mut();
+        // SAFETY: there are two options, and the log has the size that they state.
+        let code = unsafe {
+            let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
+            sys::cuModuleLoadDataEx(&mut handle, text.as_ptr().cast(), 2, options, values)
+        };
+        code.result().map_err(|cause| {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default();
+            let log = log.to_string_lossy().into_owned();
+            Error::Load { cause, log }
+        })?;
+        let mut module = Module {
+            context: context.clone(),
+            handle,
+            kernels: tree.as_ref().map(kernels).unwrap_or_default(),
+            mailbox: None,
+        };
+        let stack = sys::CUlimit::CU_LIMIT_STACK_SIZE;
+        if let Some(bytes) = tree.as_ref().and_then(ptx_abi::stack::limit)
+            && context.get_limit(stack)? < bytes as usize
+        {
+            context.set_limit(stack, bytes as usize)?;
+        }
+        if let Some(table) = tree.as_ref().and_then(Table::of)
+            && let Some((variable, 8..)) = module.variable(MAILBOX)?
+        {
+            let (mailbox, address) = Mailbox::new(table)?;
+            module.mailbox = Some(mailbox);
+            let address = [address];
+            // SAFETY: the variable has eight bytes or more, and the copy ends before `address` does.
+            unsafe { result::memcpy_htod_async(variable, &address, stream.cu_stream())? };
+            stream.synchronize()?;
+        }
+        Ok(module)
+    }
+
+    #[inline]
+    fn find(&self, name: &str) -> Option<&Kernel> {
+        let index = self
+            .kernels
+            .binary_search_by(|kernel| kernel.name.as_str().cmp(name));
+        Some(&self.kernels[index.ok()?])
+    }
+
+    pub fn block_limits(&self, name: &str) -> BlockLimits {
+        self.find(name).map(|k| k.limits).unwrap_or_default()
+    }
+
+    /// The kernel's handle, ready for a launch with so much dynamic shared memory.
+    #[inline]
+    fn function(&self, name: &str, known: Option<&Kernel>, shared: u32) -> Result<sys::CUfunction> {
+        self.context.bind_to_thread()?;
+        if let Some(kernel) = known
+            && let Some(&function) = kernel.function.get()
+            && shared <= kernel.shared_bytes.load(Relaxed)
+        {
+            return Ok(function);
+        }
+        self.prepare(name, known.unwrap_or(&Kernel::default()), shared)
+    }
+
+    #[cold]
+    fn prepare(&self, name: &str, kernel: &Kernel, shared: u32) -> Result<sys::CUfunction> {
+        // SAFETY: the module is loaded.
+        let function = match unsafe { result::module::get_function(self.handle, c_string(name)?) } {
+            Err(DriverError(CUresult::CUDA_ERROR_NOT_FOUND)) => {
+                return Err(Error::Invalid(format!("the module has no kernel `{name}`")));
+            }
+            found => found?,
+        };
+        kernel.function.get_or_init(|| {
+            let large_clusters = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+            // SAFETY: the handle is valid. A GPU without clusters refuses, which does no harm.
+            let _ = unsafe { sys::cuFuncSetAttribute(function, large_clusters, 1) };
+            function
+        });
+        // Static shared memory counts against the default too, so ask whenever the size grows.
+        if shared > kernel.shared_bytes.load(Relaxed) {
+            let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            let bytes = i32::try_from(shared).unwrap_or(i32::MAX);
+            // SAFETY: the handle is valid.
+            let code = unsafe { sys::cuFuncSetAttribute(function, limit, bytes) };
+            code.result().map_err(|_| {
+                Error::Invalid(format!(
+                    "this GPU cannot give `{name}` {bytes} bytes of shared memory"
+                ))
+            })?;
+            kernel.shared_bytes.store(shared, Relaxed);
+        }
+        Ok(function)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`crate::Module::launch`], and the caller holds the context's lock.
+    #[inline]
+    pub unsafe fn launch(&self, stream: &CudaStream, work: KernelLaunch<'_>) -> Result<()> {
+        let (name, launch, known) = (work.kernel, work.launch, self.find(work.kernel));
+        let function = self.function(name, known, launch.shared_bytes)?;
+        let given = work.parameters.ranges.iter().map(|range| range.len());
+        if let Some(expected) = known.and_then(|kernel| kernel.parameter_sizes.as_ref())
+            && !given.clone().eq(expected.iter().copied())
+        {
+            let given: Vec<_> = given.collect();
+            return Err(Error::Invalid(format!(
+                "`{name}` takes arguments of {expected:?} bytes, and was given {given:?}"
+            )));
+        }
+        let pointers = work.parameters.iter().map(|p| p.as_ptr().cast_mut().cast());
+        let mut pointers: SmallVec<[*mut c_void; 32]> = pointers.collect();
+        let (pointers, extra) = (pointers.as_mut_ptr(), ptr::null_mut());
+        let ([x, y, z], [a, b, c]) = (launch.grid, launch.block);
+        let (shared, stream) = (launch.shared_bytes, stream.cu_stream());
+        let mut attributes = attributes(launch);
+        // SAFETY: the arguments have the parameters' sizes, and the caller vouches for the kernel.
+        let code = unsafe {
+            if attributes.is_empty() {
+                sys::cuLaunchKernel(function, x, y, z, a, b, c, shared, stream, pointers, extra)
+            } else {
+                let config = sys::CUlaunchConfig {
+                    gridDimX: x,
+                    gridDimY: y,
+                    gridDimZ: z,
+                    blockDimX: a,
+                    blockDimY: b,
+                    blockDimZ: c,
+                    sharedMemBytes: shared,
+                    hStream: stream,
+                    attrs: attributes.as_mut_ptr(),
+                    numAttrs: attributes.len() as u32,
+                };
+                sys::cuLaunchKernelEx(&config, function, pointers, extra)
+            }
+        };
+        match code {
+            CUresult::CUDA_ERROR_INVALID_VALUE => Err(Error::Invalid(format!(
+                "the driver refuses to run `{name}` with {launch:?}"
+            ))),
+            code => Ok(code.result()?),
+        }
+    }
+
+    pub fn resident_blocks(&self, name: &str, threads: u32, shared_bytes: u32) -> Result<u32> {
+        let function = self.function(name, self.find(name), shared_bytes)?;
+        let (threads, bytes) = (threads as i32, shared_bytes as usize);
+        // SAFETY: the handle is valid.
+        let blocks = unsafe {
+            result::occupancy::max_active_block_per_multiprocessor(function, threads, bytes)?
+        };
+        Ok(blocks as u32)
+    }
+
+    /// The address and size of a variable.
+    pub fn variable(&self, name: &str) -> Result<Option<(u64, usize)>> {
+        self.context.bind_to_thread()?;
+        let (name, mut address, mut size) = (c_string(name)?, 0, 0);
+        // SAFETY: the module is loaded.
+        match unsafe {
+            sys::cuModuleGetGlobal_v2(&mut address, &mut size, self.handle, name.as_ptr())
+        } {
+            CUresult::CUDA_ERROR_NOT_FOUND => Ok(None),
+            code => Ok(code.result().map(|()| Some((address, size)))?),
+        }
+    }
+}
+
+#[inline]
+fn attributes(launch: Launch) -> Vec<sys::CUlaunchAttribute> {
+    let attribute = |id| sys::CUlaunchAttribute {
+        id,
+        pad: [0; 4],
+        // SAFETY: a union of plain C data.
+        value: unsafe { mem::zeroed() },
+    };
+    let mut attributes = Vec::new();
+    if let Some([x, y, z]) = launch.cluster {
+        let mut cluster = attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+        let value = &mut cluster.value;
+        (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (x, y, z);
+        attributes.push(cluster);
+    }
+    if launch.cooperative {
+        let mut cooperative = attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+        cooperative.value.cooperative = 1;
+        attributes.push(cooperative);
+    }
+    if launch.early {
+        let mut early = attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+        early.value.programmaticStreamSerializationAllowed = 1;
+        attributes.push(early);
+    }
+    attributes
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: its owner has waited for every launch.
+        let unload = || unsafe { result::module::unload(self.handle) };
+        let _ = in_context(&self.context, || {
+            self.mailbox = None;
+            unload()
+        });
+    }
+}
