@@ -91,7 +91,6 @@ impl TensorCopy<'_> {
                 };
                 (*channels, (0..i64::from(*pixels)).map(pixel).collect())
             }
-            other => unreachable!("Hopper has no {other:?}"),
         }
     }
 
