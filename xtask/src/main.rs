@@ -15,25 +15,23 @@ enum Task {
     /// Reads the headers and ISA forms, and writes the catalogue, the wrappers and their shims.
     Regenerate(Regenerate),
     /// Runs every entry on the emulator or a GPU, and compares the results.
-    #[command(disable_help_flag = true)]
-    Validate {
-        /// Passed on to the validator, which has a `--help` of its own.
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        arguments: Vec<String>,
-    },
+    Validate(Forwarded),
+    /// Runs random Rust functions on the host, the emulator and a GPU, and compares the results.
+    Differential(Forwarded),
+    /// Carries the examples, and the tests that run kernels, to a machine with a GPU.
+    Gpu(Forwarded),
     /// Measures kernels and builds beside their peers.
-    #[command(disable_help_flag = true)]
-    Bench {
-        /// Passed on to the benchmarks, which have a `--help` of their own.
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        arguments: Vec<String>,
-    },
-    /// Runs every test that needs no GPU, doc tests too.
-    Test {
-        /// Passed on to `cargo test`.
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        arguments: Vec<String>,
-    },
+    Bench(Forwarded),
+    /// Runs every test that needs no GPU, doc tests too. Arguments go to `cargo test`.
+    Test(Forwarded),
+}
+
+/// Arguments for another program, which has a `--help` of its own.
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+struct Forwarded {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<String>,
 }
 
 #[derive(Args)]
@@ -66,18 +64,11 @@ enum Only {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Regenerate(arguments) => arguments.run(),
-        // These two need the generated files, and this program must build without them.
-        Task::Validate { arguments } => cargo(
-            "run",
-            &["--quiet", "--package", "ptx-validate", "--"],
-            &arguments,
-        ),
-        Task::Bench { arguments } => cargo(
-            "run",
-            &["--quiet", "--package", "ptx-bench", "--"],
-            &arguments,
-        ),
-        Task::Test { arguments } => cargo("test", &["--workspace", "--no-fail-fast"], &arguments),
+        Task::Validate(forwarded) => run("ptx-validate", &forwarded),
+        Task::Differential(forwarded) => run("ptx-differential", &forwarded),
+        Task::Gpu(forwarded) => run("ptx-gpu-tests", &forwarded),
+        Task::Bench(forwarded) => run("ptx-bench", &forwarded),
+        Task::Test(forwarded) => cargo("test", &["--workspace", "--no-fail-fast"], &forwarded),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -123,14 +114,19 @@ impl Regenerate {
     }
 }
 
-/// Runs Cargo on the repository, with the user's `arguments` after the fixed ones.
-fn cargo(command: &str, fixed: &[&str], arguments: &[String]) -> Result<()> {
+/// These programs need the generated files, and this one must build without them.
+fn run(package: &str, forwarded: &Forwarded) -> Result<()> {
+    cargo("run", &["--quiet", "--package", package, "--"], forwarded)
+}
+
+/// Runs Cargo on the repository, with the user's arguments after the fixed ones.
+fn cargo(command: &str, fixed: &[&str], forwarded: &Forwarded) -> Result<()> {
     let cargo = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let status = Command::new(cargo)
         .args([command, "--manifest-path"])
         .arg(repository().join("Cargo.toml"))
         .args(fixed)
-        .args(arguments)
+        .args(&forwarded.arguments)
         .status()
         .context("cannot start cargo")?;
     ensure!(status.success(), "`cargo {command}` failed");

@@ -1,10 +1,10 @@
 //! The peers of `peers.cu`, compiled by nvcc into a library and loaded from it.
 
-use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
+use ptx_harness::Bundle;
 use ptx_host::Buffer;
 use ptx_schema::Target;
 use ptx_toolchain::{Nvcc, Tools, write_atomically};
@@ -16,13 +16,16 @@ use crate::gpu::Gpu;
 const LIBRARY: &str = "peers.so";
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
 
-/// Writes the library into `folder`.
-pub fn compile(folder: &Path) -> Result<PathBuf> {
-    let (tools, library) = (Tools::new(), folder.join(LIBRARY));
+fn compile() -> Result<Vec<u8>> {
+    let tools = Tools::new();
     let nvcc = Nvcc::new(&tools, &tools.cuda()?, Target::SM_90A)?;
     let nvcc = nvcc.flags(["-O3"]).include(SOURCES);
-    write_atomically(&library, nvcc.shared_library("#include \"peers.cu\"")?)?;
-    Ok(library)
+    Ok(nvcc.shared_library("#include \"peers.cu\"")?)
+}
+
+/// Puts the library into `bundle`.
+pub fn pack(bundle: &Bundle) -> Result<()> {
+    bundle.put(LIBRARY, &compile()?)
 }
 
 pub struct Peers(Library);
@@ -44,10 +47,9 @@ impl Peers {
             return Ok(peers);
         }
         let scratch = tempfile::tempdir()?;
-        let file = match &gpu.bundle {
-            Some(folder) => folder.join(LIBRARY),
-            None => compile(scratch.path())?,
-        };
+        let file = scratch.path().join(LIBRARY);
+        let carried = gpu.bundle.as_ref().map(|bundle| bundle.get(LIBRARY));
+        write_atomically(&file, carried.unwrap_or_else(compile)?)?;
         // SAFETY: loading it only registers its kernels.
         let library = unsafe { Library::new(&file) };
         let library = library.with_context(|| format!("cannot load {}", file.display()))?;

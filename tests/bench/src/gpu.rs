@@ -1,10 +1,10 @@
 //! The GPU that benchmarks run on, and its clock.
 
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use ptx_harness::Bundle;
 use ptx_host::cudarc::driver::CudaStream;
 use ptx_host::cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use ptx_host::{Device, Launch, Module};
@@ -24,13 +24,13 @@ const HEAD_START_NANOSECONDS: u64 = 3_000_000;
 pub struct Gpu {
     pub device: Device,
     pub stream: Arc<CudaStream>,
-    /// The folder of the bundle that this program is in, if it is in one.
-    pub bundle: Option<PathBuf>,
+    /// The bundle that this program is in, if it is in one.
+    pub bundle: Option<Bundle>,
     pause: Module,
 }
 
 impl Gpu {
-    pub fn open(bundle: Option<PathBuf>) -> ptx_host::Result<Self> {
+    pub fn open(bundle: Option<Bundle>) -> ptx_host::Result<Self> {
         let device = Device::gpu(0)?;
         Ok(Gpu {
             stream: device.stream().expect("it is a GPU").clone(),

@@ -13,20 +13,21 @@ mod race;
 mod results;
 mod suite;
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
+use ptx_harness::{Bundle, repository};
 use ptx_toolchain::write_atomically;
 
 use crate::gpu::Gpu;
 use crate::results::{Outcome, Results};
 use crate::suite::{BENCHMARKS, Run};
 
-/// The file beside a bundle's `run` that holds its filter.
-const BUNDLE_FILTER: &str = "bundle-filter.txt";
+/// The file of a bundle that holds its filter.
+const BUNDLE_FILTER: &str = "filter";
 
 /// Measures kernels and builds beside their peers. Without a GPU, it runs what needs none.
 #[derive(Parser)]
@@ -57,8 +58,11 @@ fn main() -> ExitCode {
 
 fn bench(arguments: Arguments) -> Result<()> {
     let program = env::current_exe()?;
-    let bundled = fs::read_to_string(program.with_file_name(BUNDLE_FILTER)).ok();
-    let own_bundle = bundled.as_ref().and(program.parent());
+    let own_bundle = Bundle::around_this_program()?;
+    let bundled = own_bundle
+        .as_ref()
+        .map(|it| it.text(BUNDLE_FILTER))
+        .transpose()?;
     ensure!(
         own_bundle.is_none() || (arguments.import.is_none() && arguments.bundle.is_none()),
         "a bundle does only the GPU half"
@@ -78,28 +82,21 @@ fn bench(arguments: Arguments) -> Result<()> {
         bail!("no benchmark is named like `{filter}`; there are {names}");
     }
     if let Some(folder) = &arguments.bundle {
-        return bundle(&program, folder, &filter)
-            .with_context(|| format!("cannot write {}", folder.display()));
+        let bundle = Bundle::create(folder)?;
+        cuda::pack(&bundle)?;
+        bundle.put(BUNDLE_FILTER, filter.as_bytes())?;
+        bundle.announce();
+        return Ok(());
     }
     let file = arguments.results;
     let file = file.unwrap_or_else(|| program.with_file_name("results.json"));
     measure(chosen, own_bundle, &file)
 }
 
-fn bundle(program: &Path, folder: &Path, filter: &str) -> Result<()> {
-    let run = folder.join("run");
-    fs::create_dir_all(folder)?;
-    cuda::compile(folder)?;
-    fs::copy(program, &run)?;
-    fs::write(folder.join(BUNDLE_FILTER), filter)?;
-    println!("on a machine with a Hopper GPU, start {}", run.display());
-    Ok(())
-}
-
 /// A benchmark that fails does not stop the others, nor lose their results.
-fn measure(mut chosen: Vec<(&str, Run)>, bundle: Option<&Path>, file: &Path) -> Result<()> {
+fn measure(mut chosen: Vec<(&str, Run)>, bundle: Option<Bundle>, file: &Path) -> Result<()> {
     let needs_gpu = |(_, run): &(&str, Run)| matches!(run, Run::Gpu(_));
-    let open = || Gpu::open(bundle.map(Path::to_owned));
+    let open = || Gpu::open(bundle);
     let gpu = match chosen.iter().any(needs_gpu).then(open).transpose() {
         Err(missing @ ptx_host::Error::NoGpu(_)) if !chosen.iter().all(needs_gpu) => {
             let left_out = chosen.extract_if(.., |benchmark| needs_gpu(benchmark));
@@ -143,10 +140,4 @@ fn measure(mut chosen: Vec<(&str, Run)>, bundle: Option<&Path>, file: &Path) -> 
     }
     ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
     Ok(())
-}
-
-fn repository() -> &'static Path {
-    let bench = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let root = bench.ancestors().nth(2);
-    root.expect("this crate is the repository's `tests/bench`")
 }

@@ -108,9 +108,13 @@ fn old_cub_ptx(batch: &Batch) -> String {
         functions: functions.collect(),
         ..Module::default()
     };
-    let nvcc = ptx_tests::compiler(Target::SM_90A).include(ptx_tests::tools().old_cub().unwrap());
-    nvcc.ptx(&twin::source(&old, &old.functions, &LAYOUTS))
-        .unwrap()
+    let source = twin::source(&old, &old.functions, &LAYOUTS);
+    let compile = || {
+        let nvcc =
+            ptx_tests::compiler(Target::SM_90A).include(ptx_tests::tools().old_cub().unwrap());
+        nvcc.ptx(&source).map_err(|error| error.to_string())
+    };
+    carried(&source, compile).unwrap()
 }
 
 fn compare_with_old_cub(device: &Device, threads: u32, rounds: u64) {
@@ -119,10 +123,7 @@ fn compare_with_old_cub(device: &Device, threads: u32, rounds: u64) {
         functions: module("cub").functions.iter().collect(),
         target: Target::SM_90A,
     };
-    let ptx = [
-        carried("cub-ours", || batch.rust_ptx()),
-        carried("cub-old", || old_cub_ptx(&batch)),
-    ];
+    let ptx = [batch.rust_ptx(), old_cub_ptx(&batch)];
     let (count, failures) = compare(device, &batch, ptx, threads, rounds);
     println!(
         "{count} functions against the old CUB, on {device}: {} differ",
@@ -136,12 +137,9 @@ fn compare_with_old_cub(device: &Device, threads: u32, rounds: u64) {
 }
 
 #[test]
-fn cub_agrees_with_the_old_cub_on_the_emulator() {
-    compare_with_old_cub(&Device::emulator(), 64, 2);
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn cub_agrees_with_the_old_cub_on_a_gpu() {
-    compare_with_old_cub(&Device::gpu(0).unwrap(), 256, 8);
+fn cub_agrees_with_the_old_cub() {
+    match ptx_tests::device() {
+        gpu if gpu.is_gpu() => compare_with_old_cub(&gpu, 256, 8),
+        emulator => compare_with_old_cub(&emulator, 64, 2),
+    }
 }

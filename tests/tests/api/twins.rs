@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use ptx_generator::api::{Layouts, twin};
 use ptx_schema::function::{Function, Module, embedded};
 use ptx_schema::{Target, TargetSet};
-use ptx_tests::carried;
 
 /// Set this variable to `all` to test every function where a sample would do, or to the names of
 /// some modules to test all of those and nothing else.
@@ -79,16 +78,7 @@ impl Batch {
 
     /// The kernels from Rust, then those from C++.
     pub fn ptx(&self) -> [String; 2] {
-        let name = format!(
-            "{}-{}-{}",
-            self.module.name,
-            self.target,
-            self.functions.len()
-        );
-        [
-            carried(&format!("{name}-rust"), || self.rust_ptx()),
-            carried(&format!("{name}-cuda"), || self.cuda_ptx()),
-        ]
+        [self.rust_ptx(), self.cuda_ptx()]
     }
 
     pub fn rust_ptx(&self) -> String {

@@ -32,16 +32,13 @@ static PTX: LazyLock<String> = LazyLock::new(|| {
     built.unwrap_or_else(|error| panic!("{error}"))
 });
 
-/// The kernels on the emulator with all its checks, or on a GPU under `PTX_DEVICE=gpu`.
+/// The kernels on a GPU if there is one, and else on the emulator with all its checks.
 fn load() -> (Device, Module) {
     load_from(&PTX)
 }
 
 fn load_from(ptx: &str) -> (Device, Module) {
-    let device = match std::env::var_os("PTX_DEVICE") {
-        Some(_) => Device::new().unwrap(),
-        None => Device::emulator(),
-    };
+    let device = ptx_tests::device();
     let module = device.load(ptx).unwrap();
     (device, module)
 }

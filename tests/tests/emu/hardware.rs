@@ -1,19 +1,18 @@
 //! Holds the emulator to the bytes that a GPU gave for the same kernels.
 //!
-//! `gpu-digests.txt` is written only by the ignored test here. On a machine without Rust, run the
-//! test program with `PTX_EMU_BUNDLE` naming a folder that `prepare_a_bundle` has filled.
+//! The records are in `tests/gpu/records`, and `cargo xtask gpu` renews them.
 
-use std::collections::HashMap;
-use std::fs;
-use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use ptx_host::{Device, Module};
+use ptx_harness::carried::records_folder;
+use ptx_host::Module;
+use ptx_records::{Digest, Outcome, Records};
 
 use crate::kernels::{BLOCKS, File, GROUPS, HOPPER, LANGUAGE, TENSORS, emulator, run};
 use crate::tensors;
 
-const FORMAT: &str = "ptx-emu GPU digests, version 1";
-const RECORDS: &str = "gpu-digests.txt";
+static RECORDS: LazyLock<Vec<Records>> =
+    LazyLock::new(|| Records::read_all(&records_folder()).unwrap());
 static FILES: [&File; 5] = [&LANGUAGE, &BLOCKS, &GROUPS, &HOPPER, &TENSORS];
 
 type Runner = Box<dyn Fn(&Module) -> ptx_host::Result<Vec<u32>>>;
@@ -21,23 +20,27 @@ type Runner = Box<dyn Fn(&Module) -> ptx_host::Result<Vec<u32>>>;
 struct Case {
     name: String,
     /// A digest of its code and its settings.
-    tested: u64,
+    tested: Digest,
     run: Runner,
 }
 
-/// FNV-1a, which unlike the standard hasher never changes.
-fn digest(bytes: impl IntoIterator<Item = u8>) -> u64 {
-    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3);
-    bytes.into_iter().fold(0xCBF2_9CE4_8422_2325, step)
+impl Case {
+    /// What each GPU gave, since the case last changed.
+    fn recorded(&self) -> Vec<Outcome> {
+        let records = RECORDS.iter().filter_map(|it| it.cases.get(&self.name));
+        let current = records.filter(|record| record.tested == self.tested);
+        current.map(|record| record.outcomes[0]).collect()
+    }
 }
 
-fn bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+fn digest(words: &[u32]) -> Digest {
+    let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    Digest::of([&bytes[..]])
 }
 
 fn cases(file: &File) -> Vec<Case> {
     let case = |name: String, settings: String, run: Runner| {
-        let tested = digest((file.source() + &settings).into_bytes());
+        let tested = Digest::of([(file.source() + &settings).as_bytes()]);
         Case { name, tested, run }
     };
     let mut cases = Vec::new();
@@ -66,72 +69,24 @@ fn cases(file: &File) -> Vec<Case> {
     cases
 }
 
-fn record(case: &Case, output: &[u8]) -> String {
-    format!(
-        "{} {:016x} {:016x}",
-        case.name,
-        case.tested,
-        digest(output.iter().copied())
-    )
-}
-
-fn bundle() -> Option<PathBuf> {
-    std::env::var_os("PTX_EMU_BUNDLE").map(PathBuf::from)
-}
-
-/// Where the emulator's bytes first differ from those that a GPU run left in the bundle.
-fn first_differences(case: &Case, ours: &[u32]) -> Option<String> {
-    let theirs = fs::read(bundle()?.join(format!("{}.out", case.name))).ok()?;
-    let theirs = theirs
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&word| u32::from_le_bytes(word));
-    let differences = ours
-        .iter()
-        .zip(theirs)
-        .enumerate()
-        .filter(|(_, (ours, theirs))| *ours != theirs);
-    Some(
-        differences
-            .take(8)
-            .map(|(at, (ours, theirs))| format!("\n  word {at}: {ours:08x}, not {theirs:08x}"))
-            .collect(),
-    )
+/// How the emulator departs from the records, under any of four seeds.
+fn departure(file: &File, case: &Case) -> Option<String> {
+    let (name, recorded) = (&case.name, case.recorded());
+    for (seed, checks) in [(0, true), (1, true), (2, true), (3, false)] {
+        let outcome = match (case.run)(&emulator(seed, checks).load(file.ptx()).unwrap()) {
+            Ok(output) => Outcome::Output(digest(&output)),
+            Err(error) => return Some(format!("{name}, seed {seed}: {error}")),
+        };
+        if recorded.iter().any(|&theirs| theirs != outcome) {
+            return Some(format!("{name}, seed {seed}: differs from the GPU"));
+        }
+    }
+    (recorded.is_empty()).then(|| format!("{name} has changed since it last ran on a GPU"))
 }
 
 fn replay(file: &File) {
-    let mut lines = include_str!("gpu-digests.txt").lines();
-    assert_eq!(lines.next(), Some(FORMAT));
-    let records: HashMap<_, _> = lines
-        .skip(1)
-        .map(|line| (line.split(' ').next().unwrap(), line))
-        .collect();
-    let mut wrong = Vec::new();
-    for case in cases(file) {
-        let recorded = records.get(case.name.as_str()).copied().unwrap_or_default();
-        let is_stale = !recorded.contains(&format!(" {:016x} ", case.tested));
-        let failure = [(0, true), (1, true), (2, true), (3, false)]
-            .into_iter()
-            .find_map(|(seed, checks)| {
-                let problem = match (case.run)(&emulator(seed, checks).load(file.ptx()).unwrap()) {
-                    Ok(output) if is_stale || record(&case, &bytes(&output)) == recorded => {
-                        return None;
-                    }
-                    Ok(output) => format!(
-                        "differs from the GPU{}",
-                        first_differences(&case, &output).unwrap_or_default()
-                    ),
-                    Err(error) => error.to_string(),
-                };
-                Some(format!("{}, seed {seed}: {problem}", case.name))
-            });
-        wrong.extend(
-            failure
-                .or(is_stale
-                    .then(|| format!("{} has changed since it last ran on a GPU", case.name))),
-        );
-    }
+    let cases = cases(file);
+    let wrong: Vec<_> = cases.iter().filter_map(|it| departure(file, it)).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
@@ -160,42 +115,25 @@ fn tensor_copies_give_the_gpus_bytes() {
     replay(&TENSORS);
 }
 
+/// On a GPU this also makes the records, and shows the first word where the emulator differs.
 #[test]
-#[ignore = "needs a GPU to be of use"]
-fn prepare_a_bundle() {
-    for (folder, file) in bundle()
-        .iter()
-        .flat_map(|folder| FILES.map(|file| (folder, file)))
-    {
-        fs::create_dir_all(folder).unwrap();
-        fs::write(folder.join(file.name).with_extension("ptx"), file.ptx()).unwrap();
-    }
-}
-
-/// In a bundle each output is kept, and a second run goes on after a kernel that ended the first.
-#[test]
-#[ignore = "needs a GPU"]
-fn record_on_a_gpu() {
-    let (device, scratch) = (Device::gpu(0).unwrap(), tempfile::tempdir().unwrap());
-    let folder = bundle().unwrap_or(scratch.path().into());
-    let mut text = format!("{FORMAT}\nWritten by the test `record_on_a_gpu`, on {device}.\n");
+fn a_device_gives_the_same_bytes_as_another_schedule() {
+    let (device, mut wrong) = (ptx_tests::device(), Vec::new());
     for file in FILES {
-        let ptx = fs::read_to_string(folder.join(file.name).with_extension("ptx"));
-        let module = device
-            .load(&ptx.unwrap_or_else(|_| file.ptx().into()))
-            .unwrap();
+        let modules = [&device, &emulator(4, false)].map(|it| it.load(file.ptx()).unwrap());
         for case in cases(file) {
-            let path = folder.join(format!("{}.out", case.name));
-            if !path.exists() {
-                fs::write(&path, []).unwrap();
-                let output =
-                    (case.run)(&module).unwrap_or_else(|error| panic!("{}: {error}", case.name));
-                fs::write(&path, bytes(&output)).unwrap();
-            }
-            let output = fs::read(path).unwrap();
-            text.extend((!output.is_empty()).then(|| record(&case, &output) + "\n"));
+            let (name, run) = (&case.name, &case.run);
+            let [theirs, ours] = (modules.each_ref())
+                .map(|module| run(module).unwrap_or_else(|error| panic!("{name}: {error}")));
+            ptx_tests::record(&device, name, case.tested, digest(&theirs));
+            let at = (0..ours.len()).find(|&at| ours[at] != theirs[at]);
+            wrong.extend(at.map(|at| {
+                format!(
+                    "{name}, word {at}: {:08x}, not {:08x}",
+                    ours[at], theirs[at]
+                )
+            }));
         }
     }
-    let home = bundle().unwrap_or_else(|| ptx_tests::repository().join("tests/tests/emu"));
-    fs::write(home.join(RECORDS), text).unwrap();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

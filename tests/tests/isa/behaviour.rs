@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use ptx_host::Device;
 use ptx_schema::Target;
 
 static PTX: LazyLock<String> = LazyLock::new(|| {
@@ -12,7 +11,7 @@ static PTX: LazyLock<String> = LazyLock::new(|| {
 
 /// The first `words` that `kernel` leaves.
 fn run(kernel: &str, threads: u32, words: usize) -> Vec<u32> {
-    ptx_tests::run(&Device::new().unwrap(), &PTX, kernel, threads, words)
+    ptx_tests::run(&ptx_tests::device(), &PTX, kernel, threads, words)
 }
 
 fn text_of(kernel: &str) -> &'static str {

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use ptx_float::Format;
 use ptx_host::{Device, Launch, Module};
 use ptx_sys::param::Value;
-use ptx_tests::{KernelCrate, assemble, carried, target};
+use ptx_tests::{KernelCrate, assemble, target};
 use rayon::prelude::*;
 
 use crate::inputs::{float_edges, float_sample, floats_at_boundaries};
@@ -27,8 +27,7 @@ fn ptx(name: &str) -> &'static str {
             .ptx(target(name))
             .unwrap_or_else(|error| panic!("{error}"))
     };
-    BUILT[TARGETS.iter().position(|each| *each == name).unwrap()]
-        .get_or_init(|| carried(&format!("narrow_{name}"), build))
+    BUILT[TARGETS.iter().position(|each| *each == name).unwrap()].get_or_init(build)
 }
 
 /// The format and the number of lanes of the type that `kernel` tests.
@@ -167,14 +166,12 @@ fn gives_the_hosts_bits(device: &Device, targets: &[&str], count: usize) {
 }
 
 #[test]
-fn the_emulator_gives_the_hosts_bits() {
-    gives_the_hosts_bits(&Device::emulator(), &TARGETS, 2048);
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn a_gpu_gives_the_hosts_bits() {
-    gives_the_hosts_bits(&Device::gpu(0).unwrap(), &TARGETS[..3], 1 << 17);
+fn a_device_gives_the_hosts_bits() {
+    // A Hopper GPU runs all but the last target, and has time for more rows.
+    match ptx_tests::device() {
+        gpu if gpu.is_gpu() => gives_the_hosts_bits(&gpu, &TARGETS[..3], 1 << 17),
+        emulator => gives_the_hosts_bits(&emulator, &TARGETS, 2048),
+    }
 }
 
 /// A kernel, the first of [`TARGETS`] that has these instructions, and the instructions.

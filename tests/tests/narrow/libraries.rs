@@ -3,12 +3,13 @@
 //! Each exports `evaluate`. They are compiled here, not with the tests, because the catalogue
 //! decides what is in them, and because they need optimising.
 
-use std::path::{Path, PathBuf};
+use std::fs;
 use std::process::Command;
-use std::{env, fs};
 
+use cargo_metadata::Message;
 use libloading::Library;
 use ptx_schema::function::{Direction, Function, Module, Type, embedded};
+use ptx_tests::KernelCrate;
 
 use crate::words::{host_functions, words};
 
@@ -35,23 +36,6 @@ impl Implementation {
         outputs
     }
 
-    fn build(mut compiler: Command, name: &str, source: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join(name), source).unwrap();
-        let output = compiler
-            .args([name, "-o", "library.so"])
-            .current_dir(&folder)
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        // SAFETY: loading runs nothing but the CUDA runtime's registration of an empty module.
-        Self(unsafe { Library::new(folder.path().join("library.so")) }.unwrap())
-    }
-
     pub fn nvidias() -> Self {
         // DPX and CUDA's additions to the Math API exist on the host only under nvcc.
         let nvcc = ptx_tests::compiler(ptx_schema::Target::SM_75)
@@ -64,39 +48,26 @@ impl Implementation {
     }
 
     pub fn ours() -> Self {
-        let executable = env::current_exe().unwrap();
-        let dependencies = executable.parent().unwrap();
-        let mut command = rustc();
-        command.args([
-            "--edition=2024",
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args([
+            "rustc",
             "--crate-type=cdylib",
-            "-Copt-level=1",
-            "-Coverflow-checks=on",
+            "--message-format=json-render-diagnostics",
         ]);
-        command.arg(format!("-Ldependency={}", dependencies.display()));
-        command.arg(format!(
-            "--extern=ptx_sys={}",
-            newest_ptx_sys(dependencies).display()
-        ));
-        Self::build(command, "functions.rs", &rust_source())
+        cargo
+            .arg("--target-dir")
+            .arg(ptx_harness::scratch().join("host"));
+        cargo
+            .args(["--", "-Copt-level=1"])
+            .current_dir(KernelCrate::new(&rust_source()).folder());
+        let messages = ptx_toolchain::process::stdout(&mut cargo).unwrap();
+        let files = Message::parse_stream(messages.as_bytes()).find_map(|it| match it.unwrap() {
+            Message::CompilerArtifact(built) if built.target.is_cdylib() => Some(built.filenames),
+            _ => None,
+        });
+        // SAFETY: loading it runs nothing.
+        Self(unsafe { Library::new(&files.unwrap()[0]) }.unwrap())
     }
-}
-
-fn rustc() -> Command {
-    Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
-}
-
-/// Cargo has just brought one build of it up to date, for this test, so the newest is not stale.
-fn newest_ptx_sys(dependencies: &Path) -> PathBuf {
-    let files = fs::read_dir(dependencies).unwrap().map(Result::unwrap);
-    let builds = files.filter(|file| {
-        let name = file.file_name().to_string_lossy().into_owned();
-        name.starts_with("libptx_sys-") && name.ends_with(".rlib")
-    });
-    builds
-        .max_by_key(|file| file.metadata().unwrap().modified().unwrap())
-        .unwrap()
-        .path()
 }
 
 fn cpp_source() -> String {

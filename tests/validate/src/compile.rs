@@ -7,27 +7,28 @@ use indicatif::ProgressBar;
 use ptx_schema::Target;
 use rayon::prelude::*;
 
-use crate::{Job, Leg, source};
+use crate::job::{Binding, Job};
+use crate::source;
 
 /// The bytes of source that one run of a compiler gets.
 const BATCH_BYTES: usize = 1 << 20;
 /// A module is cut off past either of these. A GPU compiles it again after each kernel that faults.
-const PIECE_BYTES: usize = 200 << 10;
-const PIECE_KERNELS: usize = 24;
+const MODULE_BYTES: usize = 200 << 10;
+const MODULE_KERNELS: usize = 24;
 const ENTRY: &str = ".visible .entry ";
 
-/// One kernel: a job, by its number among those that were compiled, and one of its legs.
+/// One kernel: a job, by its number among those that were compiled, and one of its bindings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Run {
     /// The job's number.
     pub job: usize,
-    /// The leg's number.
-    pub leg: usize,
+    /// The binding's number.
+    pub binding: usize,
 }
 
 /// A PTX module, and the kernels in it.
 #[derive(Clone, Debug)]
-pub struct Piece {
+pub struct Module {
     /// The module.
     pub ptx: String,
     /// Its kernels, each with its name.
@@ -42,25 +43,25 @@ struct Batch {
     runs: Vec<(Run, String)>,
 }
 
-/// The kernel of each leg of each job that `is_wanted`.
-pub fn compile(jobs: &[&Job], is_wanted: impl Fn(&Leg) -> bool) -> Result<Vec<Piece>> {
+/// The kernel of each binding of each job that `is_wanted`.
+pub fn compile(jobs: &[&Job], is_wanted: impl Fn(&Binding) -> bool) -> Result<Vec<Module>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (number, job) in jobs.iter().enumerate() {
-        for (at, leg) in job
-            .legs
+        for (at, binding) in job
+            .bindings
             .iter()
             .enumerate()
-            .filter(|(_, leg)| is_wanted(leg))
+            .filter(|(_, binding)| is_wanted(binding))
         {
-            let module = match leg {
-                Leg::Macro => None,
-                Leg::Wrapper(function) | Leg::Cpp(function) => Some(&*function.module.name),
-                Leg::CppTemplate(_) => None,
+            let module = match binding {
+                Binding::Macro => None,
+                Binding::Wrapper(function) | Binding::Cpp(function) => Some(&*function.module.name),
+                Binding::CppTemplate(_) => None,
             };
-            let group = groups.entry((job.case.target, leg.is_rust(), module));
+            let group = groups.entry((job.case.target, binding.is_rust(), module));
             group.or_default().push(Run {
                 job: number,
-                leg: at,
+                binding: at,
             });
         }
     }
@@ -70,28 +71,32 @@ pub fn compile(jobs: &[&Job], is_wanted: impl Fn(&Leg) -> bool) -> Result<Vec<Pi
         .collect();
     let progress = ProgressBar::new(batches.len() as u64);
     let built = batches.par_iter().with_max_len(1).map(|batch| {
-        let pieces = batch.build(jobs);
+        let modules = batch.build(jobs);
         progress.inc(1);
         let first = &jobs[batch.runs[0].0.job].case.name;
-        pieces.with_context(|| format!("cannot build the kernels from `{first}` on"))
+        modules.with_context(|| format!("cannot build the kernels from `{first}` on"))
     });
-    let (mut pieces, mut errors) = (Vec::new(), Vec::new());
+    let (mut modules, mut errors) = (Vec::new(), Vec::new());
     for result in built.collect::<Vec<_>>() {
         match result {
-            Ok(built) => pieces.extend(built),
+            Ok(built) => modules.extend(built),
             Err(error) => errors.push(format!("{error:#}")),
         }
     }
     progress.finish_and_clear();
     ensure!(errors.is_empty(), "{}", errors.join("\n"));
-    Ok(pieces)
+    Ok(modules)
 }
 
 fn batches(jobs: &[&Job], runs: &[Run]) -> Vec<Batch> {
     let kernels = runs.par_iter().map(|&run| {
         let job = jobs[run.job];
-        let name = format!("k{}_{}", job.fingerprint, run.leg);
-        (run, source::kernel(job, &job.legs[run.leg], &name), name)
+        let name = format!("k{}_{}", job.fingerprint, run.binding);
+        (
+            run,
+            source::kernel(job, &job.bindings[run.binding], &name),
+            name,
+        )
     });
     let mut batches = Vec::<Batch>::new();
     for (run, kernel, name) in kernels.collect::<Vec<_>>() {
@@ -99,11 +104,11 @@ fn batches(jobs: &[&Job], runs: &[Run]) -> Vec<Batch> {
             .last()
             .is_none_or(|batch| batch.source.len() > BATCH_BYTES)
         {
-            let (job, leg) = (jobs[run.job], &jobs[run.job].legs[run.leg]);
-            let (target, source) = (job.case.target, source::prelude(leg));
+            let (job, binding) = (jobs[run.job], &jobs[run.job].bindings[run.binding]);
+            let (target, source) = (job.case.target, source::prelude(binding));
             batches.push(Batch {
                 target,
-                is_rust: leg.is_rust(),
+                is_rust: binding.is_rust(),
                 source,
                 runs: Vec::new(),
             });
@@ -116,36 +121,37 @@ fn batches(jobs: &[&Job], runs: &[Run]) -> Vec<Batch> {
 }
 
 impl Batch {
-    fn build(&self, jobs: &[&Job]) -> Result<Vec<Piece>> {
+    fn build(&self, jobs: &[&Job]) -> Result<Vec<Module>> {
         let compile = if self.is_rust {
-            ptx_tests::build
+            ptx_harness::build
         } else {
-            ptx_tests::nvcc
+            ptx_harness::nvcc
         };
         let ptx = compile(&self.source, self.target).map_err(|printed| anyhow!(printed))?;
         let (common, kernels) = split(&ptx);
-        let mut pieces = Vec::<Piece>::new();
+        let mut modules = Vec::<Module>::new();
         for (run, name) in &self.runs {
             let kernel = kernels
                 .get(&**name)
                 .with_context(|| format!("the PTX lacks `{name}`"))?;
-            if let Leg::Macro = jobs[run.job].legs[run.leg] {
+            if let Binding::Macro = jobs[run.job].bindings[run.binding] {
                 check_spelling(jobs[run.job], kernel)?;
             }
-            let is_full = |piece: &Piece| {
-                piece.runs.len() == PIECE_KERNELS || piece.ptx.len() > common.len() + PIECE_BYTES
+            let is_full = |module: &Module| {
+                module.runs.len() == MODULE_KERNELS
+                    || module.ptx.len() > common.len() + MODULE_BYTES
             };
-            if pieces.last().is_none_or(is_full) {
-                pieces.push(Piece {
+            if modules.last().is_none_or(is_full) {
+                modules.push(Module {
                     ptx: common.clone(),
                     runs: Vec::new(),
                 });
             }
-            let piece = pieces.last_mut().expect("there is one now");
-            piece.ptx += kernel;
-            piece.runs.push((*run, name.clone()));
+            let module = modules.last_mut().expect("there is one now");
+            module.ptx += kernel;
+            module.runs.push((*run, name.clone()));
         }
-        Ok(pieces)
+        Ok(modules)
     }
 }
 
@@ -168,7 +174,7 @@ pub fn check_spelling(job: &Job, kernel: &str) -> Result<()> {
     Ok(())
 }
 
-/// What is no kernel, and each kernel by its name.
+/// The text outside the kernels, and each kernel by its name.
 fn split(ptx: &str) -> (String, BTreeMap<&str, &str>) {
     let (mut common, mut kernels, mut rest) = (String::new(), BTreeMap::new(), ptx);
     while let Some(start) = rest.find(ENTRY) {

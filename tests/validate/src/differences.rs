@@ -1,23 +1,11 @@
 //! How far the emulator's output lies from a GPU's, where the two are not equal.
 
-use std::fmt;
-use std::str::FromStr;
-
-use anyhow::{Context, Error, Result};
 use ptx_cases::Trial;
 use ptx_float::Format;
+use ptx_records::Differences;
 
 /// So many of the worst elements are kept, and as many again from all over the output.
 const SAMPLES: usize = 4;
-
-/// What a record keeps of an output that the emulator did not reproduce.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Differences {
-    /// The largest [distance](Differences::distance) in the whole output.
-    pub worst: u64,
-    /// The offsets of some elements, the worst first, with the GPU's bits.
-    pub samples: Vec<(usize, u64)>,
-}
 
 /// The format of the element at `offset`, if it is a computed float, and its size.
 fn element(trial: &Trial, offset: usize) -> (Option<Format>, usize) {
@@ -40,102 +28,68 @@ fn read(trial: &Trial, output: &[u8], offset: usize) -> u64 {
         .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
-impl Differences {
-    /// The distance of values that are not two numbers of one format.
-    pub const UNLIKE: u64 = u64::MAX;
+/// The distance of values that are not two numbers of one format.
+pub const UNLIKE: u64 = u64::MAX;
 
-    /// Compares two outputs of `trial`.
-    pub fn between(trial: &Trial, emulator: &[u8], gpu: &[u8]) -> Option<Self> {
-        if emulator == gpu {
-            return None;
-        }
-        let next = |&offset: &usize| {
-            Some(offset + element(trial, offset).1).filter(|&next| next < gpu.len())
-        };
-        let elements =
-            std::iter::successors(Some(0), next).map(|offset| (offset, read(trial, gpu, offset)));
-        let elements: Vec<_> = elements.collect();
-        let distance = |&sample: &(usize, u64)| Self::distance(trial, emulator, sample);
-        let mut differing = elements.clone();
-        differing.retain(|&(offset, bits)| read(trial, emulator, offset) != bits);
-        differing.sort_by_cached_key(|sample| std::cmp::Reverse(distance(sample)));
-        let spread = elements
-            .iter()
-            .rev()
-            .step_by(elements.len().div_ceil(SAMPLES));
-        let samples: Vec<_> = differing
-            .iter()
-            .take(SAMPLES)
-            .chain(spread)
-            .copied()
-            .collect();
-        Some(Differences {
-            worst: distance(&samples[0]),
-            samples,
-        })
+/// Compares two outputs of `trial`.
+pub fn between(trial: &Trial, emulator: &[u8], gpu: &[u8]) -> Option<Differences> {
+    if emulator == gpu {
+        return None;
     }
+    let next =
+        |&offset: &usize| Some(offset + element(trial, offset).1).filter(|&next| next < gpu.len());
+    let elements =
+        std::iter::successors(Some(0), next).map(|offset| (offset, read(trial, gpu, offset)));
+    let elements: Vec<_> = elements.collect();
+    let distance = |&sample: &(usize, u64)| distance(trial, emulator, sample);
+    let mut differing = elements.clone();
+    differing.retain(|&(offset, bits)| read(trial, emulator, offset) != bits);
+    differing.sort_by_cached_key(|sample| std::cmp::Reverse(distance(sample)));
+    let spread = elements
+        .iter()
+        .rev()
+        .step_by(elements.len().div_ceil(SAMPLES));
+    let samples: Vec<_> = differing
+        .iter()
+        .take(SAMPLES)
+        .chain(spread)
+        .copied()
+        .collect();
+    Some(Differences {
+        worst: distance(&samples[0]),
+        samples,
+    })
+}
 
-    /// How many units in the last place `output` lies from a sample. All NaNs count as one value.
-    pub fn distance(trial: &Trial, output: &[u8], (offset, theirs): (usize, u64)) -> u64 {
-        let ours = read(trial, output, offset);
-        let Some(format) = element(trial, offset).0 else {
-            return if ours == theirs { 0 } else { Self::UNLIKE };
-        };
-        let rank = |bits: u64| {
-            let magnitude = (bits & format.magnitude_mask()) as i64;
-            if bits & format.sign_mask() == 0 {
-                magnitude
-            } else {
-                -magnitude - 1
-            }
-        };
-        match [ours, theirs].map(|bits| format.to_f64(bits).is_nan()) {
-            [true, true] => 0,
-            [false, false] => rank(ours).abs_diff(rank(theirs)),
-            _ => Self::UNLIKE,
+/// How many units in the last place `output` lies from a sample. All NaNs count as one value.
+pub fn distance(trial: &Trial, output: &[u8], (offset, theirs): (usize, u64)) -> u64 {
+    let ours = read(trial, output, offset);
+    let Some(format) = element(trial, offset).0 else {
+        return if ours == theirs { 0 } else { UNLIKE };
+    };
+    let rank = |bits: u64| {
+        let magnitude = (bits & format.magnitude_mask()) as i64;
+        if bits & format.sign_mask() == 0 {
+            magnitude
+        } else {
+            -magnitude - 1
         }
-    }
-
-    /// The samples that `output` does not reproduce, in words.
-    pub fn describe(&self, trial: &Trial, output: &[u8]) -> String {
-        let samples = self
-            .samples
-            .iter()
-            .map(|&(offset, theirs)| (offset, read(trial, output, offset), theirs));
-        let differing = samples.filter(|(_, ours, theirs)| ours != theirs);
-        differing
-            .map(|(offset, ours, theirs)| {
-                format!("; byte {offset} on has {ours:#x}, not {theirs:#x}")
-            })
-            .collect()
+    };
+    match [ours, theirs].map(|bits| format.to_f64(bits).is_nan()) {
+        [true, true] => 0,
+        [false, false] => rank(ours).abs_diff(rank(theirs)),
+        _ => UNLIKE,
     }
 }
 
-impl fmt::Display for Differences {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.worst)?;
-        self.samples
-            .iter()
-            .try_for_each(|(offset, bits)| write!(f, " {offset}:{bits:x}"))
-    }
-}
-
-impl FromStr for Differences {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let (worst, samples) = text
-            .split_once(' ')
-            .context("expected a distance and samples")?;
-        let sample = |text: &str| {
-            let (offset, bits) = text
-                .split_once(':')
-                .context("expected a sample, as `OFFSET:BITS`")?;
-            Ok((offset.parse()?, u64::from_str_radix(bits, 16)?))
-        };
-        Ok(Differences {
-            worst: worst.parse()?,
-            samples: samples.split(' ').map(sample).collect::<Result<_>>()?,
-        })
-    }
+/// The samples that `output` does not reproduce, in words.
+pub fn describe(differences: &Differences, trial: &Trial, output: &[u8]) -> String {
+    let samples = differences
+        .samples
+        .iter()
+        .map(|&(offset, theirs)| (offset, read(trial, output, offset), theirs));
+    let differing = samples.filter(|(_, ours, theirs)| ours != theirs);
+    differing
+        .map(|(offset, ours, theirs)| format!("; byte {offset} on has {ours:#x}, not {theirs:#x}"))
+        .collect()
 }

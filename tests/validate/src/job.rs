@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 /// One way to make the calls of a case.
 #[derive(Clone, Debug)]
-pub enum Leg {
+pub enum Binding {
     /// Through `ptx!`.
     Macro,
     /// Through a function of `ptx-sys`.
@@ -20,19 +20,19 @@ pub enum Leg {
     CppTemplate(String),
 }
 
-impl Leg {
+impl Binding {
     /// Whether rustc compiles it, and not nvcc.
     pub fn is_rust(&self) -> bool {
-        matches!(self, Leg::Macro | Leg::Wrapper(_))
+        matches!(self, Binding::Macro | Binding::Wrapper(_))
     }
 }
 
-impl fmt::Display for Leg {
+impl fmt::Display for Binding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Leg::Macro => f.write_str("`ptx!`"),
-            Leg::Wrapper(function) => write!(f, "`{}`", function.path()),
-            Leg::Cpp(_) | Leg::CppTemplate(_) => f.write_str("C++"),
+            Binding::Macro => f.write_str("`ptx!`"),
+            Binding::Wrapper(function) => write!(f, "`{}`", function.path()),
+            Binding::Cpp(_) | Binding::CppTemplate(_) => f.write_str("C++"),
         }
     }
 }
@@ -45,7 +45,7 @@ pub struct Job {
     /// The case.
     pub case: Case,
     /// Each gets a kernel, and all must give the same bytes. The first is Rust's.
-    pub legs: Vec<Leg>,
+    pub bindings: Vec<Binding>,
     /// A digest of the steps, the bindings and the inputs. A record counts only while this stays.
     pub fingerprint: Digest,
 }
@@ -54,38 +54,40 @@ impl Job {
     /// The job of `case`.
     pub fn new(place: (usize, usize), case: Case) -> Self {
         let first = case.program.calls()[0];
-        let both = |function| [Leg::Wrapper(function), Leg::Cpp(function)];
-        let legs: Vec<_> = match (first.function, &first.variant.wrapper) {
+        let both = |function| [Binding::Wrapper(function), Binding::Cpp(function)];
+        let bindings: Vec<_> = match (first.function, &first.variant.wrapper) {
             (Some(function), _) => both(function).into(),
-            (_, Wrapper::MacroOnly(name)) => vec![Leg::Macro, Leg::CppTemplate(name.clone())],
+            (_, Wrapper::MacroOnly(name)) => {
+                vec![Binding::Macro, Binding::CppTemplate(name.clone())]
+            }
             _ => {
                 let wrappers = Function::wrappers(&first.variant).into_iter();
-                [Leg::Macro]
+                [Binding::Macro]
                     .into_iter()
                     .chain(wrappers.flat_map(both))
                     .collect()
             }
         };
-        let bindings = legs.iter().map(|leg| match leg {
-            Leg::Macro => first.variant.signature(),
-            Leg::Wrapper(function) | Leg::Cpp(function) => function.model.binding(),
-            Leg::CppTemplate(name) => name.clone(),
+        let signatures = bindings.iter().map(|binding| match binding {
+            Binding::Macro => first.variant.signature(),
+            Binding::Wrapper(function) | Binding::Cpp(function) => function.model.binding(),
+            Binding::CppTemplate(name) => name.clone(),
         });
-        let parts: Vec<_> = bindings
+        let parts: Vec<_> = signatures
             .chain([case.module(), case.trial.digest().to_string()])
             .collect();
         let fingerprint = Digest::of(parts.iter().map(String::as_bytes));
         Job {
             place,
             case,
-            legs,
+            bindings,
             fingerprint,
         }
     }
 
     /// Whether its calls are instructions, which can run from the catalogue's own text.
     pub fn has_text(&self) -> bool {
-        matches!(self.legs[0], Leg::Macro)
+        matches!(self.bindings[0], Binding::Macro)
     }
 
     /// Whether the GPUs that give records can run it.

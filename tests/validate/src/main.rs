@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
+use ptx_harness::{Bundle, Role};
+use ptx_records::Records;
 use ptx_schema::status::Status;
-use ptx_validate::bundle::Bundle;
 use ptx_validate::compile::compile;
 use ptx_validate::summary::Summary;
-use ptx_validate::{Job, Plan, Records, gpu, records_folder, report, source};
+use ptx_validate::{Job, Plan, gpu, records_folder, report, source};
 
 /// Compares the Rust bindings, CUDA C++ and the emulator with a GPU, entry by entry.
 #[derive(Parser)]
@@ -47,16 +48,6 @@ struct Arguments {
     filter: Vec<String>,
 }
 
-/// Runs this bundle's kernels on the first GPU.
-#[derive(Parser)]
-struct BundleArguments {
-    /// Where the results go.
-    #[arg(long, value_name = "FILE", default_value = "results.txt")]
-    results: PathBuf,
-    #[arg(long, hide = true)]
-    worker: bool,
-}
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum On {
     Emulator,
@@ -64,32 +55,18 @@ enum On {
 }
 
 fn main() -> ExitCode {
-    let run = || {
-        let program = std::env::current_exe()?;
-        match Bundle::beside(&program)? {
-            Some(bundle) => run_bundle(&program, &bundle, BundleArguments::parse()),
-            None => validate(Arguments::parse()),
+    ptx_harness::main(|role| match role {
+        Role::Command => validate(Arguments::parse()),
+        Role::Worker { bundle, .. } => gpu::work(&bundle),
+        Role::Bundled { bundle, results } => {
+            gpu::record(&bundle)?.write(&results)?;
+            println!(
+                "now run: cargo xtask validate --import {}",
+                results.display()
+            );
+            Ok(())
         }
-    };
-    match run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
-}
-
-fn run_bundle(program: &Path, bundle: &Bundle, arguments: BundleArguments) -> Result<()> {
-    if arguments.worker {
-        return gpu::work(bundle);
-    }
-    gpu::record(program, bundle)?.write(&arguments.results)?;
-    println!(
-        "now run: cargo xtask validate --import {}",
-        arguments.results.display()
-    );
-    Ok(())
+    })
 }
 
 fn validate(arguments: Arguments) -> Result<()> {
@@ -121,12 +98,12 @@ fn validate(arguments: Arguments) -> Result<()> {
     if arguments.print {
         let kernels = jobs
             .iter()
-            .flat_map(|job| job.legs.iter().map(move |leg| (job, leg)));
-        let mut texts = kernels.map(|(job, leg)| {
+            .flat_map(|job| job.bindings.iter().map(move |binding| (job, binding)));
+        let mut texts = kernels.map(|(job, binding)| {
             format!(
-                "// {}, through {leg}\n{}\n",
+                "// {}, through {binding}\n{}\n",
                 job.case.name,
-                source::kernel(job, leg, "case")
+                source::kernel(job, binding, "case")
             )
         });
         return Ok(texts.try_for_each(|text| io::stdout().write_all(text.as_bytes()))?);
@@ -134,31 +111,21 @@ fn validate(arguments: Arguments) -> Result<()> {
     if arguments.quick {
         return conclude(&plan, &report::replay_text(&jobs, &records));
     }
-    let pieces = compile(&jobs, |_| true)?;
-    match (arguments.bundle, arguments.on) {
-        (Some(folder), _) => {
-            let program = Bundle::write(&folder, &jobs, &pieces)?;
-            println!(
-                "on a machine with a Hopper GPU, start {}",
-                program.display()
-            );
-            Ok(())
-        }
+    let bundle = arguments
+        .bundle
+        .as_deref()
+        .map(Bundle::create)
+        .transpose()?;
+    let modules = compile(&jobs, |_| true)?;
+    match (bundle, arguments.on) {
+        (Some(bundle), _) => gpu::pack(&bundle, &jobs, &modules).map(|()| bundle.announce()),
         (_, On::Gpu) => {
             let folder = tempfile::tempdir()?;
-            let (program, results) = (
-                Bundle::write(folder.path(), &jobs, &pieces)?,
-                folder.path().join("results.txt"),
-            );
-            let run = Command::new(program)
-                .arg("--results")
-                .arg(&results)
-                .output()?;
-            io::stderr().write_all(&run.stderr)?;
-            ensure!(run.status.success(), "the GPU run failed");
-            write_status(Some(Records::read(&results)?))
+            let bundle = Bundle::create(folder.path())?;
+            gpu::pack(&bundle, &jobs, &modules)?;
+            write_status(Some(gpu::record(&bundle)?))
         }
-        (_, On::Emulator) => conclude(&plan, &report::replay_compiled(&jobs, &pieces, &records)),
+        (_, On::Emulator) => conclude(&plan, &report::replay_compiled(&jobs, &modules, &records)),
     }
 }
 

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ptx_cases::{Function, Subject};
+use ptx_records::Records;
 use ptx_schema::status::{Status, Statuses};
+use ptx_toolchain::write_atomically;
 
-use crate::{Plan, Records, write_whole};
+use crate::job::Plan;
 
 /// Where the generator reads the statuses, for rustdoc and `cargo ptx find`.
 const STATUSES: &str = "generator/data/status.txt";
@@ -161,7 +163,8 @@ impl<'a> Summary<'a> {
              The records come from:\n\n{}\n## Instruction entries\n\n\
              A function of `cuda_ptx` has the status of the entry that it emits.\n\n{}\n\
              ## Their variants\n\nA variant has the status of its entry. \
-             Each that matches has run, but of those emulated only a few have, with each modifier between them.\n\n{}\n\
+             Every variant that matches on hardware has run. \
+             For an entry that is emulated only, a sample of variants has run, which covers each modifier.\n\n{}\n\
              ## Other functions\n\n{}\n## Reasons and tolerances\n\n| Status | Which |\n| --- | --- |\n{}",
             self.totals(),
             machines.collect::<String>(),
@@ -196,14 +199,14 @@ impl<'a> Summary<'a> {
             (STATUSES, self.statuses().to_string()),
             (PAGE, self.page(records)),
         ];
-        files.map(|(path, content)| (ptx_tests::repository().join(path), content))
+        files.map(|(path, content)| (ptx_harness::repository().join(path), content))
     }
 
     /// Writes those files.
     pub fn write(&self, records: &[Records]) -> Result<()> {
         self.files(records)
             .iter()
-            .try_for_each(|(path, content)| write_whole(path, content))
+            .try_for_each(|(path, content)| Ok(write_atomically(path, content)?))
     }
 }
 

@@ -3,7 +3,6 @@
 //! A [`Case`] is scaffolding in plain PTX around calls of the instruction under test. It must not
 //! know how those calls are bound, or what a GPU answered.
 
-mod digest;
 mod form;
 mod function;
 mod input;
@@ -16,10 +15,10 @@ mod untested;
 
 use ptx_schema::Target;
 
-pub use digest::Digest;
 pub use form::Form;
 pub use function::Function;
 pub use program::{KERNEL, Program, Step};
+pub use ptx_records::Digest;
 pub use scenario::literals::{Literal, LiteralError, cases as literal_cases};
 pub use subject::Subject;
 pub use trial::{Ending, Expected, Outcome, Shape, Trial};

@@ -2,8 +2,8 @@
 
 use ptx_host::{Launch, Module};
 
-use crate::Digest;
 use crate::input::Input;
+use ptx_records::Digest;
 
 /// A launch and its arguments: the address of an output buffer, which starts as zeros, the address
 /// of each input, and then any input that is passed by value.
@@ -84,6 +84,16 @@ pub enum Ending {
     Fault(String),
     /// It could not be started, for this reason.
     Refused(String),
+}
+
+impl From<&Ending> for ptx_records::Outcome {
+    fn from(ending: &Ending) -> Self {
+        match ending {
+            Ending::Output(bytes) => Self::Output(Digest::of([&bytes[..]])),
+            Ending::Fault(_) => Self::Fault,
+            Ending::Refused(_) => Self::Lost,
+        }
+    }
 }
 
 impl From<ptx_host::Error> for Ending {

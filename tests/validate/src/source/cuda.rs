@@ -14,7 +14,7 @@ pub enum Cuda<'a> {
 
 /// `lines`, with our own headers pasted in, as compiled PTX is cached by its source.
 pub fn prelude(lines: &[String]) -> String {
-    let shims = ptx_tests::repository().join("ptx-sys/shims");
+    let shims = ptx_harness::repository().join("ptx-sys/shims");
     let paste = |line: &String| {
         let own = line
             .strip_prefix("#include \"")

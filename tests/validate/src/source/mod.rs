@@ -9,24 +9,26 @@ mod scaffold;
 
 use ptx_cases::Function;
 
-use crate::{Job, Leg};
+use crate::job::{Binding, Job};
 
-/// The kernel `name`, which makes the calls of `job` in the way of `leg`.
-pub fn kernel(job: &Job, leg: &Leg, name: &str) -> String {
+/// The kernel `name`, which makes the calls of `job` through `binding`.
+pub fn kernel(job: &Job, binding: &Binding, name: &str) -> String {
     let case = &job.case;
-    match leg {
-        Leg::Macro => scaffold::kernel(&rust::Rust(None), case, name),
-        Leg::Wrapper(function) => scaffold::kernel(&rust::Rust(Some(*function)), case, name),
-        Leg::Cpp(function) => scaffold::kernel(&cuda::Cuda::Function(*function), case, name),
-        Leg::CppTemplate(template) => scaffold::kernel(&cuda::Cuda::Template(template), case, name),
+    match binding {
+        Binding::Macro => scaffold::kernel(&rust::Rust(None), case, name),
+        Binding::Wrapper(function) => scaffold::kernel(&rust::Rust(Some(*function)), case, name),
+        Binding::Cpp(function) => scaffold::kernel(&cuda::Cuda::Function(*function), case, name),
+        Binding::CppTemplate(template) => {
+            scaffold::kernel(&cuda::Cuda::Template(template), case, name)
+        }
     }
 }
 
-/// What a file of the kernels of `leg` starts with.
-pub fn prelude(leg: &Leg) -> String {
-    match leg {
-        Leg::Macro | Leg::Wrapper(_) => rust::PRELUDE.to_owned(),
-        Leg::Cpp(Function { module, .. }) => cuda::prelude(&module.prelude),
-        Leg::CppTemplate(_) => cuda::prelude(&["#include <cuda/ptx>".to_owned()]),
+/// What a file of the kernels of `binding` starts with.
+pub fn prelude(binding: &Binding) -> String {
+    match binding {
+        Binding::Macro | Binding::Wrapper(_) => rust::PRELUDE.to_owned(),
+        Binding::Cpp(Function { module, .. }) => cuda::prelude(&module.prelude),
+        Binding::CppTemplate(_) => cuda::prelude(&["#include <cuda/ptx>".to_owned()]),
     }
 }

@@ -1,9 +1,9 @@
 //! Kernels in Rust.
 
 use ptx_cases::{Case, Form, Function};
+use ptx_harness::source::rust_type;
 use ptx_schema::function::{self, Pointer};
 use ptx_schema::instruction::{Direction, Kind, Space};
-use ptx_tests::source::rust_type;
 
 use super::scaffold::{Language, Part, Value, named, returned};
 

@@ -36,8 +36,8 @@ fn compile(subjects: &[Subject]) -> Vec<Compiled> {
         format!("#[kernel] pub unsafe fn k{at}(p: *mut u8) {{ unsafe {{ {body} }} }}\n")
     });
     let source = PRELUDE.to_owned() + &kernels.collect::<String>();
-    let ptx = ptx_tests::build(&source, TARGET).unwrap_or_else(|error| panic!("{error}"));
-    let mut sass = ptx_tests::sass(&ptx).unwrap_or_else(|error| panic!("{error}"));
+    let ptx = ptx_harness::build(&source, TARGET).unwrap_or_else(|error| panic!("{error}"));
+    let mut sass = ptx_harness::sass(&ptx).unwrap_or_else(|error| panic!("{error}"));
     let bodies = ptx.split(".entry ").filter_map(|text| text.split_once('('));
     let bodies: HashMap<_, _> = bodies.collect();
     let compiled = (0..subjects.len()).map(|at| {

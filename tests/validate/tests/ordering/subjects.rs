@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use ptx_harness::source::statement;
 use ptx_schema::Target;
 use ptx_schema::function::{self, Function};
 use ptx_schema::instruction::{Mnemonic, Space, Variant, embedded};
-use ptx_tests::source::statement;
 
 use crate::demand::{Demand, ordering, scope};
 

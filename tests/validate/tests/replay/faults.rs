@@ -2,11 +2,13 @@
 
 use ptx_cases::{Ending, HARDWARE, Step};
 use ptx_host::Device;
+use ptx_records::Outcome;
+use ptx_records::Outcome;
 use ptx_schema::instruction::Mnemonic;
 use ptx_schema::status::Status;
 use ptx_validate::compile::{check_spelling, compile};
 use ptx_validate::report::{judge, replay};
-use ptx_validate::{Job, Leg, Outcome, source};
+use ptx_validate::{Binding, Job, source};
 
 use crate::{RECORDS, job};
 
@@ -40,13 +42,13 @@ fn a_wrong_binding_differs_from_the_hardware() {
         ("simd::vmaxu4", "vmaxu4(", "vmaxs4("),
         ("math::expf", "math::expf(", "intrinsics::expf("),
     ];
-    let mut text = source::prelude(&Leg::Macro);
+    let mut text = source::prelude(&Binding::Macro);
     for (at, (name, right, wrong)) in faults.into_iter().enumerate() {
-        let kernel = |kernel: String| source::kernel(job(name), &job(name).legs[0], &kernel);
+        let kernel = |kernel: String| source::kernel(job(name), &job(name).bindings[0], &kernel);
         text += &kernel(format!("right{at}"));
         text += &planted(&kernel(format!("wrong{at}")), right, wrong);
     }
-    let ptx = ptx_tests::build(&text, HARDWARE).unwrap_or_else(|printed| panic!("{printed}"));
+    let ptx = ptx_harness::build(&text, HARDWARE).unwrap_or_else(|printed| panic!("{printed}"));
     for (at, (name, ..)) in faults.into_iter().enumerate() {
         let status = |kernel: String| replay(job(name), &ptx, &kernel, &RECORDS);
         assert!(
@@ -79,10 +81,10 @@ fn a_template_with_swapped_operands_departs_from_the_manual() {
 #[test]
 fn a_wrong_scope_shows_in_the_text() {
     let job = job("fence.sc.cta");
-    let pieces = compile(&[job], |leg| matches!(leg, Leg::Macro)).unwrap();
-    let wider = planted(&pieces[0].ptx, "fence.sc.cta", "fence.sc.gpu");
+    let modules = compile(&[job], |binding| matches!(binding, Binding::Macro)).unwrap();
+    let wider = planted(&modules[0].ptx, "fence.sc.cta", "fence.sc.gpu");
     assert_eq!(
-        replay(job, &wider, &pieces[0].runs[0].1, &RECORDS),
+        replay(job, &wider, &modules[0].runs[0].1, &RECORDS),
         Status::Matches
     );
     let error = check_spelling(job, &wider).unwrap_err().to_string();
@@ -90,9 +92,9 @@ fn a_wrong_scope_shows_in_the_text() {
 }
 
 fn output(job: &Job) -> Vec<u8> {
-    let pieces = compile(&[job], Leg::is_rust).unwrap();
-    let module = Device::emulator().load(&pieces[0].ptx).unwrap();
-    match job.case.trial.run(&module, &pieces[0].runs[0].1) {
+    let modules = compile(&[job], Binding::is_rust).unwrap();
+    let module = Device::emulator().load(&modules[0].ptx).unwrap();
+    match job.case.trial.run(&module, &modules[0].runs[0].1) {
         Ending::Output(bytes) => bytes,
         other => panic!("{other:?}"),
     }

@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use ptx_records::{Outcome, Records};
 use ptx_schema::instruction::embedded;
 use ptx_schema::status::{InvalidLine, Status, Statuses};
-use ptx_validate::{Outcome, Records};
 
 const RECORDS: &str = "\
 ptx-rs hardware records, version 1. Only a GPU run of `cargo xtask validate` writes this file.
@@ -42,7 +42,7 @@ fn records_are_read_whole_and_merged_without_loss() {
     });
     assert_eq!(
         fs::read_to_string(&merged.collect::<Vec<_>>()[1]).unwrap(),
-        RECORDS
+        RECORDS.replace(" of `cargo xtask validate`", "")
     );
 }
 

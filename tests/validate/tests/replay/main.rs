@@ -6,10 +6,11 @@ mod formats;
 
 use std::sync::LazyLock;
 
+use ptx_records::Records;
 use ptx_schema::status::Status;
 use ptx_validate::compile::compile;
 use ptx_validate::summary::Summary;
-use ptx_validate::{Job, Leg, Plan, Records, records_folder, report};
+use ptx_validate::{Binding, Job, Plan, records_folder, report};
 
 /// Compiling every case takes minutes. So of those that have no record, or that also run from the
 /// catalogue's text, one in this many goes through rustc.
@@ -63,8 +64,8 @@ fn every_function_and_some_instructions_reproduce_their_records_from_rust() {
         (job.runs_on_hardware() && !job.has_text()) || u64::from(job.fingerprint) % SAMPLE == 0
     };
     let jobs: Vec<_> = PLAN.jobs.iter().filter(is_sampled).collect();
-    let pieces = compile(&jobs, Leg::is_rust).unwrap();
-    let statuses = report::replay_compiled(&jobs, &pieces, &RECORDS);
+    let modules = compile(&jobs, Binding::is_rust).unwrap();
+    let statuses = report::replay_compiled(&jobs, &modules, &RECORDS);
     assert_none_fails(&jobs, &statuses);
     let matching = statuses.iter().filter(|status| **status == Status::Matches);
     assert!(2 * matching.count() > jobs.len(), "most have no record");

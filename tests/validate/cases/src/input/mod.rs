@@ -17,7 +17,7 @@ pub use random::Random;
 pub use rows::Rows;
 pub use tensor_maps::TensorMaps;
 
-use crate::digest::Digest;
+use ptx_records::Digest;
 
 /// The recipe for one buffer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ pub struct Random(u64);
 
 impl Random {
     pub fn new(seed: &str) -> Self {
-        Self(crate::digest::Digest::of([seed.as_bytes()]).into())
+        Self(ptx_records::Digest::of([seed.as_bytes()]).into())
     }
 
     /// The stream that starts at `state`, for values that are drawn in no fixed order.

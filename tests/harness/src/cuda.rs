@@ -5,9 +5,10 @@ use std::fs;
 use std::sync::LazyLock;
 
 use ptx_schema::Target;
-use ptx_toolchain::{Cuda, Nvcc, Nvdisasm, Ptxas, write_atomically};
+use ptx_toolchain::{Cuda, Nvcc, Nvdisasm, Ptxas, key, write_atomically};
 
-use crate::{digest, scratch, tools};
+use crate::carried::carried;
+use crate::places::{scratch, tools};
 
 static CUDA: LazyLock<Cuda> = LazyLock::new(|| tools().cuda().unwrap());
 static NVDISASM: LazyLock<Nvdisasm> = LazyLock::new(|| tools().nvdisasm().unwrap());
@@ -19,11 +20,12 @@ pub fn compiler(target: Target) -> Nvcc {
 
 /// The PTX that nvcc makes of `source`. It is cached by that text, whatever the text includes.
 pub fn nvcc(source: &str, target: Target) -> Result<String, String> {
-    let folder = scratch().join("nvcc");
-    let cached = folder.join(format!(
-        "{:016x}.ptx",
-        digest((source, target, CUDA.version()))
-    ));
+    carried((source, target), || cached_nvcc(source, target))
+}
+
+fn cached_nvcc(source: &str, target: Target) -> Result<String, String> {
+    let name = key([source, &target.to_string(), &CUDA.version().to_string()]);
+    let cached = scratch().join(format!("nvcc/{name}.ptx"));
     if let Ok(ptx) = fs::read_to_string(&cached) {
         return Ok(ptx);
     }
@@ -49,7 +51,10 @@ fn ptxas(ptx: &str) -> Result<Ptxas, String> {
         .find_map(|line| line.trim().strip_prefix(".target"));
     let target = target.and_then(|words| words.trim().split([',', ' ']).next());
     let target = target.ok_or("the module has no `.target`")?;
-    Ok(Ptxas::new(&CUDA, crate::target(target)))
+    Ok(Ptxas::new(
+        &CUDA,
+        target.parse().map_err(|_| "unknown target")?,
+    ))
 }
 
 /// Each kernel's instructions, with those of the functions it calls, but no padding.

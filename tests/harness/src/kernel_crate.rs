@@ -1,12 +1,13 @@
 //! Kernel crates made from text.
 
-use std::fs;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use ptx_build::{Build, ResourceCheck};
-use ptx_schema::Target;
+use fs_err as fs;
+use ptx_build::{Build, ResourceCheck, Target};
 
-use crate::{digest, repository, scratch};
+use crate::carried::{carried, hash};
+use crate::places::{repository, scratch};
 
 /// The linked PTX of a crate whose `lib.rs` is `source`, and which depends on `ptx-sys`.
 pub fn build(source: &str, target: Target) -> Result<String, String> {
@@ -47,29 +48,37 @@ impl KernelCrate {
             .manifest("[package.metadata.ptx]\nshims = \"shims\"")
     }
 
-    /// Writes the crate to a folder named after its content, and returns that.
-    pub fn folder(&self) -> PathBuf {
-        let id = digest(self);
-        let folder = scratch().join(format!("crates/{id:016x}"));
-        if folder.exists() {
-            return folder;
-        }
-        fs::create_dir_all(scratch().join("crates")).unwrap();
-        let draft = tempfile::tempdir_in(scratch()).unwrap();
+    fn id(&self) -> u64 {
+        hash(self)
+    }
+
+    fn write(&self, folder: &Path, version: u64) -> io::Result<()> {
         let manifest = format!(
-            "[package]\nname = \"kernels\"\nversion = \"0.0.{id}\"\nedition = \"2024\"\n\
+            "[package]\nname = \"kernels\"\nversion = \"0.0.{version}\"\nedition = \"2024\"\n\
              [workspace]\n[dependencies]\nptx-sys = {{ path = {:?} }}\n{}",
             repository().join("ptx-sys"),
             self.manifest_tail,
         );
         // With the workspace's versions, Cargo needs no registry.
-        let lock = fs::read_to_string(repository().join("Cargo.lock")).unwrap();
+        let lock = fs::read_to_string(repository().join("Cargo.lock"))?;
         let own = [("Cargo.toml".into(), manifest), ("Cargo.lock".into(), lock)];
         for (path, text) in self.files.iter().chain(&own) {
-            let path = draft.path().join(path);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, text).unwrap();
+            let path = folder.join(path);
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            fs::write(path, text)?;
         }
+        Ok(())
+    }
+
+    /// Writes the crate to a folder named after its content, and returns that.
+    pub fn folder(&self) -> PathBuf {
+        let folder = scratch().join(format!("crates/{:016x}", self.id()));
+        if folder.exists() {
+            return folder;
+        }
+        fs::create_dir_all(scratch().join("crates")).unwrap();
+        let draft = tempfile::tempdir_in(scratch()).unwrap();
+        self.write(draft.path(), self.id()).unwrap();
         // Another test may have written the same crate meanwhile.
         let renamed = fs::rename(draft.path(), &folder);
         assert!(folder.exists(), "{renamed:?}");
@@ -78,14 +87,27 @@ impl KernelCrate {
 
     /// Its build, to be given a target and other settings.
     pub fn build(&self) -> Build {
-        Build::new(self.folder())
-            .target_dir(scratch().join("device"))
-            .resource_check(ResourceCheck::Off)
+        build_of(&self.folder())
+    }
+
+    /// As [`KernelCrate::build`], in a folder of the caller's. Cargo keeps only the latest output
+    /// for each folder, so many crates can be built there in turn without filling the disk.
+    pub fn build_in(&self, folder: &Path) -> io::Result<Build> {
+        self.write(folder, hash(folder))?;
+        Ok(build_of(folder))
     }
 
     /// Its linked PTX.
     pub fn ptx(&self, target: Target) -> Result<String, String> {
-        let compiled = self.build().target(target).compile();
-        Ok(compiled.map_err(|error| error.to_string())?.ptx().into())
+        carried((self, target), || {
+            let compiled = self.build().target(target).compile();
+            Ok(compiled.map_err(|error| error.to_string())?.ptx().into())
+        })
     }
+}
+
+fn build_of(folder: &Path) -> Build {
+    Build::new(folder)
+        .target_dir(scratch().join("device"))
+        .resource_check(ResourceCheck::Off)
 }

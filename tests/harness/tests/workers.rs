@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use ptx_validate::workers::supervise;
+use ptx_harness::workers::supervise;
 
 fn shell(script: &str) -> Command {
     let mut command = Command::new("sh");
@@ -15,10 +15,10 @@ fn shell(script: &str) -> Command {
 fn a_trap_a_crash_and_a_hang_lose_no_other_result() {
     // Like a GPU's context, it gives nothing but faults after the first.
     let script = "echo ready; while read start end; do for n in $(seq $start $((end - 1))); do
-        case $n in 3) spoilt=-fault;; 7) echo a kernel prints;; 30) exit 1;; 31) exec sleep 60;; esac
-        echo ${spoilt:-+$n}
+        case $n in 3) fatal=-fault;; 7) echo a kernel prints;; 30) exit 1;; 31) exec sleep 60;; esac
+        echo ${fatal:-+$n}
     done; done";
-    let answers = supervise(|| shell(script), &[24, 12, 24], 2, Duration::from_secs(3)).unwrap();
+    let answers = supervise(|| shell(script), &[24, 12, 24], Duration::from_secs(3)).unwrap();
     assert_eq!(answers.len(), 60);
     for (number, answer) in answers.into_iter().enumerate() {
         let expected = match number {
@@ -33,6 +33,6 @@ fn a_trap_a_crash_and_a_hang_lose_no_other_result() {
 
 #[test]
 fn a_worker_that_cannot_start_fails_the_run() {
-    let error = supervise(|| shell("exit 1"), &[5], 2, Duration::from_secs(30)).unwrap_err();
+    let error = supervise(|| shell("exit 1"), &[5], Duration::from_secs(30)).unwrap_err();
     assert!(error.to_string().contains("did not get ready"), "{error}");
 }

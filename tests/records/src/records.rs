@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use ptx_cases::{Digest, Ending};
+use fs_err as fs;
+use ptx_toolchain::write_atomically;
 
-use crate::{Differences, read_text, write_whole};
+use crate::differences::Differences;
+use crate::digest::Digest;
 
-const FIRST_LINE: &str = "ptx-rs hardware records, version 1. Only a GPU run of `cargo xtask validate` writes this file.";
+/// The first sentence of a file. The rest of that line is for people.
+const FORMAT: &str = "ptx-rs hardware records, version 1";
 const LAST_LINE: &str = "end";
 
 /// How a kernel ended.
@@ -23,16 +25,6 @@ pub enum Outcome {
     Fault,
     /// It could not be started, or never ended.
     Lost,
-}
-
-impl From<&Ending> for Outcome {
-    fn from(ending: &Ending) -> Self {
-        match ending {
-            Ending::Output(bytes) => Self::Output(Digest::of([&bytes[..]])),
-            Ending::Fault(_) => Self::Fault,
-            Ending::Refused(_) => Self::Lost,
-        }
-    }
 }
 
 impl fmt::Display for Outcome {
@@ -63,16 +55,17 @@ impl FromStr for Outcome {
 /// One case's run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
-    /// The job's [fingerprint](crate::Job::fingerprint) at the time.
+    /// A digest of the case's code and inputs at the time. The record counts only while they stay.
     pub tested: Digest,
-    /// What came of each leg.
+    /// The outcome of each kernel that was built for the case.
     pub outcomes: Vec<Outcome>,
     /// How the emulator differed, on the very PTX that the GPU ran.
     pub differences: Option<Differences>,
 }
 
 impl Record {
-    fn line(&self, name: &str) -> String {
+    /// Its line in a file.
+    pub fn line(&self, name: &str) -> String {
         let (first, rest) = (self.outcomes[0], &self.outcomes[1..]);
         let rest = rest.iter().map(|&other| {
             if other == first {
@@ -93,7 +86,8 @@ impl Record {
         )
     }
 
-    fn parse(line: &str) -> Result<(String, Self)> {
+    /// Reads such a line, as the case's name and its record.
+    pub fn parse(line: &str) -> Result<(String, Self)> {
         let (line, differences) = line
             .split_once('\t')
             .map_or((line, None), |(line, rest)| (line, Some(rest)));
@@ -153,10 +147,12 @@ pub struct Records {
 impl Records {
     /// Reads one file.
     pub fn read(path: &Path) -> Result<Self> {
-        let (place, text) = (path.display(), read_text(path)?);
+        let (place, text) = (path.display(), fs::read_to_string(path)?);
         let mut lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
         ensure!(
-            lines.next().is_some_and(|(line, _)| line == FIRST_LINE),
+            lines
+                .next()
+                .is_some_and(|(line, _)| line.split('.').next() == Some(FORMAT)),
             "{place}:1: not hardware records of version 1"
         );
         let mut field = |at: usize| {
@@ -186,9 +182,7 @@ impl Records {
 
     /// Reads every file of a folder.
     pub fn read_all(folder: &Path) -> Result<Vec<Self>> {
-        let entries =
-            fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-        let mut paths = entries
+        let mut paths = fs::read_dir(folder)?
             .map(|entry| Ok(entry?.path()))
             .collect::<Result<Vec<_>>>()?;
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "txt"));
@@ -207,7 +201,9 @@ impl Records {
             .iter()
             .map(|(name, record)| record.line(name))
             .collect();
-        write_whole(path, format!("{FIRST_LINE}\n{fields}{cases}{LAST_LINE}\n"))
+        let text =
+            format!("{FORMAT}. Only a GPU run writes this file.\n{fields}{cases}{LAST_LINE}\n");
+        Ok(write_atomically(path, text)?)
     }
 
     /// Adds these results to their machine's file in `folder`, and drops from every file there

@@ -1,11 +1,11 @@
 //! Runs kernels in other processes, so that a kernel that traps or hangs loses no other result.
 //!
 //! A worker says `ready`. It is then sent ranges of numbers, and answers each number with a
-//! [`Reply`]. A fault spoils a GPU's context for good, so after one the worker is replaced.
+//! [`Reply`]. A fault destroys a GPU's context, so after one the worker is replaced.
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::ops::Range;
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
@@ -16,21 +16,23 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 /// What a worker says once it has its device.
-pub const READY: &str = "ready";
+const READY: &str = "ready";
+/// Each holds a context on the GPU.
+const MOST_WORKERS: usize = 16;
 
 /// A worker's line for one number.
 pub enum Reply {
     /// It can go on.
-    Sound(String),
+    Done(String),
     /// It must be replaced.
-    Spoilt(String),
+    Fatal(String),
 }
 
 impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Reply::Sound(text) => write!(f, "+{text}"),
-            Reply::Spoilt(text) => write!(f, "-{}", text.replace('\n', " ")),
+            Reply::Done(text) => write!(f, "+{text}"),
+            Reply::Fatal(text) => write!(f, "-{}", text.replace('\n', " ")),
         }
     }
 }
@@ -38,10 +40,21 @@ impl fmt::Display for Reply {
 /// The text of a reply, or why there was none.
 pub type Answer = Result<String, String>;
 
-/// The numbers that a line sent to a worker asks for.
-pub fn requested(line: &str) -> Option<Range<usize>> {
-    let (start, end) = line.split_once(' ')?;
-    Some(start.parse().ok()?..end.parse().ok()?)
+/// A worker's side: replies to each number that it is sent.
+pub fn serve(mut reply: impl FnMut(usize) -> Result<Reply>) -> Result<()> {
+    println!("{READY}");
+    for line in io::stdin().lines() {
+        let line = line?;
+        let (start, end) = line.split_once(' ').context("expected two numbers")?;
+        for number in start.parse()?..end.parse()? {
+            let reply = reply(number)?;
+            println!("{reply}");
+            if let Reply::Fatal(_) = reply {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
 }
 
 struct Worker {
@@ -50,7 +63,7 @@ struct Worker {
 }
 
 impl Worker {
-    fn start(mut command: Command, patience: Duration) -> Result<Self> {
+    fn start(mut command: Command, timeout: Duration) -> Result<Self> {
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -65,17 +78,17 @@ impl Worker {
                 .try_for_each(|line| sender.send(line))
         });
         let worker = Self { child, lines };
-        match worker.line(patience) {
+        match worker.line(timeout) {
             Ok(line) if line == READY => Ok(worker),
             Ok(why) | Err(why) => Err(anyhow!("a worker did not get ready: {why}")),
         }
     }
 
-    fn line(&self, patience: Duration) -> Result<String, String> {
+    fn line(&self, timeout: Duration) -> Result<String, String> {
         self.lines
-            .recv_timeout(patience)
+            .recv_timeout(timeout)
             .map_err(|error| match error {
-                RecvTimeoutError::Timeout => format!("no answer within {patience:?}"),
+                RecvTimeoutError::Timeout => format!("no answer within {timeout:?}"),
                 RecvTimeoutError::Disconnected => "the worker died".into(),
             })
     }
@@ -89,11 +102,11 @@ impl Worker {
     }
 
     /// The next reply, past anything that a kernel has printed.
-    fn reply(&self, patience: Duration) -> Result<Reply, String> {
+    fn reply(&self, timeout: Duration) -> Result<Reply, String> {
         loop {
-            match self.line(patience)?.split_at_checked(1) {
-                Some(("+", text)) => return Ok(Reply::Sound(text.to_owned())),
-                Some(("-", text)) => return Ok(Reply::Spoilt(text.to_owned())),
+            match self.line(timeout)?.split_at_checked(1) {
+                Some(("+", text)) => return Ok(Reply::Done(text.to_owned())),
+                Some(("-", text)) => return Ok(Reply::Fatal(text.to_owned())),
                 _ => {}
             }
         }
@@ -107,14 +120,14 @@ impl Drop for Worker {
     }
 }
 
-/// Has `jobs` workers answer the numbers from 0 on, in batches of these `sizes`, waiting at most
-/// `patience` for each answer. Fails only if nothing could be run at all.
+/// Has a worker for each core answer the numbers from 0 on, in batches of these `sizes`, waiting at most
+/// `timeout` for each answer. Fails only if nothing could be run at all.
 pub fn supervise(
     command: impl Fn() -> Command + Sync,
     sizes: &[usize],
-    jobs: usize,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Vec<Answer>> {
+    let jobs = thread::available_parallelism()?.get().min(MOST_WORKERS);
     let mut count = 0;
     let batches = sizes.iter().map(|size| {
         count += size;
@@ -128,25 +141,25 @@ pub fn supervise(
         while !queue().is_empty() {
             let mut worker = match idle.take() {
                 Some(worker) => worker,
-                None => Worker::start(command(), patience)?,
+                None => Worker::start(command(), timeout)?,
             };
             let Some(mut batch) = queue().pop_front() else {
                 break;
             };
             worker.send(&batch);
-            let mut is_sound = true;
-            while is_sound && let Some(number) = batch.next() {
-                let reply = worker.reply(patience);
-                is_sound = matches!(reply, Ok(Reply::Sound(_)));
+            let mut is_alive = true;
+            while is_alive && let Some(number) = batch.next() {
+                let reply = worker.reply(timeout);
+                is_alive = matches!(reply, Ok(Reply::Done(_)));
                 _ = sender.send((
                     number,
-                    reply.map(|(Reply::Sound(text) | Reply::Spoilt(text))| text),
+                    reply.map(|(Reply::Done(text) | Reply::Fatal(text))| text),
                 ));
             }
             if !batch.is_empty() {
                 queue().push_front(batch);
             }
-            idle = is_sound.then_some(worker);
+            idle = is_alive.then_some(worker);
         }
         Ok(())
     };
