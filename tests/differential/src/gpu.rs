@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ptx_harness::Bundle;
 use ptx_harness::workers::{self, Reply};
 use ptx_host::{Device, Module};
+use rayon::prelude::*;
 
 use crate::case::{Case, Name};
 use crate::failure::Failure;
@@ -104,32 +105,33 @@ impl Loaded {
 pub fn run(bundle: &Bundle) -> Result<(usize, Vec<Failure>)> {
     let files = bundle.files()?;
     let answers = workers::supervise(|| bundle.worker(&[]), &vec![1; files.len()], TIMEOUT)?;
-    let (mut count, mut failures) = (0, Vec::new());
-    for (file, answer) in files.iter().zip(answers) {
-        if let Some((ran, found)) = answer.as_deref().ok().and_then(parse) {
-            count += ran;
-            failures.extend(found);
-            continue;
-        }
-        eprintln!("{file}: {}", answer.unwrap_or_else(|why| why));
-        let names = read(bundle, file)?.names;
-        let answers = workers::supervise(|| bundle.worker(&[file]), &[names.len()], TIMEOUT);
-        let answers = answers.with_context(|| format!("cannot run {file}"))?;
-        for (name, answer) in names.into_iter().zip(answers) {
-            let report = answer.unwrap_or_else(|why| why);
-            let (ran, found) = parse(&report).unwrap_or((
-                1,
-                vec![Failure {
-                    name,
-                    row: 0,
-                    report,
-                }],
-            ));
-            count += ran;
-            failures.extend(found);
-        }
-    }
-    Ok((count, failures))
+    let outcomes = files.par_iter().zip(answers).map(|(file, answer)| {
+        let answer = answer.unwrap_or_else(|why| why);
+        parse(&answer).map(Ok).unwrap_or_else(|| {
+            eprintln!("{file}: {answer}");
+            run_singly(bundle, file).with_context(|| format!("cannot run {file}"))
+        })
+    });
+    let (counts, failures): (Vec<_>, Vec<_>) = outcomes.with_max_len(1).collect::<Result<_>>()?;
+    Ok((counts.iter().sum(), failures.concat()))
+}
+
+fn run_singly(bundle: &Bundle, file: &str) -> Result<(usize, Vec<Failure>)> {
+    let names = read(bundle, file)?.names;
+    let answers = workers::supervise(|| bundle.worker(&[file]), &[names.len()], TIMEOUT)?;
+    let outcomes = names.into_iter().zip(answers).map(|(name, answer)| {
+        let report = answer.unwrap_or_else(|why| why);
+        parse(&report).unwrap_or((
+            1,
+            vec![Failure {
+                name,
+                row: 0,
+                report,
+            }],
+        ))
+    });
+    let (counts, failures): (Vec<_>, Vec<_>) = outcomes.unzip();
+    Ok((counts.iter().sum(), failures.concat()))
 }
 
 /// A worker's side of [`run`]. It is sent numbers of modules, or of the functions in `file`.

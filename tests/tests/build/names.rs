@@ -1,7 +1,5 @@
 //! Any Rust name can be a kernel's or a static's, and each `shared!` is an allocation of its own.
 
-use ptx_host::Device;
-
 use crate::ptx;
 
 const SOURCE: &str = r#"
@@ -37,7 +35,7 @@ mod on_any_device {
 
     #[test]
     fn names_that_ptx_does_not_allow_work() {
-        let (device, ptx) = (Device::new().unwrap(), ptx(SOURCE));
+        let (device, ptx) = (ptx_tests::device(), ptx(SOURCE));
         assert_eq!(ptx_tests::run::<u32>(&device, &ptx, "größe", 1, 1), [95]);
         assert_eq!(ptx_tests::run::<u32>(&device, &ptx, "A7", 1, 1), [7]);
         let module = device.load(&ptx).unwrap();

@@ -91,7 +91,7 @@ fn a_message_is_the_one_that_rust_gives_on_the_host() {
 mod on_any_device {
     fn check(name: &str) {
         let index = super::CASES.iter().position(|case| case.0 == name).unwrap();
-        super::check(&super::Device::new().unwrap(), index);
+        super::check(&ptx_tests::device(), index);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //! wrappers and plain `asm!`. The emulator refuses the remote atomics that a GPU would lose, but
 //! only a GPU, or the machine code, shows the faults in 16-bit arithmetic.
 
-use ptx_host::{Device, Launch};
+use ptx_host::Launch;
 
 use crate::ptx;
 
@@ -49,7 +49,7 @@ const REMOTE: &str = r#"
     } }"#;
 
 fn run<T: ptx_host::KernelArg>(kernel: &str, launch: Launch, input: &[T]) -> Vec<T> {
-    let device = Device::new().unwrap();
+    let device = ptx_tests::device();
     let module = device.load(&ptx(&format!("{NARROW}{REMOTE}"))).unwrap();
     let cells = device.upload(input).unwrap();
     // SAFETY: each kernel takes a pointer to as many cells as its test gives.

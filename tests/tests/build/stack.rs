@@ -1,7 +1,7 @@
 //! A kernel's stack is worked out over its calls, and never overflows in silence.
 
 use ptx_build::{ResourceCheck, Target};
-use ptx_host::{Device, Launch};
+use ptx_host::Launch;
 
 use crate::{assert_has, error, kernels, ptx};
 
@@ -31,7 +31,7 @@ fn down(n: u32) -> u32 {
 }
 
 fn run(ptx: &str, input: u32) -> ptx_host::Result<u32> {
-    let device = Device::new()?;
+    let device = ptx_tests::device();
     let (module, cell) = (device.load(ptx)?, device.upload(&[input])?);
     // SAFETY: the kernel takes one pointer to a `u32`.
     unsafe { module.launch("k", Launch::new(1, 1), &[&cell.address().to_le_bytes()])? };

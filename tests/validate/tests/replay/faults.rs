@@ -3,7 +3,6 @@
 use ptx_cases::{Ending, HARDWARE, Step};
 use ptx_host::Device;
 use ptx_records::Outcome;
-use ptx_records::Outcome;
 use ptx_schema::instruction::Mnemonic;
 use ptx_schema::status::Status;
 use ptx_validate::compile::{check_spelling, compile};
