@@ -44,3 +44,11 @@ pub struct Job {
     /// Folders of source whose lines mean nothing to the user.
     pub libraries: Vec<PathBuf>,
 }
+
+impl Job {
+    /// The number in the target's name: 90 for `sm_90a`.
+    pub(crate) fn generation(&self) -> u32 {
+        let digits = self.target.trim_matches(|c: char| !c.is_ascii_digit());
+        digits.parse().unwrap_or(0)
+    }
+}

@@ -4,6 +4,7 @@
 //! no flag mends all that. So rustc stops before LLVM's passes, and this crate finishes the job.
 //! It is internal to ptx-rs: any release may change it.
 
+mod culprit;
 mod error;
 mod job;
 mod lines;
@@ -15,6 +16,7 @@ mod prepare;
 mod ptxas;
 mod runtime;
 mod shared;
+mod workarounds;
 
 pub use error::{Error, Result};
 pub use job::{Input, Job, Panic};

@@ -8,15 +8,16 @@ use object::read::archive::ArchiveFile;
 use object::{ReadCache, ReadRef};
 
 use crate::error::{Error, Result};
-use crate::job::Input;
-use crate::llvm::{Attribute, Linkage, Module};
+use crate::job::{Input, Job};
+use crate::lines;
+use crate::llvm::{Attribute, Function, Linkage, Module};
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
-/// Everything in `crates`, and whatever they use of `core` if that is given.
-pub fn merge(crates: &[Input], core: Option<&Path>) -> Result<Module> {
+/// Everything in the job's crates, and whatever they use of `core` if that is given.
+pub fn merge(job: &Job, core: Option<&Path>) -> Result<Module> {
     let mut modules = Vec::new();
-    for input in crates {
+    for input in &job.crates {
         match input {
             Input::Rlib(path) => modules.extend(read(path, Module::from_bitcode)?),
             Input::Ir(text) => modules.push(Module::from_ir(text)?),
@@ -30,8 +31,29 @@ pub fn merge(crates: &[Input], core: Option<&Path>) -> Result<Module> {
     let Some((&first, rest)) = modules.split_first() else {
         return Err(Error::Llvm("the crates hold no bitcode".into()));
     };
-    rest.iter().try_for_each(|&next| first.link(next))?;
+    for &next in rest {
+        refuse_duplicates(first, next, job)?;
+        first.link(next)?;
+    }
     Ok(first)
+}
+
+/// Names both lines of a function that two crates export under one name, which LLVM would not.
+fn refuse_duplicates(merged: Module, next: Module, job: &Job) -> Result<()> {
+    let is_exported = |function: &Function| {
+        !function.is_declaration() && function.linkage() == Linkage::LLVMExternalLinkage
+    };
+    let place = |function| lines::place_of_function(function, &job.libraries);
+    for second in next.functions().into_iter().filter(is_exported) {
+        let name = second.name();
+        if let Some(first) = merged.function(&name).filter(is_exported) {
+            return Err(Error::Unsupported {
+                place: place(first),
+                what: format!("`{name}` is defined here, and again at {}", place(second)),
+            });
+        }
+    }
+    Ok(())
 }
 
 fn prepare_core(core: Module) {

@@ -1,18 +1,48 @@
 //! The steps from bitcode to PTX, in order.
 
-use crate::error::Result;
+use std::sync::mpsc;
+
+use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
-use crate::{lines, load, prepare, runtime, shared};
+use crate::{culprit, lines, load, prepare, runtime, shared, workarounds};
 
 /// Merges the job's crates, optimises them, and gives the PTX.
 pub fn emit_ptx(llvm: Llvm, job: Job) -> Result<String> {
-    llvm.session(move || {
-        let (major, minor) = job.version;
-        let machine = Machine::new(&job.target, &format!("+ptx{major}{minor}"))?;
+    let (job, again) = (job.clone(), job);
+    let ptx = llvm.session(move || {
+        let machine = machine(&job)?;
         machine.emit_ptx(final_ir(&job, &machine)?)
-    })
+    });
+    match ptx {
+        Err(Error::Llvm(message)) => Err(match place_of_error(llvm, again) {
+            Some(place) => Error::Unsupported {
+                place,
+                what: format!("LLVM cannot compile this for the GPU: {message}"),
+            },
+            None => Error::Llvm(message),
+        }),
+        other => other,
+    }
+}
+
+fn machine(job: &Job) -> Result<Machine> {
+    let (major, minor) = job.version;
+    Machine::new(&job.target, &format!("+ptx{major}{minor}"))
+}
+
+/// Does a failed job again, to find the line that the backend refuses.
+fn place_of_error(llvm: Llvm, job: Job) -> Option<String> {
+    let (sender, suspects) = mpsc::channel();
+    let trials = llvm.session(move || {
+        let machine = machine(&job)?;
+        let module = final_ir(&job, &machine)?;
+        // If even nothing fails, no line is to blame.
+        machine.emit_ptx(module.empty_like())?;
+        culprit::try_parts(module, &machine, &job.libraries, |place| drop(sender.send(place)))
+    });
+    trials.err().and_then(|_| suspects.try_iter().last())
 }
 
 /// The module as the backend gets it.
@@ -26,7 +56,7 @@ fn final_ir(job: &Job, machine: &Machine) -> Result<Module> {
     if !wanted.is_empty() {
         let is_wanted = |global: Global| wanted.contains(&global.name());
         load::add_functions(module, optimise(job, machine, panics, is_wanted)?)?;
-        runtime::insert_calls(module)?;
+        runtime::insert_calls(module, &job.libraries)?;
         prepare::internalize(module, prepare::is_exported);
         machine.run_passes(
             module,
@@ -36,6 +66,9 @@ fn final_ir(job: &Job, machine: &Machine) -> Result<Module> {
     panics.finish(module);
     prepare::spell_symbols(module);
     contract(module);
+    if job.workarounds {
+        workarounds::apply(module, machine, job)?;
+    }
     lines::blame_callers(module, &job.libraries);
     Ok(module)
 }
@@ -48,7 +81,7 @@ fn optimise(
     kept: impl Fn(Global) -> bool,
 ) -> Result<Module> {
     let reachable = |core| -> Result<Module> {
-        let module = load::merge(&job.crates, core)?;
+        let module = load::merge(job, core)?;
         prepare::place_constants(module);
         panics.redirect(module);
         prepare::internalize(module, &kept);

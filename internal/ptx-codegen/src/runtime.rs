@@ -1,6 +1,7 @@
 //! Calls `ptx-sys` for each operation that LLVM lowers inexactly, slowly or not at all.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::lines;
@@ -19,7 +20,7 @@ pub fn wanted(module: Module) -> HashSet<String> {
         .collect()
 }
 
-pub fn insert_calls(module: Module) -> Result<()> {
+pub fn insert_calls(module: Module, libraries: &[PathBuf]) -> Result<()> {
     for function in module.functions() {
         if function.name().starts_with(RUNTIME_PREFIX) {
             continue;
@@ -30,7 +31,7 @@ pub fn insert_calls(module: Module) -> Result<()> {
             };
             let callee = module.function(&format!("{RUNTIME_PREFIX}{name}"));
             let callee = callee.ok_or_else(|| Error::Unsupported {
-                place: lines::place(old),
+                place: lines::place(old, libraries),
                 what: format!("the GPU has no `{name}`, and ptx-sys supplies none"),
             })?;
             let new = Builder::before(old).call(callee, &old.operands()[..operands]);

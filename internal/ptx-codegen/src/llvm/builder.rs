@@ -6,7 +6,7 @@ use std::ffi::c_char;
 use std::ptr;
 
 use llvm_sys::prelude::LLVMBuilderRef;
-use llvm_sys::{LLVMIntPredicate, LLVMOpcode};
+use llvm_sys::{LLVMInlineAsmDialect, LLVMIntPredicate, LLVMOpcode};
 
 use super::global::Function;
 use super::instruction::{Call, Instruction};
@@ -18,6 +18,27 @@ pub(crate) const UNNAMED: *const c_char = c"".as_ptr();
 
 /// Inserts instructions at one place. It folds constants, so most methods give a plain value.
 pub(crate) struct Builder(pub LLVMBuilderRef);
+
+/// What inline PTX does besides giving its result.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Effects {
+    None,
+    /// It may read and write any memory.
+    Memory,
+}
+
+/// The constraint for a register that holds `ty`.
+fn register(ty: Type) -> &'static str {
+    match (ty.integer_bits(), ty.float_bits()) {
+        (Some(16), _) => "h",
+        (Some(32), _) => "r",
+        (Some(64), _) => "l",
+        (_, Some(32)) => "f",
+        (_, Some(64)) => "d",
+        _ if ty.is_pointer() => "l",
+        _ => panic!("no register holds {ty}"),
+    }
+}
 
 impl Builder {
     /// New instructions go before `next`, and take its source location.
@@ -31,6 +52,34 @@ impl Builder {
             call!(core::LLVMSetCurrentDebugLocation2(builder, location));
             Builder(builder)
         }
+    }
+
+    /// Starts the body of a function that has none.
+    pub fn at_entry(function: Function) -> Builder {
+        unsafe {
+            let builder = call!(core::LLVMCreateBuilderInContext(context()));
+            let block = call!(core::LLVMAppendBasicBlockInContext(context(), function.raw(), UNNAMED));
+            call!(core::LLVMPositionBuilderAtEnd(builder, block));
+            Builder(builder)
+        }
+    }
+
+    pub fn ret(&self, result: Option<Value>) {
+        let result = result.map_or(ptr::null_mut(), Value::raw);
+        unsafe { call!(core::LLVMBuildRet(self.0, result)) };
+    }
+
+    /// An instruction like `original`, with the same operands.
+    pub fn copy(&self, original: Instruction) -> Instruction {
+        unsafe {
+            let copy = call!(core::LLVMInstructionClone(original.raw()));
+            call!(core::LLVMInsertIntoBuilder(self.0, copy));
+            Instruction::from_raw(copy)
+        }
+    }
+
+    pub fn freeze(&self, value: Value) -> Instruction {
+        unsafe { Instruction::from_raw(call!(core::LLVMBuildFreeze(self.0, value.0, UNNAMED))) }
     }
 
     pub fn binary(&self, opcode: LLVMOpcode, a: Value, b: Value) -> Value {
@@ -62,6 +111,57 @@ impl Builder {
         let fit = types.eq(arguments.iter().map(|argument| argument.ty()));
         assert!(fit, "wrong arguments for {}", function.name());
         self.call_value(function.value_type(), function.value(), arguments)
+    }
+
+    /// Runs inline PTX, in which `$0` is the result if there is one, and the arguments follow.
+    pub fn assembly(&self, text: &str, effects: Effects, result: Type, arguments: &[Value]) -> Call {
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
+        let mut constraints: Vec<_> = types.iter().map(|&ty| register(ty).to_owned()).collect();
+        if result != Type::void() {
+            constraints.insert(0, format!("={}", register(result)));
+        }
+        if effects == Effects::Memory {
+            constraints.push("~{memory}".into());
+        }
+        let (signature, constraints) = (Type::function(result, &types), constraints.join(","));
+        let assembly = unsafe {
+            call!(core::LLVMGetInlineAsm(
+                signature.0,
+                text.as_ptr().cast(),
+                text.len(),
+                constraints.as_ptr().cast(),
+                constraints.len(),
+                (effects == Effects::Memory).into(),
+                0,
+                LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
+                0,
+            ))
+        };
+        self.call_value(signature, Value(assembly), arguments)
+    }
+
+    /// Extends an integer with zeros, or cuts it.
+    pub fn resize(&self, value: Value, ty: Type) -> Value {
+        Value(unsafe { call!(core::LLVMBuildIntCast2(self.0, value.0, ty.0, 0, UNNAMED)) })
+    }
+
+    /// A struct of the type `ty`.
+    pub fn aggregate(&self, ty: Type, fields: &[Value]) -> Value {
+        (0..).zip(fields).fold(Value::poison(ty), |Value(whole), (index, field)| {
+            Value(unsafe { call!(core::LLVMBuildInsertValue(self.0, whole, field.0, index, UNNAMED)) })
+        })
+    }
+
+    /// Applies `change` to a scalar, or to each lane of a vector. It keeps the type.
+    pub fn map_lanes(&self, value: Value, change: impl Fn(Value) -> Value) -> Value {
+        let Some(lanes) = value.ty().lanes() else {
+            return change(value);
+        };
+        (0..lanes).fold(value, |Value(whole), lane| unsafe {
+            let Value(lane) = Value::integer(Type::integer(32), lane.into());
+            let old = Value(call!(core::LLVMBuildExtractElement(self.0, value.0, lane, UNNAMED)));
+            Value(call!(core::LLVMBuildInsertElement(self.0, whole, change(old).0, lane, UNNAMED)))
+        })
     }
 
     fn call_value(&self, Type(ty): Type, Value(callee): Value, arguments: &[Value]) -> Call {

@@ -9,7 +9,7 @@ use llvm_sys::{LLVMAttributeFunctionIndex, LLVMFastMathAllowContract, LLVMOpcode
 
 use super::debug::Location;
 use super::global::{Attribute, Function};
-use super::library::{call, list, non_null};
+use super::library::{call, counted_text, list, non_null};
 use super::value::{Value, subtype};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,6 +62,12 @@ impl Block {
 impl Instruction {
     pub fn opcode(self) -> LLVMOpcode {
         unsafe { call!(core::LLVMGetInstructionOpcode(self.raw())) }
+    }
+
+    /// The name of the intrinsic that it calls, without its types: `fabs` for `llvm.fabs.f32`.
+    pub fn intrinsic(self) -> Option<String> {
+        let name = self.as_call()?.function()?.name();
+        Some(name.strip_prefix("llvm.")?.split('.').next()?.to_owned())
     }
 
     pub fn block(self) -> Block {
@@ -131,6 +137,14 @@ impl Call {
     pub fn arguments(self) -> Vec<Value> {
         let count = unsafe { call!(core::LLVMGetNumArgOperands(self.raw())) };
         (0..count).map(|index| self.operand(index)).collect()
+    }
+
+    /// The text of the inline assembly that it runs, if it runs any.
+    pub fn assembly_text(self) -> Option<String> {
+        let asm = non_null(unsafe { call!(core::LLVMIsAInlineAsm(self.callee().0)) })?;
+        let mut length = 0;
+        let start = unsafe { call!(core::LLVMGetInlineAsmAsmString(asm, &mut length)) };
+        Some(unsafe { counted_text(start, length) })
     }
 
     /// Whether the inline assembly that it runs has side effects, if it runs any.

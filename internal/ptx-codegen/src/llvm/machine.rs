@@ -46,6 +46,7 @@ impl Machine {
         run_passes(module, passes, self.0)
     }
 
+    /// Afterwards the module is fit for nothing else.
     pub fn emit_ptx(&self, Module(module): Module) -> Result<String> {
         let (mut error, mut buffer) = (ptr::null_mut(), ptr::null_mut());
         let kind = LLVMCodeGenFileType::LLVMAssemblyFile;

@@ -23,7 +23,7 @@ mod value;
 pub use library::Llvm;
 #[allow(unused_imports)]
 pub(crate) use {
-    builder::Builder,
+    builder::{Builder, Effects, UNNAMED},
     debug::Location,
     global::{Attribute, Function, Global, Variable},
     instruction::{Block, Call, Instruction},

@@ -71,6 +71,19 @@ impl Module {
         }
     }
 
+    /// A new module for the same target.
+    pub fn empty_like(self) -> Module {
+        unsafe {
+            let new = call!(core::LLVMModuleCreateWithNameInContext(c"".as_ptr(), context()));
+            call!(core::LLVMSetTarget(new, call!(core::LLVMGetTarget(self.0))));
+            Module(new)
+        }
+    }
+
+    pub fn duplicate(self) -> Module {
+        Module(unsafe { call!(core::LLVMCloneModule(self.0)) })
+    }
+
     /// Moves everything in `other` into this module, and erases `other`.
     pub fn link(self, other: Module) -> Result<()> {
         unsafe { call!(linker::LLVMLinkModules2(self.0, other.0)) };

@@ -94,6 +94,11 @@ impl Type {
             && unsafe { call!(core::LLVMGetPointerAddressSpace(self.0)) } == space as u32
     }
 
+    /// Whether it can be held in memory, as a label or metadata cannot.
+    pub fn is_sized(self) -> bool {
+        unsafe { call!(core::LLVMTypeIsSized(self.0)) != 0 }
+    }
+
     pub fn is_pointer(self) -> bool {
         self.kind() == Kind::LLVMPointerTypeKind
     }

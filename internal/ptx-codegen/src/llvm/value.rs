@@ -83,6 +83,12 @@ impl Value {
         Value(unsafe { call!(core::LLVMConstVector(elements.as_mut_ptr(), lanes)) })
     }
 
+    /// A float constant, in each lane if `ty` is a vector.
+    pub fn float(ty: Type, number: f64) -> Value {
+        assert!(ty.float_bits().is_some(), "{ty} is no float");
+        Value(unsafe { call!(core::LLVMConstReal(ty.0, number)) })
+    }
+
     /// A constant array of bytes.
     pub fn bytes(bytes: &[u8]) -> Value {
         let start = bytes.as_ptr().cast();
@@ -132,6 +138,16 @@ impl Value {
         let constant = non_null(unsafe { call!(core::LLVMIsAConstantInt(self.0)) })?;
         let fits = self.ty().integer_bits()? <= 64;
         fits.then(|| unsafe { call!(core::LLVMConstIntGetZExtValue(constant)) })
+    }
+
+    /// The number, if it is a float constant.
+    pub fn as_f64(self) -> Option<f64> {
+        let constant = non_null(unsafe { call!(core::LLVMIsAConstantFP(self.0)) })?;
+        Some(unsafe { call!(core::LLVMConstRealGetDouble(constant, &mut 0)) })
+    }
+
+    pub fn is_assembly(self) -> bool {
+        !unsafe { call!(core::LLVMIsAInlineAsm(self.0)) }.is_null()
     }
 
     /// The operands of an instruction or a constant. Other values have none.

@@ -2,6 +2,7 @@
 
 mod errors;
 mod pipeline;
+mod workarounds;
 
 use std::process::Command;
 use std::sync::LazyLock;

@@ -1,0 +1,36 @@
+//! Workarounds for faults of LLVM's NVPTX backend and of ptxas.
+//!
+//! Each file names its upstream report, and has a test that fails without it, so that it can go
+//! when no supported compiler has the fault. They run on optimised IR, just before the backend.
+
+mod atomics;
+mod guarded_shift;
+mod nan;
+mod wide_multiply;
+
+use crate::error::Result;
+use crate::job::Job;
+use crate::llvm::{Builder, Effects, Machine, Module, Type, Value};
+
+
+pub fn apply(module: Module, machine: &Machine, job: &Job) -> Result<()> {
+    atomics::lower(module, machine, job)?;
+    for function in module.functions() {
+        nan::keep_bits(function);
+        for instruction in function.instructions() {
+            guarded_shift::hide_amount(instruction);
+            wide_multiply::forget_no_overflow(instruction);
+        }
+    }
+    Ok(())
+}
+
+/// The same integer, which LLVM can no longer tell from any other. ptxas drops the `mov`.
+fn opaque(build: &Builder, value: Value) -> Value {
+    build.map_lanes(value, |lane| {
+        let bits = lane.ty().integer_bits().expect("an integer");
+        let copy = format!("mov.b{bits} $0, $1;");
+        let copy = build.assembly(&copy, Effects::None, Type::integer(bits), &[lane]);
+        copy.value()
+    })
+}

@@ -1,0 +1,139 @@
+//! Each fault is there without its workaround, and gone with it. When a newer LLVM fails the first
+//! half, that workaround can go. `tests/tests/compiler` runs the same faults from Rust.
+
+use crate::{job, ptx, run};
+
+fn kernel(parameters: &str, body: &str) -> String {
+    format!("define ptx_kernel void @k(ptr %out, {parameters}) {{\n{body}\nret void }}")
+}
+
+/// The PTX or the error, with the workarounds off.
+fn unmended(ir: &str) -> String {
+    let mut job = job(&[ir]);
+    job.workarounds = false;
+    run(job).unwrap_or_else(|error| error.to_string())
+}
+
+#[track_caller]
+fn mends(ir: &str, is_faulty: impl Fn(&str) -> bool) {
+    let (before, after) = (unmended(ir), ptx(ir));
+    assert!(is_faulty(&before), "LLVM no longer has the fault:\n{before}");
+    assert!(!is_faulty(&after), "{after}");
+}
+
+fn guarded_shift(opcode: &str, ty: &str, amount: &str, bits: u32) -> String {
+    let cast = if ty == amount { "bitcast" } else { "trunc" };
+    let body = format!(
+        "%fits = icmp ult {amount} %by, {bits}
+         %low = {cast} {amount} %by to {ty}
+         %shifted = {opcode} {ty} %x, %low
+         %result = select i1 %fits, {ty} %shifted, {ty} 0
+         store {ty} %result, ptr %out"
+    );
+    kernel(&format!("{ty} %x, {amount} %by"), &body)
+}
+
+#[test]
+fn a_shift_keeps_its_guard() {
+    for opcode in ["shl", "lshr"] {
+        mends(&guarded_shift(opcode, "i64", "i64", 64), |ptx| !ptx.contains("setp"));
+        assert!(ptx(&guarded_shift(opcode, "i32", "i64", 32)).contains("setp"));
+        // The instruction's own clamp is right for a narrow amount.
+        assert!(!ptx(&guarded_shift(opcode, "i32", "i32", 32)).contains("setp"));
+    }
+}
+
+#[test]
+fn a_shift_into_the_sign_is_no_wide_product() {
+    for (narrow, wide) in [(16, 32), (32, 64)] {
+        let body = format!(
+            "%top = shl nsw i{narrow} %x, {}
+             %wide = sext i{narrow} %top to i{wide}
+             store i{wide} %wide, ptr %out",
+            narrow - 1
+        );
+        mends(&kernel(&format!("i{narrow} %x"), &body), |ptx| ptx.contains("mul.wide"));
+    }
+}
+
+fn has_sign_instruction(ptx: &str) -> bool {
+    ptx.contains("neg.f") || ptx.contains("abs.f")
+}
+
+#[test]
+fn a_sign_that_can_be_seen_is_changed_bitwise() {
+    for ty in ["float", "double", "<2 x float>"] {
+        for operation in [
+            format!("fneg {ty} %x"),
+            format!("call {ty} @llvm.fabs({ty} %x)"),
+            format!("call {ty} @llvm.copysign({ty} %x, {ty} zeroinitializer)"),
+        ] {
+            let body = format!("%y = {operation}\n store {ty} %y, ptr %out");
+            mends(&kernel(&format!("{ty} %x"), &body), has_sign_instruction);
+        }
+    }
+}
+
+#[test]
+fn a_sign_that_only_feeds_arithmetic_stays_free() {
+    for arithmetic in [
+        "fdiv float 3.0, %y",
+        "call float @llvm.sqrt(float %y)",
+        "call float @ptx_math_expf(float %y)",
+        r#"call float asm "ex2.approx.f32 $0, $1;", "=f,f"(float %y)"#,
+    ] {
+        let body = format!(
+            "%negated = fneg float %x
+             %y = select i1 %flip, float %negated, float 2.0
+             %z = {arithmetic}
+             store float %z, ptr %out"
+        );
+        let ir = kernel("float %x, i1 %flip", &body) + "declare float @ptx_math_expf(float)";
+        assert_eq!(ptx(&ir), unmended(&ir));
+    }
+}
+
+#[test]
+fn a_choice_does_not_look_like_a_maximum() {
+    let clamp = |x: &str| {
+        let body = format!(
+            "%x = {x}
+             %low = fcmp olt float %x, 1.0
+             %y = select i1 %low, float 1.0, float %x
+             store float %y, ptr %out"
+        );
+        kernel("float %a", &body)
+    };
+    mends(&clamp("load float, ptr %out"), |ptx| ptx.matches("0f3F800000").count() == 2);
+    let computed = clamp("fmul float %a, %a");
+    assert_eq!(ptx(&computed), unmended(&computed));
+}
+
+#[test]
+fn an_update_keeps_its_ordering() {
+    let ir = kernel("i32 %x", "atomicrmw add ptr %out, i32 %x acq_rel");
+    mends(&ir, |ptx| !ptx.contains("atom.acq_rel.sys.global.add"));
+    assert!(!ptx(&ir).contains("isspacep"));
+}
+
+#[test]
+fn the_stack_gets_no_atom() {
+    let body = "%cell = alloca i64
+        store i64 0, ptr %cell
+        %pair = cmpxchg ptr %cell, i64 %x, i64 1 monotonic monotonic
+        %old = load i64, ptr %cell
+        store i64 %old, ptr %out";
+    mends(&kernel("i64 %x", body), |ptx| ptx.contains("atom."));
+}
+
+#[test]
+fn a_byte_is_not_loaded_as_a_word() {
+    let ir = kernel("i8 %x", "atomicrmw add ptr %out, i8 %x monotonic");
+    mends(&ir, |ptx| ptx.contains("ld.global.b32"));
+}
+
+#[test]
+fn a_compiler_fence_is_no_instruction() {
+    let ir = kernel("i8 %x", r#"fence syncscope("singlethread") release"#);
+    mends(&ir, |text| !text.contains(".entry") || text.contains("fence"));
+}
