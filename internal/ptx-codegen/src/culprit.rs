@@ -45,7 +45,10 @@ pub fn try_parts(
 
 fn can_stand_alone(instruction: Instruction) -> bool {
     use Opcode::*;
-    let takes_values = instruction.operands().iter().all(|operand| operand.ty().is_sized());
+    let takes_values = instruction
+        .operands()
+        .iter()
+        .all(|operand| operand.ty().is_sized());
     takes_values && !matches!(instruction.opcode(), LLVMPHI | LLVMRet | LLVMUnreachable)
 }
 

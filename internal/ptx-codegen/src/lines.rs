@@ -40,7 +40,11 @@ pub fn place_of_function(function: Function, libraries: &[PathBuf]) -> String {
 fn line(instruction: Instruction, libraries: &[PathBuf]) -> Option<String> {
     let (mut pending, mut seen) = (VecDeque::from([instruction]), HashSet::new());
     while let Some(instruction) = pending.pop_front() {
-        for frame in instruction.location().into_iter().flat_map(Location::frames) {
+        for frame in instruction
+            .location()
+            .into_iter()
+            .flat_map(Location::frames)
+        {
             let path = frame.file().map(|file| file.path()).unwrap_or_default();
             if frame.line() != 0 && !libraries.iter().any(|library| path.starts_with(library)) {
                 return Some(format!("{}:{}", path.display(), frame.line()));

@@ -40,7 +40,9 @@ fn place_of_error(llvm: Llvm, job: Job) -> Option<String> {
         let module = final_ir(&job, &machine)?;
         // If even nothing fails, no line is to blame.
         machine.emit_ptx(module.empty_like())?;
-        culprit::try_parts(module, &machine, &job.libraries, |place| drop(sender.send(place)))
+        culprit::try_parts(module, &machine, &job.libraries, |place| {
+            drop(sender.send(place))
+        })
     });
     trials.err().and_then(|_| suspects.try_iter().last())
 }

@@ -6,7 +6,7 @@ use ptx_abi::symbol;
 
 use crate::error::{Error, Result};
 use crate::lines;
-use crate::llvm::{Builder, Call, Function, Module};
+use crate::llvm::{Builder, Call, Effects, Function, Module};
 
 /// What `ptx-sys` calls for an address, with the two halves of an identity, a size and an alignment.
 const STATIC: &str = "__ptx_shared_static";
@@ -56,14 +56,18 @@ fn constants<const N: usize>(call: Call) -> Result<[u64; N]> {
     let numbers: Option<Vec<_>> = call.arguments().into_iter().map(|v| v.as_u64()).collect();
     let numbers = numbers.and_then(|numbers| numbers.try_into().ok());
     numbers.ok_or_else(|| Error::Unsupported {
-        place: lines::place(*call),
+        place: lines::place(*call, &[]),
         what: "the identity of this `shared!` is not a constant".into(),
     })
 }
 
 fn take_address(call: Call, symbol: &str) {
     let template = format!("mov.u32 $0, {};", symbol.replace('$', "$$"));
-    call.replace_with(Builder::before(*call).pure_asm(&template, call.ty()));
+    call.replace_with(
+        Builder::before(*call)
+            .assembly(&template, Effects::None, call.ty(), &[])
+            .value(),
+    );
 }
 
 /// The variable that the address is given to, or else the line. A macro cannot see the `let`

@@ -35,7 +35,10 @@ fn load(device: &Device, target: Target) -> Module {
     static PTX: [OnceLock<Result<String, String>>; 2] = [const { OnceLock::new() }; 2];
     let ptx = PTX[usize::from(target != TARGETS[0])].get_or_init(|| {
         KernelCrate::new(include_str!("kernels/lib.rs"))
-            .file("src/atomic_cells.rs", include_str!("kernels/atomic_cells.rs"))
+            .file(
+                "src/atomic_cells.rs",
+                include_str!("kernels/atomic_cells.rs"),
+            )
             .file("src/cases.rs", include_str!("kernels/cases.rs"))
             .file("src/contention.rs", include_str!("kernels/contention.rs"))
             .file("src/data.rs", include_str!("kernels/data.rs"))
@@ -108,7 +111,9 @@ fn compare(cases: &[Case]) {
             let mut results = pairs.iter().zip(out.to_vec().unwrap());
             if let Some((&[a, b], got)) = results.find(|&(&[a, b], got)| got != on_host(a, b)) {
                 let right = on_host(a, b);
-                differences.push(format!("{target} {name}({a:#x}, {b:#x}): {got:#x}, not {right:#x}"));
+                differences.push(format!(
+                    "{target} {name}({a:#x}, {b:#x}): {got:#x}, not {right:#x}"
+                ));
             }
         }
     }

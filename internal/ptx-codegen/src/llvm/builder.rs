@@ -8,7 +8,7 @@ use std::ptr;
 use llvm_sys::prelude::LLVMBuilderRef;
 use llvm_sys::{LLVMInlineAsmDialect, LLVMIntPredicate, LLVMOpcode};
 
-use super::global::Function;
+use super::global::{Attribute, Function};
 use super::instruction::{Call, Instruction};
 use super::library::{call, context};
 use super::types::Type;
@@ -58,7 +58,11 @@ impl Builder {
     pub fn at_entry(function: Function) -> Builder {
         unsafe {
             let builder = call!(core::LLVMCreateBuilderInContext(context()));
-            let block = call!(core::LLVMAppendBasicBlockInContext(context(), function.raw(), UNNAMED));
+            let block = call!(core::LLVMAppendBasicBlockInContext(
+                context(),
+                function.raw(),
+                UNNAMED
+            ));
             call!(core::LLVMPositionBuilderAtEnd(builder, block));
             Builder(builder)
         }
@@ -114,7 +118,13 @@ impl Builder {
     }
 
     /// Runs inline PTX, in which `$0` is the result if there is one, and the arguments follow.
-    pub fn assembly(&self, text: &str, effects: Effects, result: Type, arguments: &[Value]) -> Call {
+    pub fn assembly(
+        &self,
+        text: &str,
+        effects: Effects,
+        result: Type,
+        arguments: &[Value],
+    ) -> Call {
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
         let mut constraints: Vec<_> = types.iter().map(|&ty| register(ty).to_owned()).collect();
         if result != Type::void() {
@@ -137,7 +147,32 @@ impl Builder {
                 0,
             ))
         };
-        self.call_value(signature, Value(assembly), arguments)
+        let call = self.call_value(signature, Value(assembly), arguments);
+        if effects == Effects::None {
+            // With no value, this attribute is `memory(none)`.
+            call.add(Attribute::Memory);
+            call.add(Attribute::WillReturn);
+        }
+        call
+    }
+
+    /// Loads from `offset` bytes after `address`.
+    pub fn load_at(&self, Type(ty): Type, Value(address): Value, offset: u64) -> Value {
+        let (Type(byte), Value(mut offset)) = (
+            Type::integer(8),
+            Value::integer(Type::integer(64), offset as i64),
+        );
+        unsafe {
+            let address = call!(core::LLVMBuildGEP2(
+                self.0,
+                byte,
+                address,
+                &mut offset,
+                1,
+                UNNAMED
+            ));
+            Value(call!(core::LLVMBuildLoad2(self.0, ty, address, UNNAMED)))
+        }
     }
 
     /// Extends an integer with zeros, or cuts it.
@@ -147,9 +182,15 @@ impl Builder {
 
     /// A struct of the type `ty`.
     pub fn aggregate(&self, ty: Type, fields: &[Value]) -> Value {
-        (0..).zip(fields).fold(Value::poison(ty), |Value(whole), (index, field)| {
-            Value(unsafe { call!(core::LLVMBuildInsertValue(self.0, whole, field.0, index, UNNAMED)) })
-        })
+        (0..)
+            .zip(fields)
+            .fold(Value::poison(ty), |Value(whole), (index, field)| {
+                Value(unsafe {
+                    call!(core::LLVMBuildInsertValue(
+                        self.0, whole, field.0, index, UNNAMED
+                    ))
+                })
+            })
     }
 
     /// Applies `change` to a scalar, or to each lane of a vector. It keeps the type.
@@ -159,8 +200,16 @@ impl Builder {
         };
         (0..lanes).fold(value, |Value(whole), lane| unsafe {
             let Value(lane) = Value::integer(Type::integer(32), lane.into());
-            let old = Value(call!(core::LLVMBuildExtractElement(self.0, value.0, lane, UNNAMED)));
-            Value(call!(core::LLVMBuildInsertElement(self.0, whole, change(old).0, lane, UNNAMED)))
+            let old = Value(call!(core::LLVMBuildExtractElement(
+                self.0, value.0, lane, UNNAMED
+            )));
+            Value(call!(core::LLVMBuildInsertElement(
+                self.0,
+                whole,
+                change(old).0,
+                lane,
+                UNNAMED
+            )))
         })
     }
 

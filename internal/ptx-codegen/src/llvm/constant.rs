@@ -4,15 +4,11 @@
 
 use llvm_sys::LLVMOpcode;
 
-use super::builder::{Builder, UNNAMED};
-use super::debug::Location;
-use super::global::{Attribute, Function, Variable};
-use super::instruction::Call;
-use super::library::{c_string, call, check_diagnostics, non_null};
+use super::global::Variable;
+use super::library::{call, non_null};
 use super::module::Module;
-use super::types::{Space, Type};
+use super::types::Space;
 use super::value::Value;
-use crate::error::Result;
 
 impl Value {
     /// The operand of a constant cast of this kind.
@@ -66,82 +62,5 @@ impl Module {
     pub fn append_assembly(self, text: &str) {
         let (start, length) = (text.as_ptr().cast(), text.len());
         unsafe { call!(core::LLVMAppendModuleInlineAsm(self.0, start, length)) }
-    }
-}
-
-impl Builder {
-    /// Loads from `offset` bytes after `address`.
-    pub fn load_at(&self, Type(ty): Type, Value(address): Value, offset: u64) -> Value {
-        let (Type(byte), Value(mut offset)) = (
-            Type::integer(8),
-            Value::integer(Type::integer(64), offset as i64),
-        );
-        unsafe {
-            let address = call!(core::LLVMBuildGEP2(
-                self.0,
-                byte,
-                address,
-                &mut offset,
-                1,
-                UNNAMED
-            ));
-            Value(call!(core::LLVMBuildLoad2(self.0, ty, address, UNNAMED)))
-        }
-    }
-
-    /// Assembly with no input and no effect, whose result is in a 32-bit register.
-    pub fn pure_asm(&self, template: &str, result: Type) -> Value {
-        let (ty, constraints) = (Type::function(result, &[]), "=r");
-        let dialect = llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
-        let call = unsafe {
-            let asm = call!(core::LLVMGetInlineAsm(
-                ty.0,
-                template.as_ptr().cast(),
-                template.len(),
-                constraints.as_ptr().cast(),
-                constraints.len(),
-                0,
-                0,
-                dialect,
-                0
-            ));
-            Call::from_raw(call!(core::LLVMBuildCall2(
-                self.0,
-                ty.0,
-                asm,
-                std::ptr::null_mut(),
-                0,
-                UNNAMED
-            )))
-        };
-        call.add(Attribute::Memory);
-        call.add(Attribute::WillReturn);
-        call.value()
-    }
-}
-
-impl Location {
-    pub fn column(self) -> u32 {
-        unsafe { call!(debuginfo::LLVMDILocationGetColumn(self.0)) }
-    }
-}
-
-impl Function {
-    pub fn run_passes(self, passes: &str) -> Result<()> {
-        let passes = c_string(passes);
-        unsafe {
-            let options = call!(transforms::pass_builder::LLVMCreatePassBuilderOptions());
-            let error = call!(transforms::pass_builder::LLVMRunPassesOnFunction(
-                self.raw(),
-                passes.as_ptr(),
-                std::ptr::null_mut(),
-                options
-            ));
-            call!(transforms::pass_builder::LLVMDisposePassBuilderOptions(
-                options
-            ));
-            assert!(error.is_null(), "LLVM does not know the passes {passes:?}");
-        }
-        check_diagnostics()
     }
 }

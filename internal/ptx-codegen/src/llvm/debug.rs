@@ -25,6 +25,10 @@ impl Location {
         unsafe { call!(debuginfo::LLVMDILocationGetLine(self.0)) }
     }
 
+    pub fn column(self) -> u32 {
+        unsafe { call!(debuginfo::LLVMDILocationGetColumn(self.0)) }
+    }
+
     pub fn file(self) -> Option<File> {
         let scope = unsafe { call!(debuginfo::LLVMDILocationGetScope(self.0)) };
         non_null(unsafe { call!(debuginfo::LLVMDIScopeGetFile(scope)) }).map(File)

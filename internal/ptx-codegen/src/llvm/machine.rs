@@ -5,10 +5,13 @@
 
 use std::ptr;
 
+use llvm_sys::error::LLVMErrorRef;
 use llvm_sys::target_machine::{
     LLVMCodeGenFileType, LLVMCodeGenOptLevel, LLVMCodeModel, LLVMRelocMode, LLVMTargetMachineRef,
 };
+use llvm_sys::transforms::pass_builder::LLVMPassBuilderOptionsRef;
 
+use super::global::Function;
 use super::library::{c_string, call, check_diagnostics, counted_text, non_null, owned_text, text};
 use super::module::Module;
 use crate::error::{Error, Result};
@@ -82,16 +85,37 @@ impl Module {
     }
 }
 
+impl Function {
+    /// Runs `passes` on this function alone.
+    pub fn run_passes(self, passes: &str) -> Result<()> {
+        let (passes, machine) = (c_string(passes), ptr::null_mut());
+        with_options(|options| unsafe {
+            call!(transforms::pass_builder::LLVMRunPassesOnFunction(
+                self.raw(),
+                passes.as_ptr(),
+                machine,
+                options
+            ))
+        })
+    }
+}
+
 fn run_passes(Module(module): Module, passes: &str, machine: LLVMTargetMachineRef) -> Result<()> {
     let passes = c_string(passes);
-    unsafe {
-        let options = call!(transforms::pass_builder::LLVMCreatePassBuilderOptions());
-        let error = call!(transforms::pass_builder::LLVMRunPasses(
+    with_options(|options| unsafe {
+        call!(transforms::pass_builder::LLVMRunPasses(
             module,
             passes.as_ptr(),
             machine,
             options
-        ));
+        ))
+    })
+}
+
+fn with_options(run: impl FnOnce(LLVMPassBuilderOptionsRef) -> LLVMErrorRef) -> Result<()> {
+    unsafe {
+        let options = call!(transforms::pass_builder::LLVMCreatePassBuilderOptions());
+        let error = run(options);
         call!(transforms::pass_builder::LLVMDisposePassBuilderOptions(
             options
         ));

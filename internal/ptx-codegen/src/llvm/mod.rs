@@ -6,9 +6,6 @@
 //!
 //! To use more of LLVM, add a method that wraps [`call!`] to the handle, from any file.
 
-// The passes do not use every method of a handle at all times.
-#![allow(dead_code)]
-
 mod builder;
 mod constant;
 mod debug;
@@ -21,12 +18,11 @@ mod types;
 mod value;
 
 pub use library::Llvm;
-#[allow(unused_imports)]
 pub(crate) use {
     builder::{Builder, Effects, UNNAMED},
     debug::Location,
-    global::{Attribute, Function, Global, Variable},
-    instruction::{Block, Call, Instruction},
+    global::{Attribute, Function, Global},
+    instruction::{Call, Instruction},
     library::call,
     llvm_sys::{
         LLVMAtomicOrdering as Ordering, LLVMIntPredicate as Comparison, LLVMLinkage as Linkage,

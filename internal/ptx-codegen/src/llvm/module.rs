@@ -74,7 +74,10 @@ impl Module {
     /// A new module for the same target.
     pub fn empty_like(self) -> Module {
         unsafe {
-            let new = call!(core::LLVMModuleCreateWithNameInContext(c"".as_ptr(), context()));
+            let new = call!(core::LLVMModuleCreateWithNameInContext(
+                c"".as_ptr(),
+                context()
+            ));
             call!(core::LLVMSetTarget(new, call!(core::LLVMGetTarget(self.0))));
             Module(new)
         }

@@ -1,18 +1,21 @@
 //! Workarounds for faults of LLVM's NVPTX backend and of ptxas.
 //!
 //! Each file names its upstream report, and has a test that fails without it, so that it can go
-//! when no supported compiler has the fault. They run on optimised IR, just before the backend.
+//! when no supported compiler has the fault. `docs/internals/compiler.md` lists them.
 
 mod atomics;
 mod guarded_shift;
 mod nan;
+mod ptxas;
 mod wide_multiply;
 
 use crate::error::Result;
 use crate::job::Job;
 use crate::llvm::{Builder, Effects, Machine, Module, Type, Value};
 
+pub use ptxas::work_around_ptxas;
 
+/// Mends optimised IR, just before the backend gets it.
 pub fn apply(module: Module, machine: &Machine, job: &Job) -> Result<()> {
     atomics::lower(module, machine, job)?;
     for function in module.functions() {

@@ -24,7 +24,10 @@ fn a_fatal_error_is_returned() {
 #[test]
 fn a_kernel_in_two_crates_is_named() {
     let error = run(job(&[&*with_lines(""); 2])).unwrap_err().to_string();
-    assert_eq!(error, "/src/lib.rs:3: `k` is defined here, and again at /src/lib.rs:3");
+    assert_eq!(
+        error,
+        "/src/lib.rs:3: `k` is defined here, and again at /src/lib.rs:3"
+    );
 }
 
 #[test]

@@ -17,7 +17,10 @@ fn unmended(ir: &str) -> String {
 #[track_caller]
 fn mends(ir: &str, is_faulty: impl Fn(&str) -> bool) {
     let (before, after) = (unmended(ir), ptx(ir));
-    assert!(is_faulty(&before), "LLVM no longer has the fault:\n{before}");
+    assert!(
+        is_faulty(&before),
+        "LLVM no longer has the fault:\n{before}"
+    );
     assert!(!is_faulty(&after), "{after}");
 }
 
@@ -36,7 +39,9 @@ fn guarded_shift(opcode: &str, ty: &str, amount: &str, bits: u32) -> String {
 #[test]
 fn a_shift_keeps_its_guard() {
     for opcode in ["shl", "lshr"] {
-        mends(&guarded_shift(opcode, "i64", "i64", 64), |ptx| !ptx.contains("setp"));
+        mends(&guarded_shift(opcode, "i64", "i64", 64), |ptx| {
+            !ptx.contains("setp")
+        });
         assert!(ptx(&guarded_shift(opcode, "i32", "i64", 32)).contains("setp"));
         // The instruction's own clamp is right for a narrow amount.
         assert!(!ptx(&guarded_shift(opcode, "i32", "i32", 32)).contains("setp"));
@@ -52,7 +57,9 @@ fn a_shift_into_the_sign_is_no_wide_product() {
              store i{wide} %wide, ptr %out",
             narrow - 1
         );
-        mends(&kernel(&format!("i{narrow} %x"), &body), |ptx| ptx.contains("mul.wide"));
+        mends(&kernel(&format!("i{narrow} %x"), &body), |ptx| {
+            ptx.contains("mul.wide")
+        });
     }
 }
 
@@ -104,7 +111,9 @@ fn a_choice_does_not_look_like_a_maximum() {
         );
         kernel("float %a", &body)
     };
-    mends(&clamp("load float, ptr %out"), |ptx| ptx.matches("0f3F800000").count() == 2);
+    mends(&clamp("load float, ptr %out"), |ptx| {
+        ptx.matches("0f3F800000").count() == 2
+    });
     let computed = clamp("fmul float %a, %a");
     assert_eq!(ptx(&computed), unmended(&computed));
 }
@@ -135,5 +144,31 @@ fn a_byte_is_not_loaded_as_a_word() {
 #[test]
 fn a_compiler_fence_is_no_instruction() {
     let ir = kernel("i8 %x", r#"fence syncscope("singlethread") release"#);
-    mends(&ir, |text| !text.contains(".entry") || text.contains("fence"));
+    mends(&ir, |text| {
+        !text.contains(".entry") || text.contains("fence")
+    });
+}
+
+/// The opcodes of `body` once ptxas's faults are worked around.
+fn for_ptxas(body: &str) -> Vec<String> {
+    let text = format!(".version 8.0 .target sm_75 .address_size 64 .entry k() {{ {body} }}");
+    let mut module: ptx_text::Module = text.parse().unwrap();
+    ptx_codegen::work_around_ptxas(&mut module);
+    let instructions = module.functions().flat_map(|f| f.instructions());
+    instructions.map(|i| i.opcode().to_owned()).collect()
+}
+
+#[test]
+fn ptxas_is_not_left_to_guess_a_sign() {
+    let tested = "abs.s32 a, x; mov.b32 b, a; setp.lt.s32 p, b, 0;";
+    assert_eq!(for_ptxas(tested), ["neg", "max", "mov", "setp"]);
+    assert_eq!(
+        for_ptxas("abs.s32 a, x; setp.lt.s32 p, a, 9;"),
+        ["abs", "setp"]
+    );
+    assert_eq!(
+        for_ptxas("or.b32 a, x, -8; shr.s32 b, a, 3;"),
+        ["or", "bfe"]
+    );
+    assert_eq!(for_ptxas("or.b32 a, x, 8; shr.s32 b, a, 3;"), ["or", "shr"]);
 }

@@ -31,7 +31,11 @@ macro_rules! digest {
 
 #[inline(always)]
 pub fn digest(values: &[u64]) -> u64 {
-    let mix = |sum: u64, value: &u64| (sum ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+    let mix = |sum: u64, value: &u64| {
+        (sum ^ value)
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            .rotate_left(29)
+    };
     values.iter().fold(1, mix)
 }
 

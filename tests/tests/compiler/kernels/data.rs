@@ -62,20 +62,29 @@ struct Node(u64, fn() -> &'static Node, Option<&'static Node>);
 // rustc refuses a cycle of plain references for this target, so each goes through a function.
 static PING: Node = Node(2, || &PONG, Some(&RING[1]));
 static PONG: Node = Node(3, || &PONG, Some(&PING));
-static RING: [Node; 2] = [Node(4, || &PING, None), Node(5, || &RING[0], Some(&Node(6, || &PONG, None)))];
+static RING: [Node; 2] = [
+    Node(4, || &PING, None),
+    Node(5, || &RING[0], Some(&Node(6, || &PONG, None))),
+];
 
 static PACKED: [Packed; 2] = [Packed(1, 2, 3, 4, &5), Packed(6, !7, 8, !9, &10)];
 static WORDS: [&str; 3] = ["", "one", "größe"];
 static WIDE: (u8, i128, f32) = (1, -2, f32::from_bits(0x7f81_2345));
 static EMPTY: [u64; 0] = [];
-static TABLE: [fn(u64) -> u64; 3] = [u64::swap_bytes, |x| x / 3, |x| WORDS[x as usize % 3].len() as u64];
+static TABLE: [fn(u64) -> u64; 3] = [
+    u64::swap_bytes,
+    |x| x / 3,
+    |x| WORDS[x as usize % 3].len() as u64,
+];
 
 struct Text([u8; 96], usize);
 
 impl core::fmt::Write for Text {
     fn write_str(&mut self, text: &str) -> core::fmt::Result {
         let place = self.0.get_mut(self.1..self.1 + text.len());
-        place.ok_or(core::fmt::Error)?.copy_from_slice(text.as_bytes());
+        place
+            .ok_or(core::fmt::Error)?
+            .copy_from_slice(text.as_bytes());
         self.1 += text.len();
         Ok(())
     }

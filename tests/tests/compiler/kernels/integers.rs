@@ -11,11 +11,22 @@ macro_rules! guarded {
             if by < bits { x << by } else { 0 },
             if by >= bits { 0 } else { !x >> by },
             if by / bits == 0 { !x << by } else { 0 },
-            if by < bits { x.rotate_left(by as u32) } else { 0 },
-            if by < bits { x.rotate_right(by as u32) } else { 0 },
+            if by < bits {
+                x.rotate_left(by as u32)
+            } else {
+                0
+            },
+            if by < bits {
+                x.rotate_right(by as u32)
+            } else {
+                0
+            },
             if by < bits { (x & 0x3f) >> by } else { 0 },
             u32::try_from(by).map_or(0, |by| x.unbounded_shl(by)),
-            u32::try_from(by).ok().and_then(|by| x.checked_shr(by)).unwrap_or(0),
+            u32::try_from(by)
+                .ok()
+                .and_then(|by| x.checked_shr(by))
+                .unwrap_or(0),
         ]
     }};
 }
@@ -89,6 +100,11 @@ cases! {
         let shifted = ((a as i32 | i32::MIN) >> 3) as u32;
         digest![shifted, shifted <= 0xf800_0000, shifted < (b as u32 | 0xc000_0000), shifted.min(0xf800_0000)]
     };
+    magnitude_of_the_minimum: |a, b| {
+        let (x, y) = ((a as i32).wrapping_abs(), (a as i64).wrapping_abs());
+        digest![x, x < 0, x.wrapping_neg() > 0, x.wrapping_rem(b as i32 | 7), y, y < 0, y.signum()]
+    };
+    magnitude_is_negative: |a, b| if (a as i32).wrapping_abs() < 0 { b / 3 } else { (a as i32).wrapping_abs() as u64 };
     chain_of_maxima: |a, b| (1..5).map(|k| (b as i32).wrapping_sub((a as i32).wrapping_mul(k))).fold(0, i32::max) as u64;
     mixed_extremes: |a, _| (((a as u32) << 26 | 24).max(5) as i32).min(0) as u64;
 

@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::lines;
 use crate::llvm::{
-    Builder, Comparison, Effects, Instruction, Machine, Module, Opcode, Ordering, Space, Type, Value, call,
+    Builder, Comparison, Effects, Instruction, Machine, Module, Opcode, Ordering, Space, Type,
+    Value, call,
 };
 use sequence::{Access, Operation, Order, Update};
 
@@ -59,14 +60,22 @@ fn lower_access(instruction: Instruction, job: &Job) -> Option<()> {
     let ty = values.first().map_or(instruction.ty(), |value| value.ty());
     let bits = match ty.is_pointer() {
         true => 64,
-        false => ty.integer_bits().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?,
+        false => ty
+            .integer_bits()
+            .filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?,
     };
 
     let build = Builder::before(instruction);
     let spaces = [Space::Global, Space::Shared, Space::Local, Space::Constant];
-    let space = spaces.into_iter().find(|&space| address.ty().points_into(space));
+    let space = spaces
+        .into_iter()
+        .find(|&space| address.ty().points_into(space));
     if space.is_none() {
-        address = build.cast(Opcode::LLVMAddrSpaceCast, address, Type::pointer(Space::Generic));
+        address = build.cast(
+            Opcode::LLVMAddrSpaceCast,
+            address,
+            Type::pointer(Space::Generic),
+        );
     }
     let access = Access {
         operation,

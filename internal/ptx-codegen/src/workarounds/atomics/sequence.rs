@@ -45,7 +45,11 @@ pub struct Access {
 
 impl Access {
     pub fn register_bits(self) -> u32 {
-        if self.bits == 16 { 16 } else { self.bits.max(32) }
+        if self.bits == 16 {
+            16
+        } else {
+            self.bits.max(32)
+        }
     }
 
     pub fn to_ptx(self) -> String {
@@ -59,7 +63,10 @@ impl Access {
                 self.plain(),
             ),
         };
-        let (r, fence) = (self.register_bits(), self.order.sequential.then_some("fence.sc.sys; "));
+        let (r, fence) = (
+            self.register_bits(),
+            self.order.sequential.then_some("fence.sc.sys; "),
+        );
         let fence = fence.unwrap_or_default();
         format!("{{ .reg .pred test; .reg .b{r} old, new; {fence}{body} mov.b{r} $0, old; }}")
     }
@@ -167,7 +174,12 @@ impl Access {
     }
 
     fn first_guess(self) -> String {
-        format!("ld.relaxed{}{}.u{} old, [$1];", self.scope(), self.space(), self.bits)
+        format!(
+            "ld.relaxed{}{}.u{} old, [$1];",
+            self.scope(),
+            self.space(),
+            self.bits
+        )
     }
 
     fn compare_exchange_loop(self) -> String {

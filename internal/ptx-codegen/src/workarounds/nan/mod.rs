@@ -18,7 +18,9 @@ use observed::{Observed, is_arithmetic};
 pub fn keep_bits(function: Function) {
     let observed = Observed::in_function(function);
     // All are found first, since each change adds operands that are not in `observed`.
-    let floats = function.instructions().filter(|&value| observed.contains(*value));
+    let floats = function
+        .instructions()
+        .filter(|&value| observed.contains(*value));
     let mut replacements = Vec::new();
     for instruction in floats.collect::<Vec<_>>() {
         if let Some(sign) = SignOperation::of(instruction) {
@@ -74,9 +76,12 @@ impl SignOperation {
         let integer = float.with_scalar(Type::integer(width));
         let bits = |index| build.cast(Opcode::LLVMBitCast, instruction.operand(index), integer);
         let sign = -1 << (width - 1);
-        let masked = |index, mask| build.binary(Opcode::LLVMAnd, bits(index), Value::integer(integer, mask));
+        let masked =
+            |index, mask| build.binary(Opcode::LLVMAnd, bits(index), Value::integer(integer, mask));
         let result = match self {
-            SignOperation::Flip => build.binary(Opcode::LLVMXor, bits(0), Value::integer(integer, sign)),
+            SignOperation::Flip => {
+                build.binary(Opcode::LLVMXor, bits(0), Value::integer(integer, sign))
+            }
             SignOperation::Clear => masked(0, !sign),
             SignOperation::Copy => build.binary(Opcode::LLVMOr, masked(0, !sign), masked(1, sign)),
         };
@@ -97,7 +102,9 @@ fn hide_integer_source(cast: Instruction) {
         _ => false,
     };
     if matches!(source.ty().integer_bits(), Some(16 | 32 | 64))
-        && source.as_instruction().is_some_and(|source| !is_plain(source))
+        && source
+            .as_instruction()
+            .is_some_and(|source| !is_plain(source))
     {
         cast.set_operand(0, opaque(&Builder::before(cast), source));
     }
@@ -139,9 +146,20 @@ fn disguise_clamp(select: Instruction) -> Option<()> {
     };
     let bound = bound.as_f64()? as f32;
     let neighbour = Some(step(bound)).filter(|&neighbour| neighbour != bound)?;
-    let (build, neighbour) = (Builder::before(select), Value::float(x.ty(), neighbour.into()));
+    let (build, neighbour) = (
+        Builder::before(select),
+        Value::float(x.ty(), neighbour.into()),
+    );
     // SAFETY: both are floats of one type.
-    let test = unsafe { call!(core::LLVMBuildFCmp(build.0, predicate, x.0, neighbour.0, UNNAMED)) };
+    let test = unsafe {
+        call!(core::LLVMBuildFCmp(
+            build.0,
+            predicate,
+            x.0,
+            neighbour.0,
+            UNNAMED
+        ))
+    };
     select.set_operand(0, Value(test));
     Some(())
 }

@@ -60,10 +60,12 @@ impl Observed {
 }
 
 fn floats_used(user: Instruction, how: Use) -> impl Iterator<Item = Value> {
-    (0..).zip(user.operands()).filter_map(move |(index, operand)| {
-        let is_float = operand.ty().float_bits().is_some();
-        (is_float && use_of(user, index) == how).then_some(operand)
-    })
+    (0..)
+        .zip(user.operands())
+        .filter_map(move |(index, operand)| {
+            let is_float = operand.ty().float_bits().is_some();
+            (is_float && use_of(user, index) == how).then_some(operand)
+        })
 }
 
 fn use_of(user: Instruction, index: u32) -> Use {
@@ -97,9 +99,13 @@ fn is_arithmetic_call(call: Call) -> bool {
         // One instruction alone: `min.xorsign` reads signs, and `cvt.f32.f32` copies.
         let mut parts = text.trim_start().split(['.', ' ']);
         let is_exception = text.contains("xorsign") || text.contains("cvt.f");
-        return parts.next().is_some_and(is_listed) && text.matches(';').count() == 1 && !is_exception;
+        return parts.next().is_some_and(is_listed)
+            && text.matches(';').count() == 1
+            && !is_exception;
     }
     let name = call.callee().name();
     CUDA_SHIMS.iter().any(|prefix| name.starts_with(prefix))
-        && !BITWISE_SHIMS.split_whitespace().any(|part| name.contains(part))
+        && !BITWISE_SHIMS
+            .split_whitespace()
+            .any(|part| name.contains(part))
 }

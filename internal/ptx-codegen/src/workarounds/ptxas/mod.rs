@@ -2,6 +2,7 @@
 //!
 //! They are worked around in the linked module, and always: the driver has a ptxas of its own.
 
+mod known_signs;
 mod narrow;
 mod remote_atomics;
 
@@ -10,11 +11,16 @@ use ptx_text::{Instruction, Module, Statement};
 /// Replaces each instruction that some ptxas miscompiles by a sequence that all get right.
 pub fn work_around_ptxas(module: &mut Module) {
     let remote_atomics = remote_atomics::Reach::of(module);
-    let replacement = |instruction: &Instruction| {
-        narrow::widened(instruction).or_else(|| remote_atomics.looped(instruction))
-    };
-    for body in module.functions_mut().filter_map(|f| f.body.as_mut()) {
-        replace(body, &replacement);
+    for function in module.functions_mut() {
+        let signs = known_signs::Registers::of(function);
+        let replacement = |instruction: &Instruction| {
+            narrow::widened(instruction)
+                .or_else(|| signs.disguised(instruction))
+                .or_else(|| remote_atomics.looped(instruction))
+        };
+        if let Some(body) = &mut function.body {
+            replace(body, &replacement);
+        }
     }
 }
 
