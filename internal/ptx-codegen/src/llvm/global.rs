@@ -11,7 +11,7 @@ use super::value::{Value, subtype};
 
 subtype! {
     /// A function or a variable.
-    Global: Value, as_global if LLVMIsAGlobalObject
+    Global: Value
 }
 subtype!(Function: Global, as_function if LLVMIsAFunction);
 subtype!(Variable: Global, as_variable if LLVMIsAGlobalVariable);
@@ -150,10 +150,6 @@ impl Function {
                 kind
             ))
         }
-    }
-
-    pub fn erase(self) {
-        unsafe { call!(core::LLVMDeleteFunction(self.raw())) }
     }
 }
 

@@ -74,12 +74,6 @@ impl Instruction {
         Block(unsafe { call!(core::LLVMGetInstructionParent(self.raw())) })
     }
 
-    /// The instruction after it in its block.
-    pub fn next(self) -> Option<Instruction> {
-        let next = non_null(unsafe { call!(core::LLVMGetNextInstruction(self.raw())) })?;
-        Some(unsafe { Instruction::from_raw(next) })
-    }
-
     pub fn set_operand(self, index: u32, value: Value) {
         assert!(
             self.operand(index).ty() == value.ty(),

@@ -15,7 +15,7 @@ pub(crate) struct Value(pub LLVMValueRef);
 
 /// Declares a handle for one kind of `$parent`, and the method of [`Value`] that tests for it.
 macro_rules! subtype {
-    ($(#[$doc:meta])* $name:ident: $parent:ident, $method:ident if $test:ident) => {
+    ($(#[$doc:meta])* $name:ident: $parent:ident $(, $method:ident if $test:ident)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         pub(crate) struct $name(pub(super) $parent);
@@ -37,12 +37,12 @@ macro_rules! subtype {
             }
         }
 
-        impl Value {
+        $(impl Value {
             pub fn $method(self) -> Option<$name> {
                 // SAFETY: LLVM gives null for a value of another kind.
                 unsafe { non_null(call!(core::$test(self.0))).map(|raw| $name::from_raw(raw)) }
             }
-        }
+        })?
     };
 }
 pub(super) use subtype;
@@ -100,10 +100,6 @@ impl Value {
                 1
             ))
         })
-    }
-
-    pub fn zero(ty: Type) -> Value {
-        Value(unsafe { call!(core::LLVMConstNull(ty.0)) })
     }
 
     pub fn poison(ty: Type) -> Value {

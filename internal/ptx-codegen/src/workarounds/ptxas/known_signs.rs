@@ -115,7 +115,7 @@ fn constants(instruction: &Instruction) -> impl Iterator<Item = i64> {
         .operands
         .iter()
         .filter_map(|operand| match operand {
-            Operand::Constant(Constant::Int(number)) => Some(*number as i64),
+            Operand::Constant(Constant::Int(number)) => Some(*number),
             _ => None,
         })
 }
