@@ -5,16 +5,12 @@
 #[macro_use]
 #[path = "kernels/cases.rs"]
 mod cases;
-#[path = "kernels/atomic_cells.rs"]
-mod atomic_cells;
 #[path = "kernels/data.rs"]
 mod data;
 #[path = "kernels/floats.rs"]
 mod floats;
 #[path = "kernels/integers.rs"]
 mod integers;
-
-mod atomics;
 
 use std::sync::OnceLock;
 

@@ -13,7 +13,7 @@ macro_rules! float {
             const SIGN: $bits = 1 << (<$bits>::BITS - 1);
 
             pub fn float(bits: u64) -> $float {
-                $float::from_bits(bits as $bits)
+                black_box($float::from_bits(bits as $bits))
             }
 
             /// The bits of `x`, after it has really been a float.
