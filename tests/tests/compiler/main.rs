@@ -24,7 +24,7 @@ use cases::Case;
 const TARGETS: [Target; 2] = [Target::SM_75, Target::SM_90A];
 
 fn device() -> Device {
-    Device::new().unwrap()
+    ptx_tests::device()
 }
 
 fn load(device: &Device, target: Target) -> Module {
