@@ -1,59 +1,15 @@
 //! The emulated device.
 
-use crate::memory::{Budget, Memory, Owner};
-use crate::{Error, Launch, Module, exec};
-
-/// How kernels are run: `Options::default().seed(7).checks(false)`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Options {
-    /// Whether to look for races and uninitialised memory. Other faults are always reported.
-    pub checks: bool,
-    /// 0 runs warps and blocks in order; any other value picks a repeatable interleaving.
-    pub seed: u64,
-    /// The most warp instructions that one block may run.
-    pub step_limit: u64,
-    /// The most bytes of the host's memory for allocations, threads and checks together.
-    pub memory_limit: u64,
-    /// How many cores run independent blocks; 0 for all.
-    pub threads: usize,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Options {
-            checks: true,
-            seed: 0,
-            step_limit: 200_000_000,
-            memory_limit: 8 << 30,
-            threads: 0,
-        }
-    }
-}
-
-macro_rules! setters {
-    ($($field:ident: $ty:ty),*) => {
-        impl Options {$(
-            #[doc = concat!("Sets [`", stringify!($field), "`](#structfield.", stringify!($field), ").")]
-            #[must_use]
-            pub fn $field(self, $field: $ty) -> Self {
-                Options { $field, ..self }
-            }
-        )*}
-    };
-}
-
-setters!(checks: bool, seed: u64, step_limit: u64, memory_limit: u64, threads: usize);
-
-/// What a launch did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Statistics {
-    /// The warp instructions that were run.
-    pub steps: u64,
-    /// The bytes that counted towards [`Options::memory_limit`].
-    pub memory: u64,
-}
+use crate::error::Error;
+use crate::footprint::Footprint;
+use crate::launch::Launch;
+use crate::loaded::Loaded;
+use crate::memory::{Memory, Owner};
+use crate::module::Module;
+use crate::options::{Options, Statistics};
+use crate::program::Program;
+use crate::run::Job;
+use std::sync::Arc;
 
 /// One emulated GPU and its memory.
 #[derive(Default)]
@@ -61,6 +17,7 @@ pub struct Emulator {
     options: Options,
     memory: Memory,
     output: Vec<u8>,
+    footprint: Footprint,
 }
 
 impl Emulator {
@@ -80,13 +37,18 @@ impl Emulator {
     /// Parses PTX and gives its variables their memory. Kernels are decoded when first launched.
     pub fn load(&mut self, ptx: &str) -> Result<Module, Error> {
         let tree = ptx.parse().map_err(Error::Syntax)?;
-        Module::load(tree, &mut self.memory, self.options.memory_limit)
+        Loaded::new(tree, &mut self.memory, self.options.memory_limit).map(Module::new)
     }
 
     /// Allocates zeroed global memory and returns its address.
     pub fn allocate(&mut self, bytes: usize) -> Result<u64, Error> {
         let limit = self.options.memory_limit;
-        self.memory.allocate(bytes as u64, Owner::Host, limit)
+        self.memory.allocate(bytes as u64, Owner::Host(None), limit)
+    }
+
+    /// Makes reports call the allocation that holds `address` by this name.
+    pub fn name_allocation(&mut self, address: u64, name: &str) {
+        self.memory.name(address, name);
     }
 
     /// Frees what [`allocate`](Self::allocate) returned. Its address is never used again.
@@ -116,16 +78,56 @@ impl Emulator {
         launch: &Launch,
         arguments: &[&[u8]],
     ) -> Result<Statistics, Error> {
-        if !module.belongs_to(&self.memory) {
-            let message = "the module was loaded by another emulator";
-            return Err(Error::Launch(message.into()));
+        let program = self.program(module, kernel)?;
+        let (shape, parameters) = (launch.check(&program)?, program.pack(arguments)?);
+        let options = self
+            .options
+            .clone()
+            .stack_limit(launch.stack_bytes.unwrap_or(self.options.stack_limit));
+        let stack = u64::from(options.stack_limit.max(program.stack_bytes));
+        if stack > ptx_abi::stack::MOST_BYTES {
+            let most = ptx_abi::stack::MOST_BYTES;
+            return Err(Error::Launch(format!(
+                "a thread needs a stack of {stack} bytes, but the most is {most}"
+            )));
         }
-        let program = module.program(kernel)?;
-        let shape = launch.check(&program)?;
-        self.memory.begin_launch(&program.pack(arguments)?);
-        let budget = Budget::new(self.memory.used(), self.options.memory_limit);
-        let context = exec::Context::new(&program, shape, &self.memory, &self.options, budget);
-        context.run(&mut self.output).map_err(|error| *error)
+        self.memory.begin_launch(&parameters);
+        let job = Job {
+            program: &program,
+            shape,
+            memory: &self.memory,
+            parameters: &parameters,
+        };
+        let outcome = job.run(&options).map_err(|error| *error)?;
+        self.output.extend(outcome.output);
+        self.footprint = outcome.footprint;
+        outcome.result.map_err(|error| *error)
+    }
+
+    fn program(&self, module: &Module, kernel: &str) -> Result<Arc<Program>, Error> {
+        match module.belongs_to(&self.memory) {
+            true => module.program(kernel),
+            false => Err(Error::Launch(
+                "the module was loaded by another emulator".into(),
+            )),
+        }
+    }
+
+    /// How many blocks of a launch one of the GPU's [`MULTIPROCESSORS`](crate::MULTIPROCESSORS) holds at once.
+    pub fn resident_blocks(
+        &self,
+        module: &Module,
+        kernel: &str,
+        launch: &Launch,
+    ) -> Result<u32, Error> {
+        Ok(launch
+            .check(&*self.program(module, kernel)?)?
+            .resident_blocks())
+    }
+
+    /// What the last launch accessed, if [`Options::footprint`] was on.
+    pub fn footprint(&self) -> &Footprint {
+        &self.footprint
     }
 
     /// Takes what kernels have printed so far, block by block, also after a fault.

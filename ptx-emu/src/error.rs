@@ -1,6 +1,9 @@
 //! Why the emulator refused something, or stopped.
 
-use crate::{Fault, Site};
+use crate::fault::{Fault, FaultKind, Site};
+
+/// The error is boxed to keep the interpreter's results small.
+pub type Result<T> = std::result::Result<T, Box<Error>>;
 
 /// Why the emulator refused something, or stopped a kernel.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -67,6 +70,24 @@ impl Error {
             Error::Fault(fault) => Some(fault),
             _ => None,
         }
+    }
+
+    pub(crate) fn is(&self, kind: FaultKind) -> bool {
+        self.fault().is_some_and(|fault| fault.kind == kind)
+    }
+
+    pub(crate) fn of(
+        kind: FaultKind,
+        message: String,
+        site: Site,
+        other: Option<Site>,
+    ) -> Box<Self> {
+        Box::new(Error::Fault(Box::new(Fault {
+            kind,
+            message,
+            site,
+            other,
+        })))
     }
 
     pub(crate) fn invalid(line: u32, message: impl Into<String>) -> Self {

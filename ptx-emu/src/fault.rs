@@ -25,7 +25,7 @@ pub enum FaultKind {
     OutOfBounds,
     /// An address that is not a multiple of what the access needs.
     Misaligned,
-    /// Shared memory that nothing wrote decides a branch, an address or a result.
+    /// Shared or local memory that nothing wrote decides a branch, an address or a result.
     Uninitialised,
     /// Two accesses, one of them a write, that nothing orders.
     Race,
@@ -54,6 +54,8 @@ pub struct Site {
     pub source: Vec<SourceLine>,
     /// The line of the PTX, from 1.
     pub ptx_line: u32,
+    /// The [seed](crate::Options::seed) of the schedule that led here.
+    pub seed: u64,
 }
 
 /// A line of Rust or C++.
@@ -93,7 +95,13 @@ impl Display for Fault {
             };
             write!(f, "\n  {role} at {other}")?;
         }
-        details.lines().try_for_each(|line| write!(f, "\n  {line}"))
+        details
+            .lines()
+            .try_for_each(|line| write!(f, "\n  {line}"))?;
+        match self.site.seed {
+            0 => Ok(()),
+            seed => write!(f, "\n  with seed {seed}"),
+        }
     }
 }
 

@@ -1,10 +1,9 @@
 //! The shape of a launch, and the limits that an H100 puts on it.
 
-use crate::Error;
+use crate::error::Error;
 use crate::memory::SHARED_LIMIT;
 use crate::program::Program;
-
-pub const MULTIPROCESSORS: u32 = 132;
+use crate::shape::Shape;
 
 /// How many threads run a kernel, and how they are grouped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,26 +12,14 @@ pub struct Launch {
     block: [u32; 3],
     cluster: Option<[u32; 3]>,
     shared_bytes: u32,
-}
-
-/// A launch that the GPU would accept.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub cluster: [u32; 3],
-    pub explicit_cluster: bool,
-    pub dynamic_shared: u32,
+    cooperative: bool,
+    pub(crate) stack_bytes: Option<u32>,
+    registers: Option<u32>,
 }
 
 fn volume(extent: [u32; 3]) -> u64 {
     let sides = extent.into_iter();
     sides.fold(1, |volume, side| volume.saturating_mul(side.into()))
-}
-
-/// The coordinates of the element at `index`, with x fastest.
-fn unflatten(index: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
-    [index % x, index / x % y, index / x / y]
 }
 
 impl Launch {
@@ -43,6 +30,9 @@ impl Launch {
             block,
             cluster: None,
             shared_bytes: 0,
+            cooperative: false,
+            stack_bytes: None,
+            registers: None,
         }
     }
 
@@ -55,6 +45,24 @@ impl Launch {
     /// Gives each block dynamic shared memory.
     pub fn shared_bytes(mut self, bytes: u32) -> Self {
         self.shared_bytes = bytes;
+        self
+    }
+
+    /// Runs all blocks at once, so that they can synchronise the grid. They must all fit on the GPU.
+    pub fn cooperative(mut self) -> Self {
+        self.cooperative = true;
+        self
+    }
+
+    /// Sets each thread's stack, in place of [`Options::stack_limit`](crate::Options::stack_limit).
+    pub fn stack_bytes(mut self, bytes: u32) -> Self {
+        self.stack_bytes = Some(bytes);
+        self
+    }
+
+    /// Says how many registers ptxas gives each thread, which limits the blocks that run at once.
+    pub fn registers(mut self, registers: u32) -> Self {
+        self.registers = Some(registers);
         self
     }
 
@@ -125,59 +133,25 @@ impl Launch {
             shared <= SHARED_LIMIT.into(),
             "a block needs {shared} bytes of shared memory, but the most is {SHARED_LIMIT}"
         );
-        Ok(Shape {
+        let shape = Shape {
             grid,
             block,
             cluster,
             explicit_cluster: explicit.is_some(),
+            cooperative: self.cooperative,
+            static_shared: program.shared.declared,
             dynamic_shared: self.shared_bytes,
-        })
-    }
-}
-
-/// Blocks are numbered cluster by cluster, and by rank within one.
-impl Shape {
-    pub fn threads(&self) -> u32 {
-        self.block.iter().product()
-    }
-
-    pub fn warps(&self) -> usize {
-        self.threads().div_ceil(32) as usize
-    }
-
-    pub fn ranks(&self) -> u32 {
-        self.cluster.iter().product()
-    }
-
-    pub fn cluster_grid(&self) -> [u32; 3] {
-        std::array::from_fn(|axis| self.grid[axis] / self.cluster[axis])
-    }
-
-    pub fn clusters(&self) -> u32 {
-        self.cluster_grid().iter().product()
-    }
-
-    pub fn thread_id(&self, thread: u32) -> [u32; 3] {
-        unflatten(thread, self.block)
-    }
-
-    pub fn cluster_id(&self, block: u32) -> [u32; 3] {
-        unflatten(block / self.ranks(), self.cluster_grid())
-    }
-
-    pub fn id_in_cluster(&self, block: u32) -> [u32; 3] {
-        unflatten(block % self.ranks(), self.cluster)
-    }
-
-    pub fn block_id(&self, block: u32) -> [u32; 3] {
-        let (outer, inner) = (self.cluster_id(block), self.id_in_cluster(block));
-        std::array::from_fn(|axis| outer[axis] * self.cluster[axis] + inner[axis])
-    }
-
-    /// How many clusters the GPU can hold at once, registers aside.
-    pub fn resident_clusters(&self, static_shared: u32) -> usize {
-        let by_shared = (SHARED_LIMIT + 1024) / (static_shared + self.dynamic_shared + 1024);
-        let blocks = by_shared.min(64 / self.warps() as u32).min(32);
-        (blocks * MULTIPROCESSORS / self.ranks()) as usize
+            registers: self.registers,
+        };
+        require!(
+            shape.resident_blocks() > 0,
+            "a block of {threads} threads needs more registers than a multiprocessor has"
+        );
+        let (blocks, most) = (volume(grid), shape.resident_clusters() as u64 * blocks);
+        require!(
+            !self.cooperative || blocks <= most,
+            "a cooperative launch has {blocks} blocks, but the GPU holds at most {most} of them at once"
+        );
+        Ok(shape)
     }
 }

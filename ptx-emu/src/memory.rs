@@ -1,9 +1,12 @@
 //! Global memory, and the layout of the generic address space.
 //!
 //! Each allocation stands alone in the middle of a 64 GiB slot, so an address names its allocation
-//! at once, even when it has run far past either end.
+//! at once, even when it has run far past either end. No two start at the same offset in their
+//! slots, so that an index with a stray high bit does not land in the next.
 
-use crate::Error;
+use crate::error::Error;
+use std::alloc::Layout;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 const SLOT_BITS: u32 = 36;
@@ -30,8 +33,9 @@ pub const SHARED_LIMIT: u32 = 227 << 10;
 /// A shared address holds its block's rank in the cluster from this bit up.
 pub const RANK_SHIFT: u32 = 24;
 
-const fn slot_address(slot: usize) -> u64 {
-    (slot as u64) << SLOT_BITS | SLOT_MIDDLE
+pub const fn slot_address(slot: usize) -> u64 {
+    let scatter = ((slot as u64).wrapping_mul(0x9E37) & 0xFFFF) << 18;
+    ((slot as u64) << SLOT_BITS | SLOT_MIDDLE) - scatter
 }
 
 pub fn slot_of(address: u64) -> usize {
@@ -40,10 +44,12 @@ pub fn slot_of(address: u64) -> usize {
 
 #[derive(Clone, PartialEq)]
 pub enum Owner {
-    Host,
+    /// With the name that the host has given it.
+    Host(Option<String>),
     Freed,
     Variable(String),
-    Constants,
+    /// With the bytes and name of each, in order.
+    Constants(Vec<(Range<usize>, String)>),
     Parameters,
     Driver,
 }
@@ -55,14 +61,40 @@ pub struct Allocation {
     pub owner: Owner,
 }
 
+/// Zeros that take no memory until they are written, or `None` if the system refuses them.
+fn zeroed_words(count: usize) -> Option<Box<[AtomicU32]>> {
+    if count == 0 {
+        return Some(Box::default());
+    }
+    // SAFETY: the layout has a size.
+    let words = unsafe { std::alloc::alloc_zeroed(Layout::array::<AtomicU32>(count).ok()?) };
+    let slice = std::ptr::slice_from_raw_parts_mut(words.cast(), count);
+    // SAFETY: the global allocator gave it for the slice's layout, and zero is an `AtomicU32`.
+    (!words.is_null()).then(|| unsafe { Box::from_raw(slice) })
+}
+
 impl Allocation {
-    fn new(len: usize, owner: Owner) -> Self {
+    /// For the few bytes that the emulator needs for itself.
+    fn small(len: usize, owner: Owner) -> Self {
         let words = (0..len.div_ceil(4)).map(|_| AtomicU32::new(0)).collect();
         Allocation { words, len, owner }
     }
 
+    #[inline]
     pub fn is_read_only(&self) -> bool {
-        matches!(self.owner, Owner::Constants | Owner::Parameters)
+        matches!(self.owner, Owner::Constants(_) | Owner::Parameters)
+    }
+
+    /// The constant that is nearest to `offset`, if this allocation holds constants.
+    pub fn constant_near(&self, offset: i64) -> Option<&(Range<usize>, String)> {
+        let Owner::Constants(constants) = &self.owner else {
+            return None;
+        };
+        let next = constants.partition_point(|(bytes, _)| (bytes.end as i64) <= offset);
+        let near = &constants[next.saturating_sub(1)..constants.len().min(next + 1)];
+        near.iter().min_by_key(|(bytes, _)| {
+            (bytes.start as i64 - offset).max(offset + 1 - bytes.end as i64)
+        })
     }
 
     pub fn read(&self, offset: usize, bytes: &mut [u8]) {
@@ -100,14 +132,22 @@ impl Allocation {
         }
     }
 
-    pub fn describe(&self) -> String {
-        match &self.owner {
-            Owner::Host | Owner::Driver => format!("an allocation of {} bytes", self.len),
-            Owner::Freed => "an allocation that was freed".into(),
-            Owner::Variable(name) => format!("`{name}`, which has {} bytes", self.len),
-            Owner::Constants => format!("the module's {} bytes of constants", self.len),
-            Owner::Parameters => format!("the kernel's {} bytes of parameters", self.len),
+    /// A place in words that follow "at".
+    pub fn describe(&self, offset: i64) -> String {
+        if let Some((bytes, name)) = self.constant_near(offset) {
+            let (offset, len) = (offset - bytes.start as i64, bytes.len());
+            return format!("offset {offset} of constant `{name}`, which has {len} bytes");
         }
+        let len = self.len;
+        let whole = match &self.owner {
+            Owner::Host(Some(name)) => format!("buffer `{name}`, which has {len} bytes"),
+            Owner::Host(None) | Owner::Driver => format!("an allocation of {len} bytes"),
+            Owner::Freed => "an allocation that was freed".into(),
+            Owner::Variable(name) => format!("`{name}`, which has {len} bytes"),
+            Owner::Constants(_) => "the module's constants, of which there are none".into(),
+            Owner::Parameters => format!("the kernel's {len} bytes of parameters"),
+        };
+        format!("offset {offset} of {whole}")
     }
 }
 
@@ -123,7 +163,9 @@ impl Default for Memory {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Memory {
             identity: NEXT.fetch_add(1, Relaxed),
-            slots: (0..3).map(|_| Allocation::new(0, Owner::Driver)).collect(),
+            slots: (0..3)
+                .map(|_| Allocation::small(0, Owner::Driver))
+                .collect(),
             used: 0,
         }
     }
@@ -147,17 +189,25 @@ impl Memory {
             let message = format!("cannot allocate {len} bytes; the most at once is {SLOT_MIDDLE}");
             return Err(Error::Memory(message));
         }
+        let words =
+            zeroed_words(len.div_ceil(4) as usize).ok_or_else(|| refused(len, "an allocation"))?;
         self.used += len;
-        self.slots.push(Allocation::new(len as usize, owner));
+        self.slots.push(Allocation {
+            words,
+            len: len as usize,
+            owner,
+        });
         Ok(slot_address(self.slots.len() - 1))
     }
 
     pub fn free(&mut self, address: u64) -> Result<(), Error> {
         let slot = slot_of(address);
         match self.slots.get_mut(slot) {
-            Some(found) if found.owner == Owner::Host && address == slot_address(slot) => {
+            Some(found)
+                if matches!(found.owner, Owner::Host(_)) && address == slot_address(slot) =>
+            {
                 self.used -= found.len as u64;
-                *found = Allocation::new(0, Owner::Freed);
+                *found = Allocation::small(0, Owner::Freed);
                 Ok(())
             }
             _ => Err(Error::Memory(format!(
@@ -166,11 +216,43 @@ impl Memory {
         }
     }
 
+    pub fn name(&mut self, address: u64, name: &str) {
+        if let Some(Allocation {
+            owner: Owner::Host(known),
+            ..
+        }) = self.slots.get_mut(slot_of(address))
+            && known.as_deref() != Some(name)
+        {
+            *known = Some(name.into());
+        }
+    }
+
+    /// A copy of all that kernels can write.
+    pub fn save(&self) -> Result<Vec<Vec<u8>>, Error> {
+        let copy = |allocation: &Allocation| {
+            let (mut bytes, len) = (Vec::new(), allocation.len);
+            bytes
+                .try_reserve_exact(len)
+                .map_err(|_| refused(len as u64, "a copy of the memory"))?;
+            bytes.resize(len, 0);
+            allocation.read(0, &mut bytes);
+            Ok(bytes)
+        };
+        self.slots.iter().map(copy).collect()
+    }
+
+    pub fn restore(&self, saved: &[Vec<u8>]) {
+        self.slots
+            .iter()
+            .zip(saved)
+            .for_each(|(allocation, bytes)| allocation.write(0, bytes));
+    }
+
     pub fn begin_launch(&mut self, parameters: &[u8]) {
-        let allocation = Allocation::new(parameters.len(), Owner::Parameters);
+        let allocation = Allocation::small(parameters.len(), Owner::Parameters);
         allocation.write(0, parameters);
         self.slots[slot_of(PARAMETERS)] = allocation;
-        self.slots[slot_of(GRID_WORKSPACE)] = Allocation::new(8, Owner::Driver);
+        self.slots[slot_of(GRID_WORKSPACE)] = Allocation::small(8, Owner::Driver);
     }
 
     /// The allocation that holds all `len` bytes, and their offset in it.
@@ -179,6 +261,11 @@ impl Memory {
         let slot = slot_of(address);
         let allocation = self.slots.get(slot)?;
         let offset = address.checked_sub(slot_address(slot))? as usize;
+        if let Owner::Constants(_) = allocation.owner {
+            let (bytes, _) = allocation.constant_near(offset as i64)?;
+            return (bytes.start <= offset && len <= bytes.end.checked_sub(offset)?)
+                .then_some((allocation, offset));
+        }
         (len <= allocation.len.checked_sub(offset)?).then_some((allocation, offset))
     }
 
@@ -194,13 +281,21 @@ impl Memory {
         let slot = slot_of(address);
         match self.slots.get(slot).filter(|_| slot != 0) {
             Some(allocation) => {
-                let offset = address.wrapping_sub(slot_address(slot)) as i64;
-                format!("offset {offset} of {}", allocation.describe())
+                allocation.describe(address.wrapping_sub(slot_address(slot)) as i64)
             }
             None => format!("address {address:#x}, which is in no allocation"),
         }
     }
 }
+
+fn refused(bytes: u64, purpose: &str) -> Error {
+    Error::Memory(format!(
+        "out of memory: the system refuses {bytes} bytes for {purpose}"
+    ))
+}
+
+/// How much a launch takes between two questions to the system.
+const PROBE_BYTES: u64 = 32 << 20;
 
 /// Counts the host memory that a launch takes.
 pub struct Budget {
@@ -216,18 +311,20 @@ impl Budget {
 
     pub fn take(&self, bytes: usize, purpose: &'static str) -> Result<(), Box<Error>> {
         let (bytes, limit) = (bytes as u64, self.limit);
-        match self.used.fetch_add(bytes, Relaxed) + bytes <= limit {
-            true => Ok(()),
-            false => Err(Box::new(Error::MemoryLimit { limit, purpose })),
+        let before = self.used.fetch_add(bytes, Relaxed);
+        if before + bytes > limit {
+            return Err(Box::new(Error::MemoryLimit { limit, purpose }));
         }
+        // A small allocation that fails aborts the process, so ask for room ahead of them.
+        let room = bytes + 4 * PROBE_BYTES;
+        if (before + bytes) / PROBE_BYTES != before / PROBE_BYTES {
+            let probe = std::hint::black_box(zeroed_words(room as usize / 4));
+            probe.ok_or_else(|| refused(room, purpose))?;
+        }
+        Ok(())
     }
 
     pub fn used(&self) -> u64 {
         self.used.load(Relaxed)
-    }
-
-    /// Starts again, with only the allocations counted.
-    pub fn restart(&self, used: u64) {
-        self.used.store(used, Relaxed);
     }
 }

@@ -288,6 +288,141 @@ fn a_grid_barrier_needs_every_block_to_fit() {
 }
 
 #[test]
+fn a_cooperative_launch_must_fit_on_the_gpu() {
+    let ptx = kernel("", "mov.u32 r0, %envreg2; setp.eq.u32 p, r0, 0; @p trap;");
+    for (launch, most) in [
+        (
+            &(|blocks| launch(blocks, 1024)) as &dyn Fn(u32) -> Launch,
+            264,
+        ),
+        (&|blocks| launch(blocks, 1).shared_bytes(120 << 10), 132),
+        (&|blocks| launch(blocks, 256).registers(80), 396),
+    ] {
+        run(&ptx, launch(most).cooperative(), |_| {}).unwrap();
+        assert_has(
+            &refusal(&ptx, launch(most + 1).cooperative()),
+            &format!("at most {most} of them"),
+        );
+    }
+    assert_has(&refusal(&ptx, launch(1, 1)), "needs a cooperative launch");
+}
+
+#[test]
+fn the_stack_limit_is_the_launchs_the_devices_or_the_modules() {
+    let descend =
+        ".func (.reg .b32 y) descend(.reg .b32 x) { .reg .pred p; .reg .b32 z; mov.u32 y, 0;
+        setp.eq.u32 p, x, 0; @p ret; sub.u32 z, x, 1; call (y), descend, (z); add.u32 y, y, x; }";
+    let body = "mov.u32 r0, 1000; call (r1), descend, (r0); st.u32 [out], r1;";
+    let (ptx, one) = (kernel(descend, body), launch(1, 1));
+    assert_has(&refusal(&ptx, one), "overflows its 1024 bytes");
+    assert_has(
+        &refusal(&ptx, one.stack_bytes(8192)),
+        "overflows its 8192 bytes",
+    );
+    assert_has(
+        &refusal(&ptx, one.stack_bytes(1 << 20)),
+        "the most is 523264",
+    );
+    let asks = format!(".global .u32 {} = 16384; {descend}", ptx_abi::stack::LIMIT);
+    for out in [
+        run(&ptx, one.stack_bytes(16384), |_| {}),
+        run(&ptx, one, |options| options.stack_limit = 16384),
+        run(&kernel(&asks, body), one, |_| {}),
+    ] {
+        assert_eq!(out.unwrap()[0], 500_500);
+    }
+    assert_has(
+        &refusal(&kernel("", "alloca.u64 w0, 2000;"), one),
+        "overflows its 1024 bytes",
+    );
+}
+
+#[test]
+fn many_schedules_find_the_seed_that_fails() {
+    let ticket = "atom.global.add.u32 r0, [out], 1; setp.ne.u32 p, r0, t;";
+    let (assumes_order, fair) = (
+        kernel("", &format!("{ticket} @p trap;")),
+        kernel("", ticket),
+    );
+    run(&assumes_order, launch(1, 64), |_| {}).unwrap();
+    let error = run(&assumes_order, launch(1, 64), |options| {
+        options.schedules = 20
+    })
+    .unwrap_err();
+    let seed = error.fault().unwrap().site.seed;
+    assert_has(&error.to_string(), &format!("with seed {seed}"));
+    assert_eq!(
+        run(&assumes_order, launch(1, 64), |options| options.seed = seed),
+        Err(error)
+    );
+    assert_eq!(
+        run(&fair, launch(1, 64), |options| options.schedules = 20).unwrap()[0],
+        64
+    );
+}
+
+#[test]
+fn polling_is_a_deadlock_only_if_it_cannot_give_up() {
+    let padding = "add.u32 r2, r2, 1;".repeat(100);
+    let ptx = kernel(
+        "",
+        &format!(
+            "again: ld.volatile.global.u32 r0, [out]; {padding} add.u32 r1, r1, 1;
+         setp.eq.u32 p, r0, 0; setp.lt.and.u32 p, r1, 90000, p; @p bra again;"
+        ),
+    );
+    run(&ptx, launch(1, 1), |_| {}).unwrap();
+    let error = run(&ptx, launch(1, 1), |options| options.step_limit = 100_000).unwrap_err();
+    assert_has(&error.to_string(), "if a loop would give up later");
+}
+
+#[test]
+fn a_swap_of_one_byte_touches_no_other() {
+    let mut emulator = Emulator::new(Options::default().footprint(true));
+    let body =
+        "{ .reg .b64 __ptx_byte_address; cvt.u64.u32 w0, t; add.u64 __ptx_byte_address, out, w0;
+        and.b64 w1, __ptx_byte_address, -4; atom.global.cas.b32 r0, [w1], 0, 0x04030201; }";
+    let (module, out) = (
+        emulator.load(&kernel("", body)).unwrap(),
+        emulator.allocate(3).unwrap(),
+    );
+    emulator
+        .launch(&module, "k", &launch(1, 3), &[&out.to_le_bytes()])
+        .unwrap();
+    let mut bytes = [0; 3];
+    emulator.read(out, &mut bytes).unwrap();
+    assert_eq!(bytes, [1, 2, 3]);
+    assert_eq!(
+        emulator.footprint().atomics,
+        std::slice::from_ref(&(out..out + 3))
+    );
+    emulator.name_allocation(out, "flags");
+    let error = emulator
+        .launch(&module, "k", &launch(1, 4), &[&out.to_le_bytes()])
+        .unwrap_err();
+    assert_has(&error.to_string(), "offset 3 of buffer `flags`");
+}
+
+#[test]
+fn a_footprint_has_what_all_cores_read_and_wrote() {
+    let body = "mov.u32 r0, %ctaid.x; mad.wide.u32 own, r0, 256, own; ld.u32 r1, [out+8000]; st.u32 [own], r1;";
+    let mut emulator = Emulator::new(Options::default().footprint(true).threads(2));
+    let (module, out) = (
+        emulator.load(&kernel("", body)).unwrap(),
+        emulator.allocate(8004).unwrap(),
+    );
+    emulator
+        .launch(&module, "k", &launch(20, 40), &[&out.to_le_bytes()])
+        .unwrap();
+    let rows = Vec::from_iter((0..20).map(|block| out + 256 * block..out + 256 * block + 160));
+    assert_eq!(emulator.footprint().writes, rows);
+    assert_eq!(
+        emulator.footprint().reads,
+        std::slice::from_ref(&(out + 8000..out + 8004))
+    );
+}
+
+#[test]
 fn tensor_maps_are_checked_as_the_driver_checks_them() {
     let good = Layout {
         element: Element::U16,

@@ -320,7 +320,7 @@ pub(super) fn copysign(m: &mut Modifiers) -> Decoded<Op> {
 }
 
 /// The smaller or the larger of two floats.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Extremum {
     pub format: Format,
     pub max: bool,

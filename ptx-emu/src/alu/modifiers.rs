@@ -123,6 +123,11 @@ impl<'a> Modifiers<'a> {
         }
     }
 
+    /// Claims every modifier, for an instruction that another decoder has judged or that does nothing.
+    pub fn claim_all(&mut self) {
+        self.rest.clear();
+    }
+
     /// Fails if a modifier went unclaimed.
     pub fn finish(&self) -> Decoded<()> {
         match self.rest.first() {

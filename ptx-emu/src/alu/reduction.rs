@@ -5,9 +5,10 @@ use ptx_float::Format;
 use super::float::{self, Extremum, Output};
 use super::modifiers::{DecodeError, Modifiers};
 use super::types::{Float, Int, Type, low_mask};
+use crate::lanes::{from_bytes, to_bytes};
 
 /// How a value in memory, or a running result, takes in an operand.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reduction {
     operation: Operation,
     bits: u32,
@@ -15,7 +16,7 @@ pub struct Reduction {
     is_bulk: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Operation {
     Int(Operator, Int),
     FloatAdd(Float),
@@ -93,6 +94,17 @@ impl Reduction {
         match self.operation {
             Operation::FloatExtremum(..) => self.apply(value, value, false),
             Operation::Int(..) | Operation::FloatAdd(_) => value & low_mask(self.bits),
+        }
+    }
+
+    /// Combines `operands` into `memory`, element by element.
+    pub(crate) fn combine(&self, memory: &mut [u8], operands: &[u8], in_global: bool) {
+        let size = self.bytes();
+        for (old, operand) in memory.chunks_mut(size).zip(operands.chunks(size)) {
+            to_bytes(
+                self.apply(from_bytes(old), from_bytes(operand), in_global),
+                old,
+            );
         }
     }
 

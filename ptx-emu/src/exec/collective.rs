@@ -1,18 +1,24 @@
 //! Instructions at which lanes of a warp wait for each other.
 
-use super::warp::{Pause, Strand};
-use super::{Result, Turn, first_lane, groups, select};
+use super::turn::Turn;
 use crate::alu::Lanes;
-use crate::program::{Action, Collective, Convergence, Op, Shuffle, Tally};
-use crate::{FaultKind, lanes};
+use crate::error::Result;
+use crate::fault::FaultKind;
+use crate::lanes::{WARP, first_lane, groups, lanes, select};
+use crate::machine::{Pause, WarpSplit};
+use crate::observe::Event;
+use crate::program::{Action, Collective, CollectiveKind, Convergence, Shuffle, Tally};
 
 /// The operands of lanes that may stand at different instructions.
-struct Meeting {
+#[derive(Default)]
+struct Meeting<'a> {
     lanes: u32,
-    members: [u32; 32],
-    operands: [Lanes; 3],
-    /// The lanes whose first operand is uninitialised, and its load.
-    poison: (u32, u32),
+    /// Each instruction, and the lanes at it.
+    parts: Vec<(&'a Collective, u32)>,
+    members: Lanes,
+    value: Lanes,
+    index: Lanes,
+    bounds: Lanes,
 }
 
 pub fn tally(kind: Tally, trues: u32, total: u32) -> u64 {
@@ -42,64 +48,62 @@ fn shuffle_source(mode: Shuffle, lane: usize, b: u64, c: u64) -> Option<usize> {
     (source <= bound).then_some(source as usize)
 }
 
-impl Turn<'_> {
-    pub fn converge(&mut self, convergence: Convergence, strand: &mut Strand) -> Result<()> {
-        if strand.mask != self.warp.live {
-            self.retry(strand, Pause::Gathering);
-        } else if convergence == Convergence::Matrix && strand.mask != u32::MAX {
+impl<'a> Turn<'a, '_> {
+    pub fn converge(&mut self, convergence: Convergence, split: &mut WarpSplit) -> Result<()> {
+        if split.mask != self.warp.live {
+            self.retry(split, Pause::Gathering)?;
+        } else if convergence == Convergence::Matrix && split.mask != WARP {
             let message = format!(
                 "a matrix instruction needs all 32 lanes, but has only {:#010x}",
-                strand.mask
+                split.mask
             );
-            return Err(self.fault(FaultKind::Divergence, first_lane(strand.mask), message));
+            return Err(self.fault(FaultKind::Divergence, first_lane(split.mask), message));
         }
         Ok(())
     }
 
-    pub fn collective(&mut self, op: &Op, kind: &Collective, strand: &mut Strand) -> Result<()> {
-        let ops = &self.program.ops;
-        let mut meeting = Meeting {
-            lanes: 0,
-            members: [0; 32],
-            operands: [[0; 32]; 3],
-            poison: (0, 0),
-        };
-        self.attend(&mut meeting, op, strand.mask);
-        if let Some(lane) = lanes(strand.mask).find(|&lane| meeting.members[lane] >> lane & 1 == 0)
-        {
-            let message = format!(
-                "lane {lane} runs a collective whose mask, {:#010x}, leaves it out",
-                meeting.members[lane]
-            );
+    pub fn collective(&mut self, op: &'a Collective, split: &mut WarpSplit) -> Result<()> {
+        let mut meeting = Meeting::default();
+        self.attend(&mut meeting, op, split.mask);
+        if let Some(lane) = lanes(split.mask).find(|&lane| meeting.members[lane] >> lane & 1 == 0) {
+            let members = meeting.members[lane] as u32;
+            let message =
+                format!("lane {lane} runs a collective whose mask, {members:#010x}, leaves it out");
             return Err(self.fault(FaultKind::Divergence, lane, message));
         }
-        let is_alike = |other: &Strand| {
-            let action = &ops[other.pc as usize].action;
-            other.pause != Some(Pause::Frozen)
-                && matches!(action, Action::Collective(found) if found == kind)
-        };
-        let mut ready = self.complete_groups(&meeting, strand.mask);
-        if ready != strand.mask {
-            for other in self.warp.strands.iter().filter(|other| is_alike(other)) {
-                self.attend(&mut meeting, &ops[other.pc as usize], other.mask);
+        let mut ready = self.complete_groups(&meeting, split.mask);
+        if ready != split.mask {
+            for other in self
+                .warp
+                .splits
+                .iter()
+                .filter(|other| other.pause != Some(Pause::Faulted))
+            {
+                if let Action::Collective(found) = &self.program.ops[other.pc as usize].action
+                    && found.kind == op.kind
+                {
+                    self.attend(&mut meeting, found, other.mask);
+                }
             }
-            ready = self.complete_groups(&meeting, strand.mask);
+            ready = self.complete_groups(&meeting, split.mask);
         }
         if ready == 0 {
-            self.retry(strand, Pause::Gathering);
-            return Ok(());
+            return self.retry(split, Pause::Gathering);
         }
-        let (results, poison) = self.outcome(kind, &meeting, ready)?;
-        for index in 0..self.warp.strands.len() {
-            let other = self.warp.strands[index];
+        let mut results = [[0; 32]; 2];
+        for (group, members) in groups(ready, |lane| meeting.members[lane] as u32) {
+            self.complete(op.kind, &meeting, group, members, &mut results)?;
+        }
+        for &(op, mask) in meeting.parts.iter().filter(|part| part.1 & ready != 0) {
+            for (reg, values) in [op.result, op.predicate].into_iter().zip(&results) {
+                reg.into_iter()
+                    .for_each(|reg| self.set(reg, mask & ready, values));
+            }
+        }
+        for index in 0..self.warp.splits.len() {
+            let other = self.warp.splits[index];
             if other.mask & ready != 0 {
-                self.deliver(
-                    &ops[other.pc as usize],
-                    other.mask & ready,
-                    &results,
-                    poison,
-                );
-                self.warp.strands[index] = Strand {
+                self.warp.splits[index] = WarpSplit {
                     pc: other.pc + 1,
                     mask: other.mask & ready,
                     pause: None,
@@ -108,133 +112,129 @@ impl Turn<'_> {
                 self.stay_behind(other, other.pc, ready);
             }
         }
-        self.deliver(op, strand.mask & ready, &results, poison);
-        self.stay_behind(*strand, self.pc, ready);
-        strand.mask &= ready;
+        self.stay_behind(*split, self.pc, ready);
+        split.mask &= ready;
         Ok(())
     }
 
-    /// Leaves the lanes of `strand` that are not `ready` at `pc`.
-    fn stay_behind(&mut self, strand: Strand, pc: u32, ready: u32) {
-        let mask = strand.mask & !ready;
+    /// Leaves the lanes of `split` that are not `ready` at `pc`.
+    fn stay_behind(&mut self, split: WarpSplit, pc: u32, ready: u32) {
+        let mask = split.mask & !ready;
         if mask != 0 {
-            self.warp.strands.push(Strand {
+            self.warp.splits.push(WarpSplit {
                 pc,
                 mask,
                 pause: Some(Pause::Gathering),
-                ..strand
+                ..split
             });
         }
     }
 
-    fn attend(&self, meeting: &mut Meeting, op: &Op, mask: u32) {
+    fn attend(&self, meeting: &mut Meeting<'a>, op: &'a Collective, mask: u32) {
+        let Meeting {
+            members,
+            value,
+            index,
+            bounds,
+            ..
+        } = meeting;
+        for (to, reg) in [
+            (members, op.members),
+            (value, op.value),
+            (index, op.index),
+            (bounds, op.bounds),
+        ] {
+            match (meeting.lanes, self.get(reg)) {
+                (0, from) => *to = *from,
+                (_, from) => lanes(mask).for_each(|lane| to[lane] = from[lane]),
+            }
+        }
         meeting.lanes |= mask;
-        let members = self.get(op.reads[0]);
-        lanes(mask).for_each(|lane| meeting.members[lane] = members[lane] as u32);
-        for (to, &reg) in meeting.operands.iter_mut().zip(&op.reads[1..]) {
-            let from = self.get(reg);
-            lanes(mask).for_each(|lane| to[lane] = from[lane]);
-        }
-        if let Some(poison) = op
-            .reads
-            .get(1)
-            .map(|&reg| self.poison_of(reg))
-            .filter(|poison| poison.lanes & mask != 0)
-        {
-            meeting.poison = (meeting.poison.0 | poison.lanes & mask, poison.pc);
-        }
+        meeting.parts.push((op, mask));
     }
 
     /// The groups with a lane in `mask` whose live members are all there, with the same mask.
     fn complete_groups(&self, meeting: &Meeting, mask: u32) -> u32 {
-        let present = groups(meeting.lanes, |lane| meeting.members[lane]);
+        let present = groups(meeting.lanes, |lane| meeting.members[lane] as u32);
         let complete = present
             .filter(|&(group, members)| group & mask != 0 && group == members & self.warp.live);
         complete.fold(0, |ready, (group, _)| ready | group)
     }
 
-    fn deliver(&mut self, op: &Op, mask: u32, results: &[Lanes; 2], (poisoned, pc): (u32, u32)) {
-        for (index, (&reg, values)) in op.writes.iter().zip(results).enumerate() {
-            self.set(reg, mask, values);
-            self.set_poison(reg, mask, if index == 0 { poisoned } else { 0 }, pc);
-        }
-    }
-
-    /// The value and predicate for each ready lane, and which values are undefined.
-    fn outcome(
+    /// Runs the collective for one group, and gives each of its lanes a value and a predicate.
+    fn complete(
         &mut self,
-        kind: &Collective,
+        kind: CollectiveKind,
         meeting: &Meeting,
-        ready: u32,
-    ) -> Result<([Lanes; 2], (u32, u32))> {
-        let [a, b, c] = &meeting.operands;
-        let [mut values, mut flags] = [[0; 32]; 2];
-        let mut poison = (0, meeting.poison.1);
-        for (group, members) in groups(ready, |lane| meeting.members[lane]) {
-            let first = first_lane(group);
-            if self.checks && !matches!(kind, Collective::SyncWarp | Collective::Barrier { .. }) {
-                self.warp.views.pool(group);
+        group: u32,
+        members: u32,
+        [values, flags]: &mut [Lanes; 2],
+    ) -> Result<()> {
+        let (
+            Meeting {
+                value,
+                index,
+                bounds,
+                ..
+            },
+            first,
+        ) = (meeting, first_lane(group));
+        let trues = || select(group, |lane| value[lane] & 1 == 1);
+        let mut give = |result: &dyn Fn(usize) -> (u64, bool)| {
+            for lane in lanes(group) {
+                let (value, flag) = result(lane);
+                (values[lane], flags[lane]) = (value, flag.into());
             }
-            let mut give = |value: &dyn Fn(usize) -> (u64, bool)| {
-                for lane in lanes(group) {
-                    let (value, flag) = value(lane);
-                    (values[lane], flags[lane]) = (value, flag.into());
-                }
-            };
-            if meeting.poison.0 & group != 0 && !matches!(kind, Collective::Shuffle(_)) {
-                poison.0 |= group;
+        };
+        let mut sources = None;
+        match kind {
+            CollectiveKind::SyncWarp => return self.notify(Event::SyncWarp { lanes: members }),
+            CollectiveKind::Barrier { waits, one_place } => {
+                let (id, expected) = (index[first] as u32 as usize, bounds[first] as u32);
+                return self.barrier_arrive(id, expected, trues().count_ones(), waits, one_place);
             }
-            match kind {
-                Collective::SyncWarp if self.checks => self.warp.views.synchronise(members),
-                Collective::SyncWarp => {}
-                &Collective::Barrier { waits } => {
-                    let trues = select(group, |lane| c[lane] & 1 == 1).count_ones();
-                    self.barrier_arrive(a[first] as u32, b[first] as u32, trues, waits)?;
-                }
-                &Collective::Shuffle(mode) => {
-                    let source = |lane: usize| shuffle_source(mode, lane, b[lane], c[lane]);
-                    let reads = |set: u32| {
-                        select(group, |lane| set >> source(lane).unwrap_or(lane) & 1 == 1)
-                    };
-                    let value = |from: usize| if group >> from & 1 == 1 { a[from] } else { 0 };
-                    give(&|lane| (value(source(lane).unwrap_or(lane)), source(lane).is_some()));
-                    if self.checks && (meeting.poison.0 != 0 || group != u32::MAX) {
-                        let (tainted, absent) = (reads(meeting.poison.0), reads(!group));
-                        poison = (
-                            poison.0 | tainted | absent,
-                            if tainted == 0 && poison.0 == 0 {
-                                self.pc
-                            } else {
-                                poison.1
-                            },
-                        );
+            CollectiveKind::Shuffle(mode) => {
+                let found: [_; 32] = std::array::from_fn(|lane| {
+                    shuffle_source(mode, lane, index[lane], bounds[lane])
+                });
+                let from = sources.insert(std::array::from_fn(|lane| found[lane].unwrap_or(lane)));
+                let read = |from: usize| {
+                    if group >> from & 1 == 1 {
+                        value[from]
+                    } else {
+                        0
                     }
-                }
-                &Collective::Vote(mode) => {
-                    let result = tally(mode, select(group, |lane| a[lane] & 1 == 1), group);
-                    give(&|_| (result, false));
-                }
-                &Collective::Match { all, bits } => give(&|lane| {
-                    let equal = select(group, |other| (a[other] ^ a[lane]) & bits == 0);
-                    (
-                        if all && equal != group {
-                            0
-                        } else {
-                            equal.into()
-                        },
-                        equal == group,
-                    )
-                }),
-                Collective::Reduce(warp) => {
-                    let (reduction, rest) = (&warp.reduction, lanes(group).skip(1));
-                    let result = rest.fold(reduction.first(a[first]), |sum, lane| {
-                        reduction.apply(sum, a[lane], false)
-                    });
-                    give(&|_| (result, false));
-                }
-                Collective::Elect => give(&|lane| (first as u64, lane == first)),
+                };
+                give(&|lane| (read(from[lane]), found[lane].is_some()));
             }
+            CollectiveKind::Vote(mode) => {
+                let result = tally(mode, trues(), group);
+                give(&|_| (result, false));
+            }
+            CollectiveKind::Match { all, bits } => give(&|lane| {
+                let equal = select(group, |other| (value[other] ^ value[lane]) & bits == 0);
+                (
+                    if all && equal != group {
+                        0
+                    } else {
+                        equal.into()
+                    },
+                    equal == group,
+                )
+            }),
+            CollectiveKind::Reduce(reduction) => {
+                let fold = |sum, lane: usize| reduction.apply(sum, value[lane], false);
+                let result = lanes(group)
+                    .skip(1)
+                    .fold(reduction.first(value[first]), fold);
+                give(&|_| (result, false));
+            }
+            CollectiveKind::Elect => give(&|lane| (first as u64, lane == first)),
         }
-        Ok(([values, flags], poison))
+        self.notify(Event::Collective {
+            lanes: group,
+            parts: &meeting.parts,
+            sources: sources.as_ref(),
+        })
     }
 }

@@ -1,75 +1,38 @@
 //! Starts asynchronous copies.
 
-use super::mbarrier::Signal;
-use super::pending::{Piece, Transfer};
-use super::place::{Need, Place, split_shared};
-use super::track::Span;
-use super::{Result, Turn};
-use crate::alu::Reduction;
+use super::turn::Turn;
+use crate::error::Result;
+use crate::fault::FaultKind;
+use crate::lanes::lanes;
+use crate::machine::{Need, Piece, Place, Signal, Transfer, split_shared};
 use crate::memory::RANK_SHIFT;
-use crate::program::{Access, Bulk, Op, Space};
-use crate::race::{Agent, Scope, Stream, Touch};
-use crate::{FaultKind, lanes};
+use crate::observe::Event;
+use crate::program::{Bulk, Completion, Pointer, Reg, Space, StoreAsync};
+use crate::race::Stream;
 
 /// The same offset in the shared memory of another block.
 fn in_rank(address: u32, rank: usize) -> u32 {
     (rank as u32) << RANK_SHIFT | split_shared(address).1 as u32
 }
 
-impl Turn<'_> {
-    pub fn operand(&self, op: &Op, index: usize, lane: usize) -> u64 {
-        self.get(op.reads[index])[lane]
-    }
-
-    /// Checks a copy for races, records it as in flight, and returns its time.
+impl Turn<'_, '_> {
+    /// Gives a copy its time, and announces it.
     fn start(
         &mut self,
         transfer: &mut Transfer,
         lane: usize,
         [reads, writes]: [Stream; 2],
     ) -> Result<u32> {
-        self.commons.sequence = self.commons.sequence.saturating_add(1);
-        let (time, warp) = (self.commons.sequence, self.warp.views.warp);
-        transfer.origin = (self.warp.views.block, (warp * 32 + lane) as u32, self.pc);
-        let touch = if transfer.reduction.is_some() {
-            Touch::StrongWrite(Scope::Grid)
-        } else {
-            Touch::Write
-        };
-        for &Piece { from, to, len } in &transfer.pieces {
-            if !self.checks {
-                break;
-            }
-            if let Some(from) = from {
-                self.track_as(
-                    Agent::new(reads, warp),
-                    time,
-                    Span::common(from, 1 << lane, len),
-                    Touch::Read,
-                    &[],
-                )?;
-                let word = self
-                    .commons
-                    .written(from, len)
-                    .chunks(4)
-                    .position(|word| !word.contains(&true));
-                if let (Some(word), Place::Global(_)) = (word, to) {
-                    let place = self.context.describe(from.after(4 * word));
-                    let message = format!(
-                        "nothing has written {place}, and a bulk copy takes it to global memory"
-                    );
-                    return Err(self.fault(FaultKind::Uninitialised, lane, message));
-                }
-                self.require_proxy_fence("a bulk copy", from, len, lane)?;
-            }
-            self.track_as(
-                Agent::new(writes, warp),
-                time,
-                Span::common(to, 1 << lane, len),
-                touch,
-                &[],
-            )?;
-        }
+        let time = self.cluster.sequence.saturating_add(1);
+        self.cluster.sequence = time;
+        transfer.origin = (self.warp.block, self.warp.thread(lane), self.pc);
+        self.notify(Event::Copy {
+            lane,
+            transfer,
+            reads,
+            writes,
+            time,
+        })?;
         Ok(time)
     }
 
@@ -92,34 +55,41 @@ impl Turn<'_> {
         lane: usize,
     ) -> Result<()> {
         let mbarrier = self.find_mbarrier(Space::Cluster, mbarrier.into(), 1 << lane, true)?;
-        let stream = self.commons.mbarriers[&mbarrier].stream;
+        let stream = self.cluster.mbarriers[&mbarrier].stream;
         let time = self.start(&mut transfer, lane, [stream; 2])?;
         let bytes = transfer.pieces.iter().map(|piece| piece.len as u32).sum();
-        self.signal(
-            mbarrier,
-            Signal::Bytes(transfer, bytes),
-            lane,
-            (stream, time),
-        );
-        Ok(())
+        self.signal(mbarrier, Signal::Bytes(transfer, bytes), lane, stream, time)
+    }
+
+    /// The `.shared::cluster` address that a lane's pointer holds, or one where nothing is.
+    pub fn cluster_address(&self, pointer: Pointer, lane: usize) -> u32 {
+        match self
+            .view()
+            .place(pointer.space, self.get(pointer.address)[lane])
+        {
+            Place::Shared(address) => address,
+            _ => u32::MAX,
+        }
     }
 
     /// The buffer and the mbarrier in each block that a copy goes to.
     pub fn receivers(
         &self,
-        space: Space,
-        [buffer, mbarrier]: [u64; 2],
-        blocks: Option<u64>,
+        buffer: Pointer,
+        completion: Completion,
         lane: usize,
     ) -> Result<Vec<[u32; 2]>> {
-        let shared = |address| match self.place(space, address) {
-            Place::Shared(address) => address,
-            _ => u32::MAX,
+        let mbarrier = Pointer {
+            address: completion.mbarrier,
+            ..buffer
         };
-        let pair = [buffer, mbarrier].map(shared);
-        match blocks.map(|blocks| blocks as u16) {
+        let pair = [buffer, mbarrier].map(|pointer| self.cluster_address(pointer, lane));
+        match completion
+            .blocks
+            .map(|blocks| self.get(blocks)[lane] as u16)
+        {
             None => Ok(vec![pair]),
-            Some(blocks) if u32::from(blocks) >> self.commons.blocks.len() == 0 => {
+            Some(blocks) if u32::from(blocks) >> self.cluster.blocks.len() == 0 => {
                 Ok(lanes(blocks.into())
                     .map(|rank| pair.map(|address| in_rank(address, rank)))
                     .collect())
@@ -127,65 +97,53 @@ impl Turn<'_> {
             Some(blocks) => {
                 let message = format!(
                     "a multicast to the blocks {blocks:#06x} of a cluster of {}",
-                    self.commons.blocks.len()
+                    self.cluster.blocks.len()
                 );
                 Err(self.fault(FaultKind::OutOfBounds, lane, message))
             }
         }
     }
 
-    pub fn small_copy(&mut self, op: &Op, size: u32, spaces: [Space; 2], mask: u32) -> Result<()> {
-        let size = size as usize;
-        for lane in lanes(mask) {
-            let to = Place::Shared(self.locate_shared(
-                spaces[0],
-                self.operand(op, 0, lane),
-                Need::write(size, size),
+    pub fn small_copy(
+        &mut self,
+        to: Pointer,
+        from: Pointer,
+        size: usize,
+        available: Reg,
+        lane: usize,
+    ) -> Result<()> {
+        let to = Place::Shared(self.locate_shared(to, Need::write(size, size), lane)?);
+        let len = self.get(available)[lane] as u32 as usize;
+        if len > size {
+            return Err(self.fault(
+                FaultKind::Misuse,
                 lane,
-            )?);
-            let len = self.operand(op, 2, lane) as u32 as usize;
-            if len > size {
-                return Err(self.fault(
-                    FaultKind::Misuse,
-                    lane,
-                    format!("a copy of {size} bytes reads {len}"),
-                ));
-            }
-            let from = (len > 0).then(|| {
-                self.locate(
-                    Space::Global,
-                    self.operand(op, 1, lane),
-                    Need::read(len, size),
-                    lane,
-                )
-            });
-            let pieces = [
-                Piece {
-                    from: from.transpose()?,
-                    to,
-                    len,
-                },
-                Piece {
-                    from: None,
-                    to: to.after(len),
-                    len: size - len,
-                },
-            ];
-            let pieces = pieces.into_iter().filter(|piece| piece.len > 0).collect();
-            let mut transfer = Transfer {
-                pieces,
-                ..Transfer::default()
-            };
-            let time = self.start(&mut transfer, lane, [Stream::CP_ASYNC; 2])?;
-            self.enqueue(lane, Stream::CP_ASYNC, time, transfer);
+                format!("a copy of {size} bytes reads {len}"),
+            ));
         }
+        let mut transfer = Transfer::default();
+        if len > 0 {
+            let source = Pointer {
+                space: Space::Global,
+                ..from
+            };
+            let from = Some(self.locate(source, Need::read(len, size), lane)?);
+            transfer.pieces.push(Piece { from, to, len });
+        }
+        if len < size {
+            transfer.pieces.push(Piece {
+                from: None,
+                to: to.after(len),
+                len: size - len,
+            });
+        }
+        let time = self.start(&mut transfer, lane, [Stream::CP_ASYNC; 2])?;
+        self.enqueue(lane, Stream::CP_ASYNC, time, transfer);
         Ok(())
     }
 
-    pub fn bulk_copy(&mut self, op: &Op, bulk: &Bulk, lane: usize) -> Result<()> {
-        let [to, from, len, mbarrier, blocks] =
-            std::array::from_fn(|index| self.operand(op, index, lane));
-        let len = len as u32 as usize;
+    pub fn bulk_copy(&mut self, op: &Bulk, lane: usize) -> Result<()> {
+        let len = self.get(op.size)[lane] as u32 as usize;
         if !len.is_multiple_of(16) {
             let message = format!("a bulk copy of {len} bytes; the size must be a multiple of 16");
             return Err(self.fault(FaultKind::Misaligned, lane, message));
@@ -193,59 +151,43 @@ impl Turn<'_> {
         if len == 0 {
             return Ok(());
         }
-        let from = Some(self.locate(bulk.spaces[1], from, Need::read(len, 16), lane)?);
+        let from = Some(self.locate(op.from, Need::read(len, 16), lane)?);
         let transfer = |to| Transfer {
             pieces: vec![Piece { from, to, len }],
-            reduction: bulk.reduction,
+            reduction: op.reduction,
             ..Transfer::default()
         };
-        if bulk.spaces[0] == Space::Global {
-            let to = self.locate(Space::Global, to, Need::write(len, 16), lane)?;
+        let Some(completion) = op.completion else {
+            let to = self.locate(op.to, Need::write(len, 16), lane)?;
             return self.start_grouped(transfer(to), lane);
-        }
-        for [to, mbarrier] in self.receivers(
-            bulk.spaces[0],
-            [to, mbarrier],
-            bulk.multicast.then_some(blocks),
-            lane,
-        )? {
-            let to = self.locate(Space::Cluster, to.into(), Need::write(len, 16), lane)?;
+        };
+        for [to, mbarrier] in self.receivers(op.to, completion, lane)? {
+            let to = self
+                .view()
+                .check(Place::Shared(to), Need::write(len, 16), lane)?;
             self.start_signalling(transfer(to), mbarrier, lane)?;
         }
         Ok(())
     }
 
-    pub fn store_async(
-        &mut self,
-        op: &Op,
-        access: &Access,
-        reduction: Option<&Reduction>,
-        lane: usize,
-    ) -> Result<()> {
-        let len = access.size();
-        let to = self.locate_shared(
-            access.space,
-            self.operand(op, 0, lane),
-            Need::write(len, len),
-            lane,
-        )?;
-        let mbarrier = self.locate_shared(
-            access.space,
-            self.operand(op, 1, lane),
-            Need::write(8, 8),
-            lane,
-        )?;
+    pub fn store_async(&mut self, op: &StoreAsync, lane: usize) -> Result<()> {
+        let (len, pointer) = (op.access.size(), |address| Pointer {
+            space: op.access.space,
+            address,
+        });
+        let to =
+            Place::Shared(self.locate_shared(pointer(op.address), Need::write(len, len), lane)?);
+        let mbarrier = self.locate_shared(pointer(op.mbarrier), Need::write(8, 8), lane)?;
         let mut data = vec![0; len];
-        self.pack(op, 2, access.element, lane, &mut data);
-        let pieces = vec![Piece {
-            from: None,
-            to: Place::Shared(to),
-            len,
-        }];
+        self.pack(&op.values, op.access.element, lane, &mut data);
         let transfer = Transfer {
-            pieces,
+            pieces: vec![Piece {
+                from: None,
+                to,
+                len,
+            }],
             data: Some(data),
-            reduction: reduction.copied(),
+            reduction: op.reduction,
             ..Transfer::default()
         };
         self.start_signalling(transfer, mbarrier, lane)

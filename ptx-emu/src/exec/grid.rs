@@ -1,17 +1,11 @@
 //! Decides which clusters run when, and on which core.
-//!
-//! Blocks that may talk through global memory run on one core, so that a seed fixes their order.
-//! Others run on all cores; if they turn out to race, the launch is undone and repeated on one.
 
 use super::cluster::{Cluster, Outcome};
-use super::track::GlobalShadow;
-use super::{Context, Releases, Result};
-use crate::{Error, FaultKind, Statistics};
-use std::hash::{DefaultHasher, Hasher};
+use super::deadlock::{Stall, Verdict, deadlock};
+use crate::error::Error;
+use crate::machine::Context;
+use crate::observe::NewObserver;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-/// Polling whose registers keep changing, as with a back-off, is a deadlock after this many steps.
-const PATIENCE: u64 = 1 << 23;
 
 /// The clusters that have yet to start.
 struct Queue {
@@ -20,202 +14,169 @@ struct Queue {
     end: AtomicU64,
 }
 
+/// What clusters have left behind, each thing with its cluster's index.
 #[derive(Default)]
-struct Harvest {
-    steps: u64,
-    output: Vec<(u32, Vec<u8>)>,
-    errors: Vec<(u32, Box<Error>)>,
+pub struct Results {
+    pub steps: u64,
+    pub output: Vec<(u32, Vec<u8>)>,
+    pub errors: Vec<(u32, Box<Error>)>,
 }
 
-impl Harvest {
+impl Results {
     fn collect(&mut self, cluster: &mut Cluster) {
-        let commons = &mut cluster.commons;
-        self.steps += commons.steps;
-        if !commons.output.is_empty() {
+        let state = &mut cluster.state;
+        self.steps += state.steps;
+        if !state.output.is_empty() {
             self.output
-                .push((commons.index, std::mem::take(&mut commons.output)));
+                .push((state.index, std::mem::take(&mut state.output)));
         }
     }
 }
 
-/// Watches sweeps in which nothing happened that a thread could wait for.
-#[derive(Default)]
-struct Stall {
-    sweeps: u64,
-    steps_before: u64,
-    state: u64,
-}
-
-impl Stall {
-    fn is_final(&mut self, resident: &[Cluster]) -> bool {
-        let steps = resident.iter().map(|cluster| cluster.commons.steps).sum();
-        if self.sweeps == 0 {
-            self.steps_before = steps;
+/// Runs every cluster, on so many cores. `observers` is called once on each core.
+pub fn run<'o>(
+    context: &Context,
+    cores: usize,
+    observers: &(dyn Fn() -> NewObserver<'o> + Sync),
+) -> Results {
+    let queue = Queue {
+        next: 0.into(),
+        end: u64::from(context.shape.clusters()).into(),
+    };
+    let work = || {
+        let (resident, spare, results) = Default::default();
+        let mut core = Core {
+            context,
+            queue: &queue,
+            new_observer: observers(),
+            resident,
+            spare,
+            results,
+        };
+        if let Err((index, error)) = core.work() {
+            queue.end.fetch_min(index.into(), Relaxed);
+            core.results.errors.push((index, error));
         }
-        self.sweeps += 1;
-        if self.sweeps >= 4 && self.sweeps.is_power_of_two() {
-            let mut hasher = DefaultHasher::new();
-            resident
-                .iter()
-                .for_each(|cluster| cluster.hash_threads(&mut hasher));
-            if std::mem::replace(&mut self.state, hasher.finish()) == self.state {
-                return true;
-            }
-        }
-        self.sweeps > 64 && steps - self.steps_before > PATIENCE
-    }
-}
-
-impl Context<'_> {
-    /// Runs every block, and appends what they print.
-    pub fn run(mut self, output: &mut Vec<u8>) -> Result<Statistics> {
-        let cores = match self.options.threads {
-            _ if self.program.blocks_interact || self.shape.clusters() == 1 => 1,
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
-            threads => threads,
-        };
-        let cores = cores.min(self.shape.clusters() as usize);
-        self.shadow = GlobalShadow::new(self.memory, cores > 1);
-        let mut harvest = self.run_on(cores);
-        let is_race = |error: &Error| {
-            error
-                .fault()
-                .is_some_and(|fault| fault.kind == FaultKind::Race)
-        };
-        if cores > 1 && harvest.errors.iter().any(|error| is_race(&error.1)) {
-            std::mem::replace(&mut self.shadow, GlobalShadow::new(self.memory, false))
-                .undo(self.memory);
-            self.budget.restart(self.memory.used());
-            harvest = self.run_on(1);
-        }
-        let failure = harvest.errors.into_iter().min_by_key(|error| error.0);
-        let last = failure
-            .as_ref()
-            .filter(|_| cores > 1)
-            .map_or(u32::MAX, |failure| failure.0);
-        harvest.output.sort_by_key(|printed| printed.0);
-        output.extend(
-            harvest
-                .output
-                .iter()
-                .filter(|printed| printed.0 <= last)
-                .flat_map(|printed| &printed.1),
-        );
-        let statistics = Statistics {
-            steps: harvest.steps,
-            memory: self.budget.used(),
-        };
-        failure.map_or(Ok(statistics), |failure| Err(failure.1))
-    }
-
-    fn run_on(&self, cores: usize) -> Harvest {
-        let queue = Queue {
-            next: 0.into(),
-            end: u64::from(self.shape.clusters()).into(),
-        };
-        let work = || {
-            let (mut harvest, mut resident) = (Harvest::default(), Vec::new());
-            if let Err((index, error)) = self.work(&queue, &mut resident, &mut harvest) {
-                queue.end.fetch_min(index.into(), Relaxed);
-                harvest.errors.push((index, error));
-            }
-            resident
-                .iter_mut()
-                .for_each(|cluster| harvest.collect(cluster));
-            harvest
-        };
-        std::thread::scope(|scope| {
-            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, work).ok();
-            let others: Vec<_> = (1..cores).map_while(spawn).collect();
-            others.into_iter().fold(work(), |mut all, other| {
-                let harvest = other
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                all.steps += harvest.steps;
-                all.output.extend(harvest.output);
-                all.errors.extend(harvest.errors);
-                all
-            })
+        core.resident
+            .iter_mut()
+            .for_each(|cluster| core.results.collect(cluster));
+        let clusters = core.resident.iter_mut().chain(&mut core.spare);
+        clusters
+            .flat_map(|cluster| &mut cluster.observer)
+            .for_each(|observer| observer.finish());
+        core.results
+    };
+    std::thread::scope(|scope| {
+        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, work).ok();
+        let others: Vec<_> = (1..cores).map_while(spawn).collect();
+        others.into_iter().fold(work(), |mut all, other| {
+            let results = other
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            all.steps += results.steps;
+            all.output.extend(results.output);
+            all.errors.extend(results.errors);
+            all
         })
+    })
+}
+
+/// A result whose error names its cluster.
+type Indexed<T> = Result<T, (u32, Box<Error>)>;
+
+struct Core<'a, 'o> {
+    context: &'a Context<'a>,
+    queue: &'a Queue,
+    new_observer: NewObserver<'o>,
+    resident: Vec<Cluster<'o>>,
+    /// Finished ones, whose memory the next can use.
+    spare: Vec<Cluster<'o>>,
+    results: Results,
+}
+
+impl Core<'_, '_> {
+    /// Starts the next cluster, and says whether there was one.
+    fn start_next(&mut self) -> Indexed<bool> {
+        let index = self.queue.next.fetch_add(1, Relaxed);
+        if index >= self.queue.end.load(Relaxed) {
+            return Ok(false);
+        }
+        let (index, new) = (index as u32, || {
+            Cluster::new(self.context, &self.new_observer)
+        });
+        let mut cluster = self
+            .spare
+            .pop()
+            .map_or_else(new, Ok)
+            .map_err(|error| (index, error))?;
+        cluster.start(self.context, index);
+        self.resident.push(cluster);
+        Ok(true)
+    }
+
+    /// Gives each resident cluster a go. Says whether any progressed, and whether any polls global memory.
+    fn sweep(&mut self) -> Indexed<(bool, bool)> {
+        let (mut any_progressed, mut any_polls, mut at) = (false, false, 0);
+        while let Some(cluster) = self.resident.get_mut(at) {
+            let index = cluster.state.index;
+            match cluster.run(self.context).map_err(|error| (index, error))? {
+                Outcome::Done => {
+                    self.results.collect(cluster);
+                    self.spare.push(self.resident.remove(at));
+                    any_progressed = true;
+                }
+                Outcome::Paused {
+                    progressed,
+                    polls_global,
+                } => {
+                    (any_progressed, any_polls) =
+                        (any_progressed | progressed, any_polls | polls_global);
+                    at += 1;
+                }
+            }
+        }
+        Ok((any_progressed, any_polls))
     }
 
     /// Runs clusters in order. A later one starts early only when those before it wait on global
     /// memory, and only if the GPU would have room for it.
-    fn work(
-        &self,
-        queue: &Queue,
-        resident: &mut Vec<Cluster>,
-        harvest: &mut Harvest,
-    ) -> std::result::Result<(), (u32, Box<Error>)> {
-        let (room, least) = match self.program.blocks_interact {
+    fn work(&mut self) -> Indexed<()> {
+        let (context, queue) = (self.context, self.queue);
+        let (room, least) = match context.program.blocks_interact {
             true => (
-                self.shape.resident_clusters(self.program.shared.declared),
-                if self.options.seed == 0 { 1 } else { 4 },
+                context.shape.resident_clusters(),
+                if context.options.seed == 0 { 1 } else { 4 },
             ),
             false => (1, 1),
         };
-        let (mut spare, mut releases) = (Vec::new(), Releases::new());
         let (mut wanted, mut stall) = (least, Stall::default());
         loop {
-            while resident.len() < wanted.min(room) {
-                let index = queue.next.fetch_add(1, Relaxed);
-                if index >= queue.end.load(Relaxed) {
-                    break;
-                }
-                let index = index as u32;
-                let mut cluster = spare
-                    .pop()
-                    .map_or_else(|| Cluster::new(self), Ok)
-                    .map_err(|error| (index, error))?;
-                cluster.start(self, index);
-                resident.push(cluster);
-                stall = Stall::default();
+            while self.resident.len() < wanted.min(room) && self.start_next()? {
+                stall.end(&mut self.resident);
             }
-            if resident
-                .first()
-                .is_none_or(|first| u64::from(first.commons.index) >= queue.end.load(Relaxed))
-            {
+            let first = self.resident.first().map(|cluster| cluster.state.index);
+            let Some(first) = first.filter(|&index| u64::from(index) < queue.end.load(Relaxed))
+            else {
                 return Ok(());
-            }
-            let (mut progressed, mut needs_others, mut at) = (false, false, 0);
-            while let Some(cluster) = resident.get_mut(at) {
-                let index = cluster.commons.index;
-                match cluster
-                    .run(self, &mut releases)
-                    .map_err(|error| (index, error))?
-                {
-                    Outcome::Done => {
-                        harvest.collect(cluster);
-                        spare.push(resident.remove(at));
-                        progressed = true;
-                    }
-                    Outcome::Paused {
-                        progressed: moved,
-                        polls_global,
-                    } => {
-                        (progressed, needs_others) =
-                            (progressed | moved, needs_others | polls_global);
-                        at += 1;
-                    }
-                }
-            }
+            };
+            let (progressed, needs_others) = self.sweep()?;
             wanted = match (needs_others, progressed) {
-                (true, false) => 2 * resident.len(),
-                (true, true) => resident.len() + 1,
+                (true, false) => 2 * self.resident.len(),
+                (true, true) => self.resident.len() + 1,
                 (false, _) => least,
             };
             if progressed {
-                stall = Stall::default();
-            } else if stall.is_final(resident) {
+                stall.end(&mut self.resident);
+                continue;
+            }
+            let verdict = stall.judge(context, &mut self.resident);
+            if verdict != Verdict::Undecided {
                 let unstarted = queue
                     .end
                     .load(Relaxed)
                     .saturating_sub(queue.next.load(Relaxed));
                 let unstarted = if needs_others { unstarted } else { 0 };
-                return Err((
-                    resident[0].commons.index,
-                    self.deadlock(resident, unstarted),
-                ));
+                return Err((first, deadlock(context, &self.resident, verdict, unstarted)));
             }
         }
     }

@@ -1,55 +1,18 @@
 //! Copies in flight, and the groups that threads wait for.
 //!
-//! A copy is checked for races when it starts, and counts as going on until a thread has learnt of
-//! its end. Its bytes move only when someone waits for it.
+//! A copy's bytes move only when someone waits for it.
 
-use super::cluster::Commons;
-use super::mbarrier::Signal;
-use super::place::{Place, split_shared};
-use super::transfer::reduce;
-use super::{Context, Result, Turn};
-use crate::alu::Reduction;
-use crate::program::Op;
+use super::turn::Turn;
+use crate::error::Result;
+use crate::lanes::lanes;
+use crate::machine::{ClusterState, Place, Queue, Transfer};
+use crate::memory::Memory;
+use crate::observe::Event;
+use crate::program::Reg;
 use crate::race::Stream;
-use crate::{FaultKind, lanes};
-use std::collections::VecDeque;
 
 /// Beyond this many copies or groups of one lane, the oldest is taken as done.
 const QUEUE_LIMIT: usize = 1024;
-
-#[derive(Clone, Copy)]
-pub struct Piece {
-    /// `None` for filling.
-    pub from: Option<Place>,
-    pub to: Place,
-    pub len: usize,
-}
-
-#[derive(Default)]
-pub struct Transfer {
-    pub pieces: Vec<Piece>,
-    /// Repeated to fill.
-    pub fill: [u8; 2],
-    /// Whether floats are rounded to tf32 on the way.
-    pub rounds: bool,
-    pub reduction: Option<Reduction>,
-    /// The bytes of all pieces, once they have been read.
-    pub data: Option<Vec<u8>>,
-    /// The block, thread and op that started it.
-    pub origin: (u32, u32, u32),
-}
-
-#[derive(Default)]
-struct Queue {
-    /// With their times.
-    copies: VecDeque<(u32, Transfer)>,
-    /// The time of each commit.
-    commits: VecDeque<u32>,
-}
-
-/// For each lane of a warp, its `cp.async` and its bulk copies; empty until first needed.
-#[derive(Default)]
-pub struct Queues(Vec<[Queue; 2]>);
 
 /// To nearest, with ties to even; a NaN stays one.
 fn round_to_tf32(bits: u32) -> u32 {
@@ -59,16 +22,16 @@ fn round_to_tf32(bits: u32) -> u32 {
     }
 }
 
-impl Commons {
+impl ClusterState {
     fn queue(&mut self, warp: usize, lane: usize, stream: Stream) -> &mut Queue {
         self.queues
-            .resize_with(self.queues.len().max(warp + 1), Queues::default);
-        let queues = &mut self.queues[warp].0;
+            .resize_with(self.queues.len().max(warp + 1), Vec::new);
+        let queues = &mut self.queues[warp];
         queues.resize_with(32, Default::default);
         &mut queues[lane][usize::from(stream != Stream::CP_ASYNC)]
     }
 
-    fn read_sources(&self, context: &Context, transfer: &Transfer) -> Vec<u8> {
+    fn read_sources(&self, memory: &Memory, transfer: &Transfer) -> Vec<u8> {
         let mut data = vec![0; transfer.pieces.iter().map(|piece| piece.len).sum()];
         let mut rest = &mut data[..];
         for piece in &transfer.pieces {
@@ -80,7 +43,7 @@ impl Commons {
                     .for_each(|(to, &byte)| *to = byte);
                 continue;
             };
-            self.read(context, from, bytes);
+            self.read(memory, from, bytes);
             if transfer.rounds {
                 let words = bytes.as_chunks_mut().0.iter_mut();
                 words.for_each(|word| {
@@ -91,27 +54,22 @@ impl Commons {
         data
     }
 
-    pub fn land(&mut self, context: &Context, mut transfer: Transfer) {
+    pub fn land(&mut self, memory: &Memory, mut transfer: Transfer) {
         let data = transfer
             .data
             .take()
-            .unwrap_or_else(|| self.read_sources(context, &transfer));
+            .unwrap_or_else(|| self.read_sources(memory, &transfer));
         let mut rest = &data[..];
         for piece in &transfer.pieces {
             let bytes = rest.split_off(..piece.len).unwrap_or_default();
             let Some(reduction) = &transfer.reduction else {
-                self.write(context, piece.to, bytes);
+                self.write(memory, piece.to, bytes);
                 continue;
             };
             let mut old = vec![0; piece.len];
-            self.read(context, piece.to, &mut old);
-            reduce(
-                reduction,
-                &mut old,
-                bytes,
-                matches!(piece.to, Place::Global(_)),
-            );
-            self.write(context, piece.to, &old);
+            self.read(memory, piece.to, &mut old);
+            reduction.combine(&mut old, bytes, matches!(piece.to, Place::Global(_)));
+            self.write(memory, piece.to, &old);
         }
         self.progressed = true;
     }
@@ -119,7 +77,7 @@ impl Commons {
     /// Lands a lane's copies up to `time`.
     pub fn land_group(
         &mut self,
-        context: &Context,
+        memory: &Memory,
         warp: usize,
         lane: usize,
         stream: Stream,
@@ -130,16 +88,16 @@ impl Commons {
             .copies
             .pop_front_if(|copy| copy.0 <= time)
         {
-            self.land(context, transfer);
+            self.land(memory, transfer);
         }
     }
 
     /// Says whether anything was in flight.
-    pub fn land_everything(&mut self, context: &Context) -> bool {
+    pub fn land_everything(&mut self, memory: &Memory) -> bool {
         let queues = self
             .queues
             .iter_mut()
-            .flat_map(|queues| queues.0.as_flattened_mut());
+            .flat_map(|queues| queues.as_flattened_mut());
         let mut copies: Vec<_> = queues.flat_map(|queue| queue.copies.drain(..)).collect();
         copies.sort_by_key(|copy| copy.0);
         let busy = self
@@ -150,86 +108,56 @@ impl Commons {
         let (any, progressed) = (!copies.is_empty() || !addresses.is_empty(), self.progressed);
         copies
             .into_iter()
-            .for_each(|(_, transfer)| self.land(context, transfer));
+            .for_each(|(_, transfer)| self.land(memory, transfer));
         addresses
             .into_iter()
-            .for_each(|address| while self.land_signal(context, address) {});
+            .for_each(|address| while self.land_signal(memory, address) {});
         self.progressed = progressed;
         any
     }
 }
 
-impl Turn<'_> {
+impl Turn<'_, '_> {
     /// Adds a copy to the lane's open group.
     pub fn enqueue(&mut self, lane: usize, stream: Stream, time: u32, transfer: Transfer) {
-        let copies = &mut self.commons.queue(self.warp.number, lane, stream).copies;
+        let copies = &mut self.cluster.queue(self.warp.number, lane, stream).copies;
         copies.push_back((time, transfer));
         let is_full = copies.len() > QUEUE_LIMIT;
         if let Some((_, oldest)) = copies.pop_front_if(|_| is_full) {
-            self.commons.land(self.context, oldest);
+            self.cluster.land(self.context.memory, oldest);
         }
         self.acted();
     }
 
     pub fn commit(&mut self, stream: Stream, mask: u32) {
-        let time = self.commons.sequence;
+        let time = self.cluster.sequence;
         for lane in lanes(mask) {
-            let commits = &mut self.commons.queue(self.warp.number, lane, stream).commits;
+            let commits = &mut self.cluster.queue(self.warp.number, lane, stream).commits;
             commits.truncate(QUEUE_LIMIT);
             commits.push_front(time);
         }
     }
 
-    pub fn wait_groups(&mut self, op: &Op, stream: Stream, mask: u32) {
+    pub fn wait_groups(&mut self, stream: Stream, pending: Reg, mask: u32) -> Result<()> {
         let warp = self.warp.number;
         for lane in lanes(mask) {
-            let allowed = self.get(op.reads[0])[lane] as u32 as usize;
-            let Some(&time) = self.commons.queue(warp, lane, stream).commits.get(allowed) else {
+            let allowed = self.get(pending)[lane] as u32 as usize;
+            let Some(&time) = self.cluster.queue(warp, lane, stream).commits.get(allowed) else {
                 continue;
             };
             if stream == Stream::BULK_READS {
-                let mut copies = std::mem::take(&mut self.commons.queue(warp, lane, stream).copies);
+                let mut copies = std::mem::take(&mut self.cluster.queue(warp, lane, stream).copies);
                 let waited = copies.iter_mut().rev().skip_while(|copy| copy.0 > time);
                 for (_, transfer) in waited.take_while(|copy| copy.1.data.is_none()) {
-                    transfer.data = Some(self.commons.read_sources(self.context, transfer));
+                    transfer.data = Some(self.cluster.read_sources(self.context.memory, transfer));
                 }
-                self.commons.queue(warp, lane, stream).copies = copies;
+                self.cluster.queue(warp, lane, stream).copies = copies;
             } else {
-                self.commons
-                    .land_group(self.context, warp, lane, stream, time);
+                self.cluster
+                    .land_group(self.context.memory, warp, lane, stream, time);
             }
-            self.warp.views.note_waited(stream, lane, time);
-            if stream == Stream::BULK_WRITES {
-                self.warp.views.note_waited(Stream::BULK_READS, lane, time);
-            }
+            self.notify(Event::CopiesAwaited { lane, stream, time })?;
         }
-    }
-
-    /// Fails if a copy has yet to read the shared memory of this block, whose last lane exits.
-    pub fn refuse_unread_copies(&self, lane: usize) -> Result<()> {
-        let queues = self.commons.queues.iter().flat_map(|queues| &queues.0);
-        let grouped = queues
-            .flat_map(|[_, bulk]| &bulk.copies)
-            .map(|copy| &copy.1);
-        let signals = self
-            .commons
-            .mbarriers
-            .values()
-            .flat_map(|mbarrier| &mbarrier.queue);
-        let signalling = signals.filter_map(|signal| match &signal.0 {
-            Signal::Bytes(transfer, _) => Some(transfer),
-            Signal::Arrival { .. } => None,
-        });
-        let is_ours = |piece: &Piece| matches!(piece.from, Some(Place::Shared(address)) if split_shared(address).0 == self.warp.rank);
-        let mut unread = grouped
-            .chain(signalling)
-            .filter(|transfer| transfer.data.is_none());
-        let Some(transfer) = unread.find(|transfer| transfer.pieces.iter().any(is_ours)) else {
-            return Ok(());
-        };
-        let (block, thread, pc) = transfer.origin;
-        let message = "the block exits while a bulk copy that reads its shared memory is in flight";
-        let copy = self.context.site(block, thread, std::iter::once(pc));
-        Err(self.fault_with(FaultKind::Race, lane, message.into(), copy))
+        Ok(())
     }
 }

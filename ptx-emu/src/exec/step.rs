@@ -1,98 +1,126 @@
 //! The interpreter's loop, branches, and the ops that need only registers.
 
-use super::warp::{Pause, Strand};
-use super::{Result, Turn, first_lane, groups};
-use crate::FaultKind;
-use crate::alu::{self, Lanes};
+use super::turn::Turn;
+use crate::alu::Lanes;
+use crate::error::Result;
+use crate::fault::FaultKind;
+use crate::lanes::{first_lane, groups, lanes};
+use crate::machine::{Pause, WarpSplit};
 use crate::memory::{LOCAL_WINDOW, PARAM_START, PARAMETERS, RANK_SHIFT, SHARED_WINDOW, slot_of};
-use crate::program::{Action, AddressOp, Op, Space};
+use crate::observe::Event;
+use crate::program::{Action, AddressOp, Alu, Reg, Space};
 
 /// The most operands that an arithmetic instruction has.
 const SOURCES: usize = 6;
 
-impl Turn<'_> {
-    /// Runs a strand until it pauses or ends, or, in a divergent warp, until it might meet another.
-    pub fn run(&mut self, strand: &mut Strand) -> Result<()> {
+impl<'a> Turn<'a, '_> {
+    #[inline]
+    fn is_watched(&self) -> bool {
+        self.observer
+            .as_ref()
+            .is_some_and(|observer| observer.wants_steps(self.warp.number))
+    }
+
+    /// The lanes in which a predicate holds.
+    #[inline]
+    fn holds(&self, predicate: Reg) -> u32 {
+        let (values, mut mask) = (self.get(predicate), 0);
+        for (lane, value) in values.iter().enumerate() {
+            mask |= (value & 1) << lane;
+        }
+        mask as u32
+    }
+
+    /// Runs a split until it pauses or ends, or, in a divergent warp, until it might meet another.
+    pub fn run(&mut self, split: &mut WarpSplit) -> Result<()> {
         let ops = &self.program.ops[..];
-        let mut results = [[0; 32]; 2];
+        let (mut results, mut is_watched) = ([[0; 32]; 2], self.is_watched());
         loop {
-            self.pc = strand.pc;
-            self.commons.steps += 1;
-            let op = &ops[strand.pc as usize];
+            self.pc = split.pc;
+            self.cluster.steps += 1;
+            let op = &ops[split.pc as usize];
             let mask = match op.guard {
-                None => strand.mask,
-                Some((predicate, false)) => strand.mask & self.holds(predicate),
-                Some((predicate, true)) => strand.mask & !self.holds(predicate),
+                None => split.mask,
+                Some((predicate, false)) => split.mask & self.holds(predicate),
+                Some((predicate, true)) => split.mask & !self.holds(predicate),
             };
-            if !self.warp.poison.is_empty() || self.warp.in_flight.is_any() {
-                self.watch(op, strand.mask, mask)?;
+            if is_watched {
+                self.notify(Event::Step {
+                    present: split.mask,
+                    active: mask,
+                })?;
             }
-            strand.pc += 1;
+            split.pc += 1;
             match &op.action {
                 _ if mask == 0 => {}
-                Action::Alu(alu) => self.compute(alu, op, mask, &mut results),
-                &Action::Branch { target, join } => self.branch(strand, mask, target, join),
-                _ => self.execute(op, strand, mask)?,
+                Action::Nothing => {}
+                Action::Alu(alu) => self.compute(alu, mask, &mut results),
+                &Action::Branch { target, join } => self.branch(split, mask, target, join),
+                action => {
+                    self.execute(action, split, mask)?;
+                    is_watched = self.is_watched();
+                }
             }
-            let must_yield = strand.pause.is_some() || strand.mask == 0 || self.fuel == 0;
-            if must_yield || !self.warp.strands.is_empty() && ops[strand.pc as usize].is_leader {
+            let must_yield = split.pause.is_some() || split.mask == 0 || self.fuel == 0;
+            if must_yield || !self.warp.splits.is_empty() && ops[split.pc as usize].is_leader {
                 return Ok(());
             }
         }
     }
 
     #[inline]
-    fn compute(&mut self, alu: &alu::Op, op: &Op, mask: u32, [first, second]: &mut [Lanes; 2]) {
+    fn compute(&mut self, alu: &Alu, mask: u32, [first, second]: &mut [Lanes; 2]) {
+        let (to, count) = (alu.result, alu.sources.len());
         // Most results can go straight to their register.
-        if let [to] = *op.writes
+        if alu.second.is_none()
             && mask == self.warp.live
-            && !op.reads.contains(&to)
+            && !alu.sources.contains(&to)
             && let (below, [result, above @ ..]) = self.warp.registers.split_at_mut(to.index())
         {
             let mut sources = [&[0; 32]; SOURCES];
-            for (source, reg) in sources.iter_mut().zip(&op.reads) {
+            for (source, reg) in sources.iter_mut().zip(&alu.sources) {
                 *source = match reg.index().checked_sub(to.index() + 1) {
-                    _ if reg.is_constant() => &self.program.constants[reg.index()],
+                    _ if reg.is_constant() => &self.context.constants[reg.index()],
                     Some(index) => &above[index],
                     None => &below[reg.index()],
                 };
             }
-            return alu.apply_warp(&sources[..op.reads.len()], result, second);
+            return alu.function.apply_warp(&sources[..count], result, second);
         }
         let mut sources = [&[0; 32]; SOURCES];
-        for (source, &reg) in sources.iter_mut().zip(&op.reads) {
+        for (source, &reg) in sources.iter_mut().zip(&alu.sources) {
             *source = self.get(reg);
         }
-        alu.apply_warp(&sources[..op.reads.len()], first, second);
-        self.set(op.writes[0], mask, first);
-        if let Some(&reg) = op.writes.get(1) {
+        alu.function.apply_warp(&sources[..count], first, second);
+        self.set(to, mask, first);
+        if let Some(reg) = alu.second {
             self.set(reg, mask, second);
         }
     }
 
-    /// Sends `taken`, some or all of the strand, to `target`.
+    /// Sends `taken`, some or all of the split, to `target`.
     #[inline]
-    fn branch(&mut self, strand: &mut Strand, taken: u32, target: u32, join: Option<u32>) {
+    fn branch(&mut self, split: &mut WarpSplit, taken: u32, target: u32, join: Option<u32>) {
         let pause = if target <= self.pc {
             self.end_iteration()
         } else {
             None
         };
-        let moved = Strand {
+        let moved = WarpSplit {
             pc: target,
             mask: taken,
             pause,
-            ..*strand
+            ..*split
         };
-        if taken == strand.mask {
-            *strand = moved;
+        if taken == split.mask {
+            *split = moved;
             return;
         }
         if let Some(join) = join {
-            self.warp.expect_join(strand, join);
+            self.warp.expect_join(split, join);
         }
-        strand.mask &= !taken;
-        self.warp.strands.push(moved);
+        split.mask &= !taken;
+        self.warp.splits.push(moved);
     }
 
     #[inline]
@@ -102,68 +130,80 @@ impl Turn<'_> {
             return Some(Pause::Spinning);
         }
         self.fuel = self.fuel.saturating_sub(1);
-        self.commons.progressed |= self.fuel == 0;
-        (self.fuel == 0).then_some(Pause::Tired)
-    }
-
-    /// Makes the strand try this op again in a later turn.
-    pub fn retry(&self, strand: &mut Strand, pause: Pause) {
-        (strand.pc, strand.pause) = (self.pc, Some(pause));
+        self.cluster.progressed |= self.fuel == 0;
+        (self.fuel == 0).then_some(Pause::Preempted)
     }
 
     #[inline]
-    pub fn set_each(
-        &mut self,
-        op: &Op,
-        index: usize,
-        mask: u32,
-        value: impl Fn(&Self, usize) -> u64,
-    ) {
+    fn set_each(&mut self, reg: Reg, mask: u32, value: impl Fn(&Self, usize) -> u64) {
         let values = std::array::from_fn(|lane| value(self, lane));
-        self.set(op.writes[index], mask, &values);
+        self.set(reg, mask, &values);
     }
 
-    fn execute(&mut self, op: &Op, strand: &mut Strand, mask: u32) -> Result<()> {
-        match &op.action {
-            Action::Alu(_) | Action::Branch { .. } => unreachable!("run by the loop"),
-            Action::Move => match *op.reads {
-                [from] => self.set(op.writes[0], mask, &{ *self.get(from) }),
+    fn execute(&mut self, action: &'a Action, split: &mut WarpSplit, mask: u32) -> Result<()> {
+        match *action {
+            Action::Nothing | Action::Alu(_) | Action::Branch { .. } => {
+                unreachable!("run by the loop")
+            }
+            Action::Move { ref to, ref from } => match (&**to, &**from) {
+                (&[to], &[from]) => self.set(to, mask, &{ *self.get(from) }),
                 _ => {
-                    let values = self.gather(&op.reads);
-                    self.scatter(&op.writes, mask, &values);
+                    let values: Vec<_> = from.iter().map(|&reg| *self.get(reg)).collect();
+                    self.set_all(to, mask, &values);
                 }
             },
-            &Action::Pack(bits) => self.set_each(op, 0, mask, |turn, lane| {
-                let parts = op
-                    .reads
+            Action::Pack {
+                whole,
+                ref parts,
+                bits,
+            } => self.set_each(whole, mask, |turn, lane| {
+                let parts = parts
                     .iter()
                     .map(|&part| turn.get(part)[lane] & u64::MAX >> (64 - bits));
                 parts.rfold(0, |whole: u64, part| whole.unbounded_shl(bits) | part)
             }),
-            &Action::Unpack(bits) => {
-                let whole = *self.get(op.reads[0]);
-                for index in 0..op.writes.len() {
-                    self.set_each(op, index, mask, |_, lane| {
-                        whole[lane] >> (index as u32 * bits)
-                    });
+            Action::Unpack {
+                ref parts,
+                whole,
+                bits,
+            } => {
+                let whole = *self.get(whole);
+                for (index, &part) in (0..).zip(parts) {
+                    self.set_each(part, mask, |_, lane| whole[lane] >> (index * bits));
                 }
             }
-            Action::Clock(shift) => {
-                self.commons.slept += 16;
-                let time = (self.commons.steps + self.commons.slept) >> shift;
-                self.set(op.writes[0], mask, &[time; 32]);
+            Action::Clock { time, shift } => {
+                self.cluster.slept = self.cluster.slept.wrapping_add(16);
+                self.set(time, mask, &[self.cluster.time() >> shift; 32]);
             }
-            Action::Sleep => {
-                self.commons.slept +=
-                    u64::from(self.get(op.reads[0])[first_lane(mask)] as u32).min(1_000_000)
+            Action::Sleep { nanoseconds } => {
+                let time = (self.get(nanoseconds)[first_lane(mask)] as u32).min(1_000_000);
+                self.cluster.slept = self.cluster.slept.wrapping_add(time.into());
             }
-            Action::Nothing => op
-                .writes
-                .iter()
-                .for_each(|&reg| self.set(reg, mask, &[0; 32])),
-            &Action::Address(kind, space) => self.convert_address(op, mask, kind, space),
-            Action::Table { targets, join } => {
-                let indices = *self.get(op.reads[0]);
+            Action::Address {
+                kind,
+                space,
+                result,
+                address,
+            } => {
+                self.set_each(result, mask, |turn, lane| {
+                    turn.convert_address(kind, space, turn.get(address)[lane])
+                });
+            }
+            Action::MapAddress {
+                result,
+                address,
+                rank,
+            } => self.set_each(result, mask, |turn, lane| {
+                let rank = u64::from(turn.get(rank)[lane] as u32).min(0xFF);
+                turn.get(address)[lane] & !(0xFF << RANK_SHIFT) | rank << RANK_SHIFT
+            }),
+            Action::Table {
+                index,
+                ref targets,
+                join,
+            } => {
+                let indices = *self.get(index);
                 for (taken, index) in groups(mask, |lane| indices[lane] as u32) {
                     let Some(&target) = targets.get(index as usize) else {
                         let message = format!(
@@ -172,72 +212,114 @@ impl Turn<'_> {
                         );
                         return Err(self.fault(FaultKind::OutOfBounds, first_lane(taken), message));
                     };
-                    self.branch(strand, taken, target, *join);
+                    self.branch(split, taken, target, join);
                 }
             }
-            Action::Call(call) => self.call(op, call, strand)?,
-            Action::Return => self.return_to_callers(strand)?,
-            Action::Exit => self.exit(std::mem::take(&mut strand.mask))?,
-            Action::Trap => {
-                return Err(self.fault(
-                    FaultKind::Trap,
-                    first_lane(mask),
-                    "the kernel aborted".into(),
-                ));
-            }
-            Action::Print => self.print(op, mask)?,
-            Action::Panic(panic) => {
-                return Err(self.panic(op, &panic.0, &panic.1, first_lane(mask)));
-            }
-            Action::Assert => return Err(self.assertion(op, first_lane(mask))),
-            Action::Alloca | Action::StackSave | Action::StackRestore => {
-                self.move_stack(op, mask)?
-            }
-            Action::Load(access) => self.load(op, access, mask)?,
-            Action::Store(access) => self.store(op, access, mask)?,
-            Action::Atomic(access, update) => self.atomic(op, access, update, mask)?,
-            &Action::ZeroShared(space) => self.zero_shared(op, space, mask)?,
-            Action::Fence(order) => self.fence(*order, mask),
-            Action::AsyncProxyFence => self.fence_async_proxy(mask),
-            &Action::Converge(convergence) => self.converge(convergence, strand)?,
-            Action::ActiveMask => self.set(op.writes[0], mask, &[mask.into(); 32]),
-            Action::Collective(collective) => self.collective(op, collective, strand)?,
-            &Action::BarrierWait(tally) => self.barrier_wait(op, tally, strand),
-            &Action::ClusterArrive { release } => self.cluster_arrive(mask, release)?,
-            Action::ClusterWait => self.cluster_wait(strand),
-            &Action::Mbarrier(kind, space) => self.mbarrier(op, kind, space, mask)?,
-            Action::PendingCount => self.set_each(op, 0, mask, |turn, lane| {
-                turn.get(op.reads[0])[lane] & 0xFFFF_FFFF
+            Action::Call(ref call) => self.call(call, split)?,
+            Action::Return => self.return_to_callers(split)?,
+            Action::Exit => self.exit(std::mem::take(&mut split.mask))?,
+            Action::Trap => return Err(self.trap(first_lane(mask))),
+            Action::Print {
+                count,
+                format,
+                arguments,
+            } => self.print(count, format, arguments, mask)?,
+            Action::Assert {
+                message,
+                file,
+                line,
+            } => return Err(self.assertion(message, file, line, first_lane(mask))),
+            Action::Panic {
+                ref signature,
+                ref arguments,
+            } => return Err(self.panic(signature, arguments, first_lane(mask))),
+            Action::Alloca {
+                pointer,
+                size,
+                align,
+            } => self.alloca(pointer, size, align, mask)?,
+            Action::StackSave { top } => self.save_stack(top, mask),
+            Action::StackRestore { top } => self.restore_stack(top, mask),
+            Action::Load(ref load) => self.load(load, mask)?,
+            Action::Store(ref store) => self.store(store, mask)?,
+            Action::Atomic(ref atomic) => self.atomic(atomic, mask)?,
+            Action::ZeroShared { at, size } => self.zero_shared(at, size, mask)?,
+            Action::Fence(order) => self.notify(Event::Fence { lanes: mask, order })?,
+            Action::AsyncProxyFence { shared, global } => self.notify(Event::AsyncProxyFence {
+                lanes: mask,
+                shared,
+                global,
+            })?,
+            Action::Converge(convergence) => self.converge(convergence, split)?,
+            Action::ActiveMask { mask: result } => self.set(result, mask, &[mask.into(); 32]),
+            Action::Collective(ref collective) => self.collective(collective, split)?,
+            Action::BarrierWait { tally, result } => self.barrier_wait(tally, result, split)?,
+            Action::ClusterArrive { release } => self.cluster_arrive(mask, release)?,
+            Action::ClusterWait => self.cluster_wait(split)?,
+            Action::Mbarrier {
+                kind,
+                at,
+                operand,
+                result,
+            } => self.mbarrier(kind, at, operand, result, mask)?,
+            Action::PendingCount { count, state } => self.set_each(count, mask, |turn, lane| {
+                turn.get(state)[lane] & 0xFFFF_FFFF
             }),
-            &Action::CpAsync { size, spaces } => self.small_copy(op, size, spaces, mask)?,
-            &Action::Commit(stream) => self.commit(stream, mask),
-            &Action::WaitGroups(stream) => self.wait_groups(op, stream, mask),
-            Action::Bulk(bulk) => {
-                crate::lanes(mask).try_for_each(|lane| self.bulk_copy(op, bulk, lane))?
+            Action::CpAsync {
+                to,
+                from,
+                size,
+                available,
+            } => {
+                lanes(mask).try_for_each(|lane| {
+                    self.small_copy(to, from, size as usize, available, lane)
+                })?;
             }
-            Action::Tensor(copy) => {
-                crate::lanes(mask).try_for_each(|lane| self.tensor_copy(op, copy, lane))?
+            Action::Commit(stream) => self.commit(stream, mask),
+            Action::WaitGroups { stream, pending } => self.wait_groups(stream, pending, mask)?,
+            Action::Bulk(ref bulk) => {
+                lanes(mask).try_for_each(|lane| self.bulk_copy(bulk, lane))?
             }
-            Action::StoreAsync(access, reduction) => crate::lanes(mask)
-                .try_for_each(|lane| self.store_async(op, access, reduction.as_deref(), lane))?,
-            &Action::ReplaceField(field, space) => self.replace_field(op, field, space, mask)?,
-            &Action::CopyTensorMap(spaces) => self.copy_tensor_map(op, spaces, mask)?,
-            &Action::MoveMatrices { space, transpose } => {
-                self.move_matrices(op, space, transpose)?
+            Action::Tensor(ref copy) => {
+                lanes(mask).try_for_each(|lane| self.tensor_copy(copy, lane))?
             }
-            Action::TransposeMatrix => self.transpose_matrix(op),
-            Action::Wmma(transfer, space) => self.wmma_transfer(op, transfer, *space)?,
-            Action::Mma(mma) => self.mma(op, mma),
-            Action::Wgmma(wgmma) => self.wgmma(op, wgmma)?,
-            Action::WgmmaFence => self.warp.in_flight.has_fenced = true,
+            Action::StoreAsync(ref store) => {
+                lanes(mask).try_for_each(|lane| self.store_async(store, lane))?
+            }
+            Action::ReplaceField {
+                map,
+                field,
+                dimension,
+                value,
+            } => {
+                lanes(mask)
+                    .try_for_each(|lane| self.replace_field(map, field, dimension, value, lane))?;
+            }
+            Action::CopyTensorMap { to, from } => self.copy_tensor_map(to, from, mask)?,
+            Action::MoveMatrices {
+                row,
+                ref fragment,
+                transpose,
+            } => self.as_one_warp(|turn| turn.move_matrices(row, fragment, transpose))?,
+            Action::TransposeMatrix { to, from } => self.transpose_matrix(to, from),
+            Action::Wmma {
+                ref layout,
+                at,
+                stride,
+                ref fragment,
+            } => self.as_one_warp(|turn| turn.wmma_transfer(layout, at, stride, fragment))?,
+            Action::Mma(ref mma) => self.mma(mma),
+            Action::Wgmma(ref wgmma) => self.wgmma(wgmma)?,
+            Action::WgmmaFence => self.notify(Event::WgmmaFence)?,
             Action::WgmmaCommit => self.wgmma_commit(),
-            Action::WgmmaWait => self.wgmma_wait(op, strand),
+            Action::WgmmaWait { pending } => self.wgmma_wait(pending, split)?,
         }
         Ok(())
     }
 
-    fn convert_address(&mut self, op: &Op, mask: u32, kind: AddressOp, space: Space) {
-        let (rank, bank) = (self.warp.rank as u64, self.program.constant_bank);
+    #[inline]
+    fn convert_address(&self, kind: AddressOp, space: Space, address: u64) -> u64 {
+        let (short, bank) = (address & 0xFFFF_FFFF, self.program.constant_bank);
         let window = |address: u64| match space {
             Space::Shared | Space::Cluster => SHARED_WINDOW,
             Space::Local => LOCAL_WINDOW,
@@ -249,30 +331,22 @@ impl Turn<'_> {
             Space::Const => bank,
             Space::Generic | Space::Global => 0,
         };
-        self.set_each(op, 0, mask, |turn, lane| {
-            let address = turn.get(op.reads[0])[lane];
-            let (short, ranks) = (address & 0xFFFF_FFFF, 0xFF << RANK_SHIFT);
-            match kind {
-                AddressOp::ToGeneric => window(short) + short,
-                AddressOp::FromGeneric => address.wrapping_sub(window(address)),
-                AddressOp::Map => {
-                    address & !ranks
-                        | (turn.get(op.reads[1])[lane] as u32 as u64).min(0xFF) << RANK_SHIFT
+        match kind {
+            AddressOp::ToGeneric => window(short) + short,
+            AddressOp::FromGeneric => address.wrapping_sub(window(address)),
+            AddressOp::Rank => short >> RANK_SHIFT,
+            AddressOp::IsIn => u64::from(match space {
+                Space::Shared => {
+                    address - short == SHARED_WINDOW && short >> RANK_SHIFT == self.warp.rank as u64
                 }
-                AddressOp::Rank => short >> RANK_SHIFT,
-                AddressOp::IsIn => u64::from(match space {
-                    Space::Shared => {
-                        address - short == SHARED_WINDOW && short >> RANK_SHIFT == rank
-                    }
-                    Space::Cluster | Space::Local => address - short == window(0),
-                    Space::Const => slot_of(address) == slot_of(bank),
-                    Space::Param => slot_of(address) == slot_of(PARAMETERS),
-                    Space::Generic | Space::Global => {
-                        ![SHARED_WINDOW, LOCAL_WINDOW].contains(&(address - short))
-                            && slot_of(address) != slot_of(bank)
-                    }
-                }),
-            }
-        });
+                Space::Cluster | Space::Local => address - short == window(0),
+                Space::Const => slot_of(address) == slot_of(bank),
+                Space::Param => slot_of(address) == slot_of(PARAMETERS),
+                Space::Generic | Space::Global => {
+                    ![SHARED_WINDOW, LOCAL_WINDOW].contains(&(address - short))
+                        && slot_of(address) != slot_of(bank)
+                }
+            }),
+        }
     }
 }

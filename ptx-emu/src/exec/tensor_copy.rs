@@ -1,38 +1,21 @@
 //! Starts tensor copies, and edits tensor maps.
 
-use super::pending::{Piece, Transfer};
-use super::place::{Need, Place};
-use super::{Result, Turn, first_lane};
-use crate::alu::Reduction;
-use crate::program::{Op, Order, Space, TensorCopy};
+use super::turn::Turn;
+use crate::error::{Error, Result};
+use crate::fault::FaultKind;
+use crate::lanes::first_lane;
+use crate::machine::{Need, Piece, Place, Transfer};
+use crate::observe::Event;
+use crate::program::{Order, Pointer, Reg, Space, TensorCopy};
 use crate::race::Scope;
 use crate::tensor_map::descriptor::{Descriptor, Field};
 use crate::tensor_map::{Element, Fill, Layout, Window};
-use crate::{FaultKind, lanes};
 
 /// Every pair of bytes of a float outside the tensor, whatever its type.
 const NAN_FILL: [u8; 2] = 0x7FF7u16.to_le_bytes();
 
-fn tensor_reduction(operator: &str, element: Element) -> Option<Reduction> {
-    let ty = match element {
-        Element::U32 => "u32",
-        Element::I32 => "s32",
-        Element::U64 => "u64",
-        Element::I64 => "s64",
-        Element::F16 => "f16",
-        Element::Bf16 => "bf16",
-        Element::F32 | Element::F32Ftz | Element::Tf32 | Element::Tf32Ftz => "f32",
-        Element::F64 => "f64",
-        Element::U8 | Element::U16 => return None,
-    };
-    // The flushing types add as `red` does, and the rest as other bulk copies do.
-    let flushes = matches!(element, Element::F32Ftz | Element::Tf32Ftz);
-    let opcode = if flushes { "red" } else { "cp" };
-    Reduction::decode(&format!("{opcode}.{operator}.{ty}")).ok()
-}
-
-impl Turn<'_> {
-    fn bad_map(&self, lane: usize, why: &str) -> Box<crate::Error> {
+impl Turn<'_, '_> {
+    fn bad_map(&self, lane: usize, why: &str) -> Box<Error> {
         self.fault(
             FaultKind::Misuse,
             lane,
@@ -41,7 +24,7 @@ impl Turn<'_> {
     }
 
     fn layout(&mut self, address: u64, copy: &TensorCopy, lane: usize) -> Result<Layout> {
-        let place = self.place(Space::Generic, address);
+        let place = self.view().place(Space::Generic, address);
         if !matches!(place, Place::Global(_)) {
             return Err(self.bad_map(
                 lane,
@@ -49,7 +32,7 @@ impl Turn<'_> {
             ));
         }
         let mut descriptor = Descriptor([0; 128]);
-        self.locate(Space::Generic, address, Need::read(128, 64), lane)?;
+        self.view().check(place, Need::read(128, 64), lane)?;
         self.load_bytes(place, lane, &mut descriptor.0)?;
         let layout = descriptor
             .layout()
@@ -58,7 +41,7 @@ impl Turn<'_> {
             layout.dimensions.len(),
             matches!(layout.window, Window::Im2col { .. }),
         );
-        match (rank, im2col) == (copy.rank, copy.im2col) {
+        match (rank, im2col) == (copy.coordinates.len(), copy.im2col) {
             true => Ok(layout),
             false => Err(self.bad_map(
                 lane,
@@ -70,19 +53,19 @@ impl Turn<'_> {
         }
     }
 
-    pub fn tensor_copy(&mut self, op: &Op, copy: &TensorCopy, lane: usize) -> Result<()> {
-        let values: Vec<_> = (0..op.reads.len())
-            .map(|index| self.operand(op, index, lane))
-            .collect();
-        let layout = self.layout(values[1], copy, lane)?;
-        let start: Vec<_> = values[4..4 + copy.rank]
+    pub fn tensor_copy(&mut self, copy: &TensorCopy, lane: usize) -> Result<()> {
+        let layout = self.layout(self.get(copy.map)[lane], copy, lane)?;
+        let start: Vec<_> = copy
+            .coordinates
             .iter()
-            .map(|&value| value as i32)
+            .map(|&reg| self.get(reg)[lane] as i32)
             .collect();
-        let offsets: Vec<_> = values[4 + copy.rank..]
+        let offsets: Vec<_> = copy
+            .im2col_offsets
             .iter()
-            .map(|&value| value as u16)
+            .map(|&reg| self.get(reg)[lane] as u16)
             .collect();
+        let is_load = copy.completion.is_some();
         if !layout.is_aligned(start[0]) {
             let message = format!(
                 "a tensor copy starts at element {} of a row, which is no multiple of 16 bytes",
@@ -90,47 +73,45 @@ impl Turn<'_> {
             );
             return Err(self.fault(FaultKind::Misaligned, lane, message));
         }
-        if !copy.is_load && start.iter().any(|&at| at < 0) {
+        if !is_load && start.iter().any(|&at| at < 0) {
             return Err(self.fault(
                 FaultKind::OutOfBounds,
                 lane,
                 format!("a tensor store starts at {start:?}"),
             ));
         }
-        let reduction = copy.reduction.map(|operator| {
-            tensor_reduction(operator, layout.element)
-                .ok_or_else(|| self.bad_map(lane, &format!("its elements have no .{operator}")))
+        let reduction = copy.reductions.as_ref().map(|reductions| {
+            let found = reductions.iter().find(|known| known.0 == layout.element);
+            found
+                .map(|known| known.1)
+                .ok_or_else(|| self.bad_map(lane, "its elements have no such reduction"))
         });
         let reduction = reduction.transpose()?;
-        for [buffer, mbarrier] in self.receivers(
-            copy.space,
-            [values[0], values[2]],
-            copy.multicast.then_some(values[3]),
-            lane,
-        )? {
+        let targets = match copy.completion {
+            Some(completion) => self.receivers(copy.buffer, completion, lane)?,
+            None => vec![[self.cluster_address(copy.buffer, lane), 0]],
+        };
+        for [buffer, mbarrier] in targets {
             let need = |len, align, writes| Need { len, align, writes };
-            self.locate(
-                Space::Cluster,
-                buffer.into(),
-                need(16, 128, copy.is_load),
-                lane,
-            )?;
+            self.view()
+                .locate(Space::Cluster, buffer.into(), need(16, 128, is_load), lane)?;
             let mut pieces = Vec::new();
             for run in layout
-                .runs(&start, &offsets, buffer, copy.is_load)
+                .runs(&start, &offsets, buffer, is_load)
                 .map_err(|why| self.bad_map(lane, &why))?
             {
                 let len = run.len;
-                let shared = self.locate(
+                let shared = self.view().locate(
                     Space::Cluster,
                     run.shared.into(),
-                    need(len, 1, copy.is_load),
+                    need(len, 1, is_load),
                     lane,
                 )?;
                 let global = run.global.map(|address| {
-                    self.locate(Space::Global, address, need(len, 1, !copy.is_load), lane)
+                    self.view()
+                        .locate(Space::Global, address, need(len, 1, !is_load), lane)
                 });
-                pieces.extend(match (copy.is_load, global.transpose()?) {
+                pieces.extend(match (is_load, global.transpose()?) {
                     (true, from) => Some(Piece {
                         from,
                         to: shared,
@@ -148,7 +129,7 @@ impl Turn<'_> {
             } else {
                 [0; 2]
             };
-            let rounds = copy.is_load && matches!(layout.element, Element::Tf32 | Element::Tf32Ftz);
+            let rounds = is_load && matches!(layout.element, Element::Tf32 | Element::Tf32Ftz);
             let transfer = Transfer {
                 pieces,
                 fill,
@@ -156,7 +137,7 @@ impl Turn<'_> {
                 reduction,
                 ..Transfer::default()
             };
-            match copy.is_load {
+            match is_load {
                 true => self.start_signalling(transfer, mbarrier, lane)?,
                 false => self.start_grouped(transfer, lane)?,
             }
@@ -164,52 +145,43 @@ impl Turn<'_> {
         Ok(())
     }
 
-    pub fn replace_field(&mut self, op: &Op, field: Field, space: Space, mask: u32) -> Result<()> {
-        for lane in lanes(mask) {
-            let [map, index, value] = std::array::from_fn(|index| self.operand(op, index, lane));
-            let map = self.locate(space, map, Need::write(128, 64), lane)?;
-            let Some(bytes) = field.bytes(index as u32 as usize) else {
-                return Err(self.fault(
-                    FaultKind::Misuse,
-                    lane,
-                    format!("a tensor map has no dimension {}", index as u32),
-                ));
-            };
-            self.store_bytes(
-                map.after(bytes.start),
+    pub fn replace_field(
+        &mut self,
+        map: Pointer,
+        field: Field,
+        dimension: Reg,
+        value: Reg,
+        lane: usize,
+    ) -> Result<()> {
+        let map = self.locate(map, Need::write(128, 64), lane)?;
+        let (dimension, value) = (self.get(dimension)[lane] as u32, self.get(value)[lane]);
+        let Some(bytes) = field.bytes(dimension as usize) else {
+            return Err(self.fault(
+                FaultKind::Misuse,
                 lane,
-                &value.to_le_bytes()[..bytes.len()],
-            )?;
-        }
-        Ok(())
+                format!("a tensor map has no dimension {dimension}"),
+            ));
+        };
+        self.fill(
+            map.after(bytes.start),
+            lane,
+            &value.to_le_bytes()[..bytes.len()],
+        )
     }
 
-    pub fn copy_tensor_map(&mut self, op: &Op, spaces: [Space; 2], mask: u32) -> Result<()> {
+    pub fn copy_tensor_map(&mut self, to: Pointer, from: Pointer, mask: u32) -> Result<()> {
         let (lane, mut bytes) = (first_lane(mask), [0; 128]);
-        let to = self.locate(
-            spaces[0],
-            self.operand(op, 0, lane),
-            Need::write(128, 64),
-            lane,
-        )?;
-        let from = self.locate(
-            spaces[1],
-            self.operand(op, 1, lane),
-            Need::read(128, 64),
-            lane,
-        )?;
+        let to = self.locate(to, Need::write(128, 64), lane)?;
+        let from = self.locate(from, Need::read(128, 64), lane)?;
         self.as_one_warp(|turn| {
             turn.load_bytes(from, lane, &mut bytes)?;
-            turn.store_bytes(to, lane, &bytes)
+            turn.fill(to, lane, &bytes)
         })?;
-        self.fence(
-            Order {
-                scope: Some(Scope::Grid),
-                acquire: false,
-                release: true,
-            },
-            mask,
-        );
-        Ok(())
+        let order = Order {
+            scope: Some(Scope::Grid),
+            acquire: false,
+            release: true,
+        };
+        self.notify(Event::Fence { lanes: mask, order })
     }
 }

@@ -1,40 +1,38 @@
-//! Loads, stores, atomics and fences.
+//! Loads and stores.
 
-use super::place::{Need, Place, split_shared};
-use super::track::Span;
-use super::{Releases, Result, Turn, first_lane, from_bytes, to_bytes};
-use crate::alu::{Lanes, Reduction};
-use crate::program::{Access, Op, Order, Space, Update};
-use crate::race::{Clock, Scope, Touch};
-use crate::{FaultKind, lanes};
+use super::turn::Turn;
+use crate::alu::Lanes;
+use crate::error::Result;
+use crate::lanes::{extend, first_lane, from_bytes, lanes, to_bytes};
+use crate::machine::{Need, Place, Span};
+use crate::observe::Event;
+use crate::program::{Load, Pointer, Reg, Space, Store};
+use crate::race::AccessKind;
 
 /// The most that one instruction moves for a warp.
 const WARP_BYTES: usize = 32 * 32;
 
-/// Combines `operands` into `memory`, element by element.
-pub fn reduce(reduction: &Reduction, memory: &mut [u8], operands: &[u8], in_global: bool) {
-    let size = reduction.bytes();
-    for (old, operand) in memory.chunks_mut(size).zip(operands.chunks(size)) {
-        to_bytes(
-            reduction.apply(from_bytes(old), from_bytes(operand), in_global),
-            old,
-        );
+/// How many of `addresses` follow the first at this stride.
+#[inline]
+fn run_length(addresses: &[u64], stride: u64) -> usize {
+    let (mut expected, mut wrong) = (addresses[0], 0);
+    if addresses.get(1) != Some(&expected.wrapping_add(stride)) {
+        return 1;
     }
+    // Usually all of them do, and this test has no branches.
+    for &address in addresses {
+        (wrong, expected) = (wrong | address ^ expected, expected.wrapping_add(stride));
+    }
+    if wrong == 0 {
+        return addresses.len();
+    }
+    let follows = |pair: &&[u64]| pair[1] == pair[0].wrapping_add(stride);
+    1 + addresses.windows(2).take_while(follows).count()
 }
 
-impl Turn<'_> {
-    #[inline]
-    fn addresses(&self, op: &Op, access: &Access) -> Lanes {
-        let base = self.get(op.reads[0]);
-        let bits = if matches!(access.space, Space::Generic | Space::Global) {
-            u64::MAX
-        } else {
-            u32::MAX.into()
-        };
-        std::array::from_fn(|lane| base[lane].wrapping_add_signed(access.offset) & bits)
-    }
-
-    /// Takes the longest good span off the front of `left`. Only reads may share their bytes.
+impl Turn<'_, '_> {
+    /// Takes the longest good span off the front of `left`. Only reads may share their bytes, but
+    /// lanes with one local address form a span too, as each has its own memory there.
     #[inline]
     fn next_span(
         &self,
@@ -43,34 +41,17 @@ impl Turn<'_> {
         space: Space,
         need: Need,
     ) -> Result<Span> {
-        let first = first_lane(*left);
+        let (view, first) = (self.view(), first_lane(*left));
         let (address, size) = (addresses[first], need.len);
-        let place = self.place(space, address);
+        let place = view.place(space, address);
         let neighbours = &addresses[first..first + (*left >> first).trailing_ones() as usize];
-        let stride = if !need.writes && neighbours.get(1) == Some(&address) {
-            0
-        } else {
-            size
-        };
-        let mut count = match place {
-            Place::Local(_) => 1,
-            // Usually all of them fit, and this test has no branches.
-            _ if neighbours
-                .iter()
-                .fold((address, 0), |(expected, wrong), &at| {
-                    (expected.wrapping_add(stride as u64), wrong | at ^ expected)
-                })
-                .1
-                == 0 =>
-            {
-                neighbours.len()
-            }
-            _ => (0..)
-                .zip(neighbours)
-                .take_while(|&(index, &at)| at == address.wrapping_add(index * stride as u64))
-                .count(),
-        };
-        if !self.is_good(
+        let is_local = matches!(place, Place::Local(_));
+        let is_common = is_local || !need.writes && neighbours.get(1) == Some(&address);
+        let stride = if is_common { 0 } else { size };
+        let mut count = run_length(neighbours, stride as u64);
+        if is_local {
+            (first..first + count).try_for_each(|lane| view.check(place, need, lane).map(drop))?;
+        } else if !view.is_good(
             place,
             Need {
                 len: size + stride * (count - 1),
@@ -78,7 +59,7 @@ impl Turn<'_> {
             },
             first,
         ) {
-            self.locate(space, address, need, first)?;
+            view.check(place, need, first)?;
             count = 1;
         }
         let lanes = u32::MAX >> (32 - count) << first;
@@ -91,200 +72,241 @@ impl Turn<'_> {
         })
     }
 
-    pub fn load(&mut self, op: &Op, access: &Access, mask: u32) -> Result<()> {
-        let (addresses, size, element) = (
-            self.addresses(op, access),
-            access.size(),
-            usize::from(access.element),
-        );
-        let touch = access.order.scope.map_or(Touch::Read, Touch::StrongRead);
-        let unused = if access.signed { 64 - 8 * element } else { 0 };
-        let value =
-            |bytes: &[u8]| ((from_bytes(&bytes[..element]) << unused) as i64 >> unused) as u64;
+    pub fn load(&mut self, op: &Load, mask: u32) -> Result<()> {
+        let (access, values) = (&op.access, &op.values);
+        let addresses = self.view().addresses(op.address, access);
+        let (size, element) = (access.size(), usize::from(access.element));
+        let kind = access
+            .order
+            .scope
+            .map_or(AccessKind::Read, AccessKind::StrongRead);
         let (mut left, mut buffer) = (mask, [0; WARP_BYTES]);
         while left != 0 {
-            let span =
-                self.next_span(&mut left, &addresses, access.space, Need::read(size, size))?;
+            let span = match op.used {
+                None => {
+                    let span = self.next_span(
+                        &mut left,
+                        &addresses,
+                        access.space,
+                        Need::read(size, size),
+                    )?;
+                    self.notify(Event::Access {
+                        span,
+                        kind,
+                        stored: &[],
+                    })?;
+                    self.read_span(span, &mut buffer)?;
+                    span
+                }
+                Some(used) => {
+                    let lane = first_lane(left);
+                    left &= left - 1;
+                    let place = self.view().place(access.space, addresses[lane]);
+                    let span = Span::common(place, 1 << lane, size);
+                    self.read_used_bytes(span, used, kind, &mut buffer)?;
+                    span
+                }
+            };
             let (first, count) = (first_lane(span.lanes), span.lanes.count_ones() as usize);
-            let bytes = &mut buffer[..span.len()];
-            self.track(span, touch, &[])?;
-            self.read(span.place, first, bytes)?;
-            for (index, reg) in op.writes.iter().enumerate() {
+            for (index, reg) in values.iter().enumerate() {
                 let values = &mut self.warp.registers[reg.index()][first..first + count];
-                match span.stride {
-                    0 => values.fill(value(&bytes[index * element..])),
-                    4 if element == 4 && !access.signed => {
-                        let words = values.iter_mut().zip(bytes.as_chunks().0);
-                        words.for_each(|(to, &word)| *to = u32::from_le_bytes(word).into());
-                    }
-                    _ => values
+                let (bytes, value) = (&buffer[index * element..], |bytes: &[u8]| {
+                    extend(&bytes[..element], access.signed)
+                });
+                if span.is_common() {
+                    values.fill(value(bytes));
+                } else if size == 4 && element == 4 && !access.signed {
+                    let words = values.iter_mut().zip(bytes.as_chunks().0);
+                    words.for_each(|(to, &word)| *to = u32::from_le_bytes(word).into());
+                } else {
+                    values
                         .iter_mut()
-                        .zip(bytes[index * element..].chunks(size))
-                        .for_each(|(to, from)| *to = value(from)),
+                        .zip(bytes.chunks(size))
+                        .for_each(|(to, from)| *to = value(from));
                 }
             }
-            if self.checks {
-                self.poison_loaded(op, span, element);
-            }
+            self.notify(Event::Loaded {
+                span,
+                values,
+                element,
+            })?;
             if access.order.scope.is_some() {
-                self.observe(span, access.order);
-                self.poll(span.place, bytes);
+                self.poll(span.place, &buffer[..span.len()]);
             }
         }
         Ok(())
     }
 
-    /// Puts a lane's values from `op.reads[from..]` into `bytes`.
+    /// Reads each lane's bytes in turn, or once if they are the same bytes.
     #[inline]
-    pub fn pack(&self, op: &Op, from: usize, element: u8, lane: usize, bytes: &mut [u8]) {
-        for (bytes, &reg) in bytes.chunks_mut(element.into()).zip(&op.reads[from..]) {
+    fn read_span(&mut self, span: Span, buffer: &mut [u8]) -> Result<()> {
+        if let Place::Local(_) = span.place {
+            let mut parts = lanes(span.lanes).zip(buffer.chunks_mut(span.size));
+            return parts.try_for_each(|(lane, bytes)| self.read(span.place, lane, bytes));
+        }
+        self.cluster
+            .read(self.context.memory, span.place, &mut buffer[..span.len()]);
+        Ok(())
+    }
+
+    /// Reads only the bytes in the mask `used`, for one lane. The rest need not even exist.
+    fn read_used_bytes(
+        &mut self,
+        whole: Span,
+        mut used: u32,
+        kind: AccessKind,
+        buffer: &mut [u8],
+    ) -> Result<()> {
+        let lane = first_lane(whole.lanes);
+        if !whole.place.generic().is_multiple_of(whole.size as u64) {
+            self.view()
+                .check(whole.place, Need::read(whole.size, whole.size), lane)?;
+        }
+        buffer[..whole.size].fill(0);
+        while used != 0 {
+            let start = used.trailing_zeros();
+            let len = (used >> start).trailing_ones();
+            used &= u32::MAX.unbounded_shl(start + len);
+            let (start, len) = (start as usize, len as usize);
+            let place = self
+                .view()
+                .check(whole.place.after(start), Need::read(len, 1), lane)?;
+            self.notify(Event::Access {
+                span: Span::common(place, whole.lanes, len),
+                kind,
+                stored: &[],
+            })?;
+            self.read(place, lane, &mut buffer[start..start + len])?;
+        }
+        Ok(())
+    }
+
+    /// Puts a lane's values into `bytes`.
+    #[inline]
+    pub fn pack(&self, values: &[Reg], element: u8, lane: usize, bytes: &mut [u8]) {
+        for (bytes, &reg) in bytes.chunks_mut(element.into()).zip(values) {
             to_bytes(self.get(reg)[lane], bytes);
         }
     }
 
-    pub fn store(&mut self, op: &Op, access: &Access, mask: u32) -> Result<()> {
-        let (addresses, size, element) = (
-            self.addresses(op, access),
-            access.size(),
-            usize::from(access.element),
-        );
-        let touch = access.order.scope.map_or(Touch::Write, Touch::StrongWrite);
-        let released = self.released(access.order, mask);
+    pub fn store(&mut self, op: &Store, mask: u32) -> Result<()> {
+        let (access, values) = (&op.access, &op.values);
+        let addresses = self.view().addresses(op.address, access);
+        let (size, element) = (access.size(), usize::from(access.element));
+        let kind = access
+            .order
+            .scope
+            .map_or(AccessKind::Write, AccessKind::StrongWrite);
+        if access.order.release {
+            self.notify(Event::Releasing { lanes: mask })?;
+        }
         let (mut left, mut buffer) = (mask, [0; WARP_BYTES]);
         while left != 0 {
             let span =
                 self.next_span(&mut left, &addresses, access.space, Need::write(size, size))?;
-            let (first, bytes) = (first_lane(span.lanes), &mut buffer[..span.len()]);
-            for (index, &reg) in op.reads[1..].iter().enumerate() {
-                let values = &self.get(reg)[first..];
+            let stored = &mut buffer[..size * span.lanes.count_ones() as usize];
+            for (index, &reg) in values.iter().enumerate() {
+                let values = &self.get(reg)[first_lane(span.lanes)..];
                 if (size, element) == (4, 4) {
-                    let words = bytes.as_chunks_mut().0.iter_mut().zip(values);
+                    let words = stored.as_chunks_mut().0.iter_mut().zip(values);
                     words.for_each(|(to, &value)| *to = (value as u32).to_le_bytes());
                     continue;
                 }
-                for (to, &value) in bytes[index * element..].chunks_mut(size).zip(values) {
+                for (to, &value) in stored[index * element..].chunks_mut(size).zip(values) {
                     to_bytes(value, &mut to[..element]);
                 }
             }
-            self.track(span, touch, bytes)?;
-            self.write(span.place, first, bytes)?;
-            if !self.warp.poison.is_empty() {
-                self.poison_stored(&op.reads[1..], span, element)?;
+            self.notify(Event::Access { span, kind, stored })?;
+            if let Place::Local(_) = span.place {
+                let mut parts = lanes(span.lanes).zip(stored.chunks(size));
+                parts.try_for_each(|(lane, bytes)| self.write(span.place, lane, bytes))?;
+            } else {
+                self.write(span.place, 0, stored)?;
             }
-            self.publish(span, access.order, released.as_ref());
+            self.notify(Event::Stored {
+                span,
+                values,
+                element,
+            })?;
         }
         Ok(())
     }
 
-    pub fn atomic(&mut self, op: &Op, access: &Access, update: &Update, mask: u32) -> Result<()> {
-        let (addresses, size, order) = (self.addresses(op, access), access.size(), access.order);
-        let scope = order.scope.unwrap_or(Scope::Grid);
-        let touch = if matches!(update, Update::Swap) {
-            Touch::Swap(scope)
-        } else {
-            Touch::StrongWrite(scope)
-        };
-        let released = self.released(order, mask);
+    pub fn zero_shared(&mut self, at: Pointer, size: Reg, mask: u32) -> Result<()> {
         for lane in lanes(mask) {
-            let place =
-                self.locate(access.space, addresses[lane], Need::write(size, size), lane)?;
-            if let Place::Local(_) = place {
-                return Err(self.fault(
-                    FaultKind::Misuse,
-                    lane,
-                    "an atomic operation on local memory".into(),
-                ));
-            }
-            if let (Place::Shared(address), Update::Reduce(reduction)) = (place, update)
-                && split_shared(address).0 != self.warp.rank
-                && let Some(defect) = reduction.remote_defect()
-            {
-                let message = format!(
-                    "on another block's shared memory, ptxas {defect}; use a loop of `atom.cas`"
-                );
-                return Err(self.fault(FaultKind::Misuse, lane, message));
-            }
-            let span = Span::common(place, 1 << lane, size);
-            self.track(span, touch, &[])?;
-            let (mut old, mut operands) = ([0; 32], [0; 64]);
-            self.read(place, lane, &mut old[..size])?;
-            self.pack(op, 1, access.element, lane, &mut operands);
-            let mut new = old;
-            let (old, new) = (&old[..size], &mut new[..size]);
-            match update {
-                Update::Exchange => new.copy_from_slice(&operands[..size]),
-                Update::Swap if *old == operands[..size] => {
-                    new.copy_from_slice(&operands[size..2 * size])
-                }
-                Update::Swap => {}
-                Update::Reduce(reduction) => {
-                    reduce(reduction, new, &operands, matches!(place, Place::Global(_)))
-                }
-            }
-            for (&reg, bytes) in op.writes.iter().zip(old.chunks(access.element.into())) {
-                self.set_lane(reg, lane, from_bytes(bytes));
-            }
-            let was_unwritten = self.commons.is_unwritten(place, size);
-            self.poison_loaded(op, span, access.element.into());
-            match old == new {
-                true => self.poll(place, old),
-                false => self.write(place, lane, new)?,
-            }
-            self.commons.mark_written(
-                place,
-                size,
-                !was_unwritten || matches!(update, Update::Exchange),
-            );
-            if !op.writes.is_empty() {
-                self.observe(span, order);
-            }
-            if old != new || !matches!(update, Update::Swap) {
-                self.publish(span, order, released.as_ref());
-            }
+            let len = self.get(size)[lane] as u32 as usize;
+            let address = self.locate_shared(at, Need::write(len, 8), lane)?;
+            self.fill(Place::Shared(address), lane, &vec![0; len])?;
         }
         Ok(())
     }
 
-    pub fn zero_shared(&mut self, op: &Op, space: Space, mask: u32) -> Result<()> {
-        for lane in lanes(mask) {
-            let len = self.get(op.reads[1])[lane] as u32 as usize;
-            let address = self.locate_shared(
-                space,
-                self.get(op.reads[0])[lane],
-                Need::write(len, 8),
-                lane,
-            )?;
-            self.store_bytes(Place::Shared(address), lane, &vec![0; len])?;
-        }
-        Ok(())
+    pub fn locate(&self, pointer: Pointer, need: Need, lane: usize) -> Result<Place> {
+        self.view()
+            .locate(pointer.space, self.get(pointer.address)[lane], need, lane)
+    }
+
+    pub fn locate_shared(&self, pointer: Pointer, need: Need, lane: usize) -> Result<u32> {
+        self.view()
+            .locate_shared(pointer.space, self.get(pointer.address)[lane], need, lane)
     }
 
     /// One lane's plain store to a good place.
-    pub fn store_bytes(&mut self, place: Place, lane: usize, bytes: &[u8]) -> Result<()> {
-        self.track(
-            Span::common(place, 1 << lane, bytes.len()),
-            Touch::Write,
-            bytes,
-        )?;
-        self.write(place, lane, bytes)
+    pub fn store_bytes(&mut self, place: Place, lane: usize, stored: &[u8]) -> Result<()> {
+        let span = Span::common(place, 1 << lane, stored.len());
+        self.notify(Event::Access {
+            span,
+            kind: AccessKind::Write,
+            stored,
+        })?;
+        self.write(place, lane, stored)
+    }
+
+    /// The same, of bytes that come from no register.
+    pub fn fill(&mut self, place: Place, lane: usize, bytes: &[u8]) -> Result<()> {
+        self.store_bytes(place, lane, bytes)?;
+        self.notify(Event::Filled {
+            place,
+            len: bytes.len(),
+        })
     }
 
     /// One lane's plain load from a good place.
     pub fn load_bytes(&mut self, place: Place, lane: usize, bytes: &mut [u8]) -> Result<()> {
-        self.track(
-            Span::common(place, 1 << lane, bytes.len()),
-            Touch::Read,
-            &[],
-        )?;
+        let span = Span::common(place, 1 << lane, bytes.len());
+        self.notify(Event::Access {
+            span,
+            kind: AccessKind::Read,
+            stored: &[],
+        })?;
         self.read(place, lane, bytes)
     }
 
-    pub fn fence(&mut self, order: Order, mask: u32) {
-        if let (true, Some(scope)) = (self.checks, order.scope) {
-            self.warp
-                .views
-                .fence(mask, scope, order.acquire, order.release);
+    /// Reads a good place, unobserved.
+    #[inline]
+    pub fn read(&mut self, place: Place, lane: usize, bytes: &mut [u8]) -> Result<()> {
+        match place {
+            Place::Local(address) => {
+                bytes.copy_from_slice(self.local(lane, address, bytes.len())?)
+            }
+            _ => self.cluster.read(self.context.memory, place, bytes),
         }
+        Ok(())
+    }
+
+    /// Writes a good place, unobserved.
+    #[inline]
+    pub fn write(&mut self, place: Place, lane: usize, bytes: &[u8]) -> Result<()> {
+        match place {
+            Place::Local(address) => self
+                .local(lane, address, bytes.len())?
+                .copy_from_slice(bytes),
+            _ => {
+                self.cluster.write(self.context.memory, place, bytes);
+                self.acted();
+            }
+        }
+        Ok(())
     }
 
     /// Notes a look at something that another thread may change.
@@ -293,66 +315,7 @@ impl Turn<'_> {
             .chunks(8)
             .fold(0, |hash: u64, part| hash.rotate_left(7) ^ from_bytes(part));
         self.warp.polls.note(self.pc, place.generic(), value);
-        self.commons.polled = true;
-        self.commons.polled_global |= matches!(place, Place::Global(_));
-    }
-
-    /// All that a releasing write passes on.
-    fn released(&mut self, order: Order, mask: u32) -> Option<Clock> {
-        (self.checks && order.release).then(|| self.warp.views.snapshot(mask).known)
-    }
-
-    /// The numbers of the thread's block, cluster and grid.
-    fn scopes(&self) -> [u32; 3] {
-        [self.warp.views.block, self.commons.index, 0]
-    }
-
-    #[inline]
-    fn publish(&mut self, span: Span, order: Order, released: Option<&Clock>) {
-        let (true, Some(scope)) = (self.checks, order.scope) else {
-            return;
-        };
-        let scopes = self.scopes();
-        let releases = releases_for(span.place, &mut self.commons.releases, self.global_releases);
-        for lane in lanes(span.lanes) {
-            let view = self.warp.views.of(lane);
-            if released.is_some() || view.has_fenced() {
-                let address = span.place.generic() + span.offset(lane) as u64;
-                releases
-                    .entry(address)
-                    .or_default()
-                    .publish(scopes, scope, view, released);
-            }
-        }
-    }
-
-    fn observe(&mut self, span: Span, order: Order) {
-        let scopes = self.scopes();
-        let releases = releases_for(span.place, &mut self.commons.releases, self.global_releases);
-        let (false, Some(scope)) = (releases.is_empty(), order.scope) else {
-            return;
-        };
-        // The warp's lanes acquire together, which keeps their knowledge in one piece.
-        let mut all = None;
-        for offset in (0..span.len()).step_by(span.size) {
-            if let Some(released) = releases.get(&(span.place.generic() + offset as u64)) {
-                released.observe(scopes, scope, order.acquire, all.get_or_insert_default());
-            }
-        }
-        if let Some(all) = all {
-            self.warp.views.update(span.lanes, |view| view.join(&all));
-        }
-    }
-}
-
-fn releases_for<'a>(
-    place: Place,
-    shared: &'a mut Releases,
-    global: &'a mut Releases,
-) -> &'a mut Releases {
-    if let Place::Global(_) = place {
-        global
-    } else {
-        shared
+        self.cluster.polled = true;
+        self.cluster.polled_global |= matches!(place, Place::Global(_));
     }
 }

@@ -1,128 +1,230 @@
-//! What an [`Op`](super::Op) does. Each variant's comment lists the registers that it reads.
+//! What an op does, and its operands.
 
-use std::sync::Arc;
-
-use ptx_abi::panic::{Signature, Table};
-
-use super::Slot;
+use super::layout::Slot;
+use super::reg::{Reg, Regs};
 use crate::alu::{self, Reduction};
 use crate::race::{Scope, Stream};
-use crate::tensor::{Mma, Wgmma, WmmaTransfer};
+use crate::tensor;
+use crate::tensor_map::Element;
 use crate::tensor_map::descriptor::Field;
+use std::ops::Range;
 
 pub enum Action {
-    Alu(Box<alu::Op>),
-    /// One source for each destination.
-    Move,
-    /// The parts, lowest first, each of so many bits.
-    Pack(u32),
-    /// The whole.
-    Unpack(u32),
-    /// Reads the clock, shifted right by so much.
-    Clock(u32),
-    /// Nanoseconds.
-    Sleep,
-    /// Hints, and fences that the emulator has no need of. Any destination becomes zero.
+    Alu(Alu),
+    Move {
+        to: Regs,
+        from: Regs,
+    },
+    /// The parts come lowest first, and each has `bits`.
+    Pack {
+        whole: Reg,
+        parts: Regs,
+        bits: u32,
+    },
+    Unpack {
+        parts: Regs,
+        whole: Reg,
+        bits: u32,
+    },
+    /// Reads the clock, shifted right.
+    Clock {
+        time: Reg,
+        shift: u32,
+    },
+    Sleep {
+        nanoseconds: Reg,
+    },
+    /// Hints, and fences that the emulator has no need of.
     Nothing,
-    /// An address, and for `Map` a rank.
-    Address(AddressOp, Space),
+    Address {
+        kind: AddressOp,
+        space: Space,
+        result: Reg,
+        address: Reg,
+    },
+    /// `mapa`
+    MapAddress {
+        result: Reg,
+        address: Reg,
+        rank: Reg,
+    },
 
     /// `join` is where lanes that part here meet again.
     Branch {
         target: u32,
         join: Option<u32>,
     },
-    /// The index.
     Table {
+        index: Reg,
         targets: Box<[u32]>,
         join: Option<u32>,
     },
-    /// For an indirect call, the function's address.
     Call(Box<Call>),
     Return,
     Exit,
     Trap,
-    /// The format, the arguments.
-    Print,
-    /// The message, the file, the line, the function.
-    Assert,
-    /// The message's number, then its values.
-    Panic(Box<(Signature, Arc<Table>)>),
-    /// The size, the alignment.
-    Alloca,
-    StackSave,
-    /// What was saved.
-    StackRestore,
+    /// `vprintf`
+    Print {
+        count: Reg,
+        format: Reg,
+        arguments: Reg,
+    },
+    /// `__assertfail`
+    Assert {
+        message: Reg,
+        file: Reg,
+        line: Reg,
+    },
+    /// A call of one of the linker's panic functions.
+    Panic {
+        signature: ptx_abi::panic::Signature,
+        arguments: Regs,
+    },
+    Alloca {
+        pointer: Reg,
+        size: Reg,
+        align: Reg,
+    },
+    StackSave {
+        top: Reg,
+    },
+    StackRestore {
+        top: Reg,
+    },
 
-    /// The address.
-    Load(Access),
-    /// The address, the values.
-    Store(Access),
-    /// The address, the operands; for a swap, those to compare come first.
-    Atomic(Access, Box<Update>),
-    /// The address, the size.
-    ZeroShared(Space),
+    Load(Load),
+    Store(Store),
+    Atomic(Box<Atomic>),
+    /// `st.bulk`
+    ZeroShared {
+        at: Pointer,
+        size: Reg,
+    },
     Fence(Order),
-    /// `fence.proxy.async`, if it covers shared memory.
-    AsyncProxyFence,
+    /// `fence.proxy.async`, and the memories that it covers.
+    AsyncProxyFence {
+        shared: bool,
+        global: bool,
+    },
 
     /// Waits for the rest of the warp, ahead of an `.aligned` instruction.
     Converge(Convergence),
-    ActiveMask,
-    /// The mask of members, then the operands.
-    Collective(Collective),
+    ActiveMask {
+        mask: Reg,
+    },
+    Collective(Box<Collective>),
     /// Follows a barrier's arrival, and gives any reduction's result.
-    BarrierWait(Tally),
+    BarrierWait {
+        tally: Tally,
+        result: Option<Reg>,
+    },
     ClusterArrive {
         release: bool,
     },
     ClusterWait,
-    /// The address, one operand.
-    Mbarrier(MbarrierOp, Space),
-    /// The state that an arrival returned.
-    PendingCount,
+    /// What `operand` means depends on the kind.
+    Mbarrier {
+        kind: MbarrierOp,
+        at: Pointer,
+        operand: Reg,
+        result: Option<Reg>,
+    },
+    /// `state` is what an arrival returned.
+    PendingCount {
+        count: Reg,
+        state: Reg,
+    },
 
-    /// The destination, the source, the size of the source.
+    /// Copies `available` bytes, and fills the rest of `size` with zeros.
     CpAsync {
+        to: Pointer,
+        from: Pointer,
         size: u32,
-        spaces: [Space; 2],
+        available: Reg,
     },
     Commit(Stream),
-    /// How many groups may stay pending.
-    WaitGroups(Stream),
-    /// The destination, the source, the size, the mbarrier, the blocks.
+    /// `pending` groups may stay in flight.
+    WaitGroups {
+        stream: Stream,
+        pending: Reg,
+    },
     Bulk(Box<Bulk>),
-    /// The buffer, the map, the mbarrier, the blocks, the coordinates, any im2col offsets.
     Tensor(Box<TensorCopy>),
-    /// The address, the mbarrier, the values.
-    StoreAsync(Access, Option<Box<Reduction>>),
-    /// The map, the dimension, the value.
-    ReplaceField(Field, Space),
-    /// The destination, the source.
-    CopyTensorMap([Space; 2]),
+    StoreAsync(Box<StoreAsync>),
+    ReplaceField {
+        map: Pointer,
+        field: Field,
+        dimension: Reg,
+        value: Reg,
+    },
+    CopyTensorMap {
+        to: Pointer,
+        from: Pointer,
+    },
 
-    /// The address of a row, and for a store the fragments.
+    /// `ldmatrix` or `stmatrix`. Each register is one matrix, and each lane points to one row.
     MoveMatrices {
-        space: Space,
+        row: Pointer,
+        fragment: Fragment,
         transpose: bool,
     },
-    /// The fragment.
-    TransposeMatrix,
-    /// The address, the stride, and for a store the fragment.
-    Wmma(Box<WmmaTransfer>, Space),
-    /// A, B, C, and if sparse the metadata and selector.
+    TransposeMatrix {
+        to: Reg,
+        from: Reg,
+    },
+    Wmma {
+        layout: Box<tensor::WmmaTransfer>,
+        at: Pointer,
+        stride: Reg,
+        fragment: Fragment,
+    },
     Mma(Box<Mma>),
-    /// D, A, then the operands that [`WgmmaTail`] lists.
     Wgmma(Box<Wgmma>),
     WgmmaFence,
     WgmmaCommit,
-    /// How many groups may stay pending.
-    WgmmaWait,
+    WgmmaWait {
+        pending: Reg,
+    },
 }
 
-/// The operands of [`Action::Wgmma`] after A: B, metadata, selector, scale of D, signs of A and B,
-/// transposes of A and B.
-pub type WgmmaTail = [super::Reg; 8];
+impl Action {
+    /// How a load, store or atomic takes part in the memory model.
+    #[inline]
+    pub fn order(&self) -> Option<Order> {
+        match self {
+            Action::Load(Load { access, .. }) | Action::Store(Store { access, .. }) => {
+                Some(access.order)
+            }
+            Action::Atomic(atomic) => Some(atomic.access.order),
+            _ => None,
+        }
+    }
+}
+
+pub struct Alu {
+    pub function: alu::Op,
+    pub class: AluClass,
+    pub sources: Regs,
+    pub result: Reg,
+    /// The `q` of `p|q`, or the carry flag.
+    pub second: Option<Reg>,
+}
+
+/// What an arithmetic op does to a pointer, or to a struct's padding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AluClass {
+    Add,
+    Subtract,
+    MultiplyAdd,
+    Or,
+    And,
+    /// From one integer type to another.
+    Convert,
+    Select,
+    /// Any other op that only moves bits about.
+    Bits,
+    Other,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
@@ -142,7 +244,6 @@ pub enum AddressOp {
     ToGeneric,
     FromGeneric,
     IsIn,
-    Map,
     Rank,
 }
 
@@ -173,20 +274,57 @@ impl Access {
     }
 }
 
+/// An address in a register, and its state space.
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    pub space: Space,
+    pub address: Reg,
+}
+
+pub struct Load {
+    pub access: Access,
+    pub address: Reg,
+    pub values: Regs,
+    /// The bytes that the program uses, where `.pragma "used_bytes_mask"` leaves some out.
+    pub used: Option<u32>,
+    /// What this basic block loads through the same pointer, relative to this load's address.
+    pub neighbourhood: Range<i32>,
+}
+
+pub struct Store {
+    pub access: Access,
+    pub address: Reg,
+    pub values: Regs,
+}
+
+pub struct Atomic {
+    pub access: Access,
+    pub address: Reg,
+    pub update: Update,
+    pub values: Regs,
+    /// Empty for `red`.
+    pub results: Regs,
+}
+
 pub enum Update {
     Exchange,
-    Swap,
+    CompareAndSwap { expected: Regs },
     Reduce(Reduction),
 }
 
 pub struct Call {
-    /// `None` for an indirect call.
-    pub callee: Option<usize>,
+    pub callee: Callee,
     /// The calling function.
     pub caller: usize,
     pub returns: bool,
     pub arguments: Vec<Slot>,
     pub results: Vec<Slot>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Callee {
+    Function(usize),
+    Pointer(Reg),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -215,38 +353,38 @@ pub enum Tally {
     Count,
 }
 
+/// An instruction at which `members` wait for each other. Operands that it lacks are zero.
+pub struct Collective {
+    pub kind: CollectiveKind,
+    pub members: Reg,
+    /// What each lane contributes: a value or a predicate.
+    pub value: Reg,
+    /// A shuffle's lane, or a barrier's number.
+    pub index: Reg,
+    /// A shuffle's clamp and segment mask, or a barrier's count of threads (0 for the block).
+    pub bounds: Reg,
+    pub result: Option<Reg>,
+    pub predicate: Option<Reg>,
+}
+
 /// Lanes may meet at different instructions if these are equal.
-#[derive(Clone, PartialEq)]
-pub enum Collective {
+#[derive(Clone, Copy, PartialEq)]
+pub enum CollectiveKind {
     SyncWarp,
-    /// The value, the lane, the bounds.
     Shuffle(Shuffle),
-    /// The predicate.
     Vote(Tally),
-    /// The value, of which these bits count.
+    /// Only `bits` of the value count.
     Match {
         all: bool,
         bits: u64,
     },
-    /// The value.
-    Reduce(Box<WarpReduction>),
+    Reduce(Reduction),
     Elect,
-    /// The barrier, the number of threads or 0, the predicate.
+    /// With `one_place`, the whole block must arrive at the same instruction.
     Barrier {
         waits: bool,
+        one_place: bool,
     },
-}
-
-#[derive(Clone)]
-pub struct WarpReduction {
-    pub mnemonic: String,
-    pub reduction: Reduction,
-}
-
-impl PartialEq for WarpReduction {
-    fn eq(&self, other: &Self) -> bool {
-        self.mnemonic == other.mnemonic
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -273,20 +411,85 @@ pub enum MbarrierOp {
     },
 }
 
+/// Where a copy to shared memory reports its end.
+#[derive(Clone, Copy)]
+pub struct Completion {
+    /// In the state space of the destination.
+    pub mbarrier: Reg,
+    /// The mask of blocks that receive a multicast.
+    pub blocks: Option<Reg>,
+}
+
 pub struct Bulk {
-    /// Of the destination, then the source.
-    pub spaces: [Space; 2],
-    pub multicast: bool,
+    pub to: Pointer,
+    pub from: Pointer,
+    pub size: Reg,
+    /// `None` for a copy to global memory.
+    pub completion: Option<Completion>,
     pub reduction: Option<Reduction>,
 }
 
 pub struct TensorCopy {
-    /// Of the buffer.
-    pub space: Space,
-    pub is_load: bool,
+    pub buffer: Pointer,
+    /// The generic address of the tensor map.
+    pub map: Reg,
+    pub coordinates: Regs,
     pub im2col: bool,
-    pub multicast: bool,
-    pub rank: usize,
-    /// The operator; the type comes from the map.
-    pub reduction: Option<&'static str>,
+    pub im2col_offsets: Regs,
+    /// `None` for a store.
+    pub completion: Option<Completion>,
+    /// For each type of element that has the reduction. The type is only known from the map.
+    pub reductions: Option<Vec<(Element, Reduction)>>,
+}
+
+/// `st.async` or `red.async`.
+pub struct StoreAsync {
+    pub access: Access,
+    pub address: Reg,
+    pub mbarrier: Reg,
+    pub values: Regs,
+    pub reduction: Option<Reduction>,
+}
+
+/// Registers that a matrix instruction fills from memory, or stores.
+pub struct Fragment {
+    pub registers: Regs,
+    pub is_load: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sparsity {
+    pub metadata: Reg,
+    pub selector: Reg,
+}
+
+pub struct Mma {
+    pub product: tensor::Mma,
+    pub d: Regs,
+    pub a: Regs,
+    pub b: Regs,
+    pub c: Regs,
+    pub sparsity: Option<Sparsity>,
+}
+
+/// Scales and transposes that the instruction lacks are zero.
+pub struct Wgmma {
+    pub product: tensor::Wgmma,
+    pub d: Regs,
+    /// One descriptor, or a fragment of four registers.
+    pub a: Regs,
+    pub b_descriptor: Reg,
+    pub sparsity: Option<Sparsity>,
+    pub scale_d: Reg,
+    pub scale_a: Reg,
+    pub scale_b: Reg,
+    pub transpose_a: Reg,
+    pub transpose_b: Reg,
+}
+
+impl Wgmma {
+    /// The registers that hold A; none if it is in shared memory.
+    pub fn a_fragment(&self) -> &[Reg] {
+        if self.a.len() > 1 { &self.a } else { &[] }
+    }
 }

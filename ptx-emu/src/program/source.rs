@@ -1,6 +1,6 @@
 //! From an op back to the PTX and to the Rust or C++.
 
-use crate::SourceLine;
+use crate::fault::SourceLine;
 use ptx_text::{Item, Loc, Position};
 use std::collections::HashMap;
 
@@ -34,10 +34,12 @@ pub struct Sources {
     current: Option<usize>,
     /// For each op, its line of PTX and its frame.
     origins: Vec<(u32, Option<usize>)>,
+    /// The first op of each PTX instruction.
+    firsts: Vec<u32>,
 }
 
 impl Sources {
-    pub(super) fn new(module: &ptx_text::Module) -> Self {
+    pub fn new(module: &ptx_text::Module) -> Self {
         let files = module.items.iter().filter_map(|item| match item {
             Item::File(file) => Some((file.index, file.path.replace("\\\\", "/"))),
             _ => None,
@@ -48,12 +50,12 @@ impl Sources {
         }
     }
 
-    pub(super) fn begin_function(&mut self) {
+    pub fn begin_function(&mut self) {
         self.latest.clear();
         self.current = None;
     }
 
-    pub(super) fn enter(&mut self, loc: &Loc) {
+    pub fn enter(&mut self, loc: &Loc) {
         let caller = loc
             .inlined
             .as_ref()
@@ -73,7 +75,12 @@ impl Sources {
         self.frames.len() - 1
     }
 
-    pub(super) fn note_op(&mut self, ptx_line: u32) {
+    /// The next op is the first of a PTX instruction.
+    pub fn begin_instruction(&mut self) {
+        self.firsts.push(self.origins.len() as u32);
+    }
+
+    pub fn note_op(&mut self, ptx_line: u32) {
         self.origins.push((ptx_line, self.current));
     }
 
@@ -92,8 +99,8 @@ impl Sources {
     }
 
     /// The lines of an op and then of the calls that led to it.
-    pub fn lines(&self, pcs: impl Iterator<Item = u32>) -> Vec<SourceLine> {
-        let mut lines: Vec<_> = pcs.flat_map(|pc| self.frames_of(pc)).collect();
+    pub fn lines(&self, pcs: &[u32]) -> Vec<SourceLine> {
+        let mut lines: Vec<_> = pcs.iter().flat_map(|&pc| self.frames_of(pc)).collect();
         let is_own = |line: &SourceLine| !LIBRARIES.iter().any(|part| line.file.contains(part));
         if lines.iter().any(is_own) {
             lines.retain(is_own);

@@ -1,8 +1,8 @@
 //! Special registers whose value is fixed for the life of a thread.
 
-use super::SharedLayout;
-use crate::launch::{MULTIPROCESSORS, Shape};
+use super::layout::SharedLayout;
 use crate::memory::{GRID_WORKSPACE, RANK_SHIFT, SHARED_START};
+use crate::shape::{MULTIPROCESSORS, Shape};
 
 /// A register with three components carries the axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub enum Special {
     DynamicShared,
     /// The shared memory that the system reserves, which starts there.
     Reserved,
+    /// Half the address of the grid's barrier, from this bit up. Only a cooperative launch has one.
+    GridWorkspace(u32),
     Fixed(u64),
 }
 
@@ -87,12 +89,20 @@ impl Special {
             }
             "reserved_smem_offset_end" => Fixed(0x120),
             "reserved_smem_offset_cap" => Fixed(SHARED_START.into()),
-            "envreg1" => Fixed(GRID_WORKSPACE >> 32),
-            "envreg2" => Fixed(GRID_WORKSPACE & 0xFFFF_FFFF),
+            "envreg1" => GridWorkspace(32),
+            "envreg2" => GridWorkspace(0),
             "current_graph_exec" => Fixed(0),
             _ if is_numbered("envreg", 32) || is_numbered("pm", 8) => Fixed(0),
             _ => return None,
         })
+    }
+
+    /// Whether it differs between clusters.
+    pub fn depends_on_cluster(self) -> bool {
+        matches!(
+            self,
+            Special::Block(_) | Special::Cluster(_) | Special::Multiprocessor
+        )
     }
 
     /// The values in the warp whose first thread is `thread`.
@@ -116,6 +126,8 @@ impl Special {
                 return each(&|lane| below & !(!0 << lane) | own & 1 << lane | above & !1 << lane);
             }
             Fixed(value) => return [value; 32],
+            GridWorkspace(shift) if shape.cooperative => (GRID_WORKSPACE >> shift) as u32,
+            GridWorkspace(_) => 0,
             BlockSize(axis) => shape.block[axis],
             Block(axis) => shape.block_id(block)[axis],
             GridSize(axis) => shape.grid[axis],

@@ -3,7 +3,7 @@
 //! A block that learns of all earlier blocks, as in a chained scan, must not copy an entry for
 //! each. So a clock is a persistent radix tree over blocks, and a join skips what both sides share.
 
-use crate::lanes;
+use crate::lanes::lanes;
 use std::rc::Rc;
 
 /// A sequence of accesses that one warp starts, and that complete in order for each lane.
@@ -108,41 +108,83 @@ impl Node {
     }
 }
 
-/// For each agent of each block, the latest time that is known to have passed.
+/// The memory that a proxy fence is for.
+#[derive(Clone, Copy)]
+pub enum Proxy {
+    Shared,
+    Global,
+}
+
+/// For each agent of each block, a time.
+type Tree = Option<Rc<Node>>;
+
 #[derive(Clone, Default)]
-pub struct Clock(Option<Rc<Node>>);
+pub struct Clock {
+    /// The latest times that are known to have passed.
+    past: Tree,
+    /// For each proxy, the latest times that are known to precede a fence for it.
+    fenced: [Tree; 2],
+}
 
 impl Clock {
     /// A clock that knows only of `mask`'s lanes of one agent, each up to its `time`.
     pub fn of(block: u32, agent: Agent, mask: u32, time: impl Fn(usize) -> u32) -> Self {
         let mut each = [0; 32];
         lanes(mask).for_each(|lane| each[lane] = time(lane));
-        Clock(Some(Rc::new(Node::Leaf(
-            block,
-            vec![(agent, Times::of(each))],
-        ))))
+        let leaf = Node::Leaf(block, vec![(agent, Times::of(each))]);
+        Clock {
+            past: Some(Rc::new(leaf)),
+            ..Clock::default()
+        }
+    }
+
+    /// A clock that only knows that all of this one's past precedes a proxy fence.
+    pub fn fenced_for(&self, proxy: Proxy) -> Self {
+        let mut clock = Clock::default();
+        clock.fenced[proxy as usize] = self.past.clone();
+        clock
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.past.is_none()
     }
 
     #[inline]
     pub fn join(&mut self, other: &Clock) {
-        if let Some(theirs) = &other.0 {
-            self.0 = Some(
-                self.0
-                    .as_ref()
-                    .map_or_else(|| theirs.clone(), |ours| join(ours, theirs)),
-            );
-        }
+        join_trees(&mut self.past, &other.past);
+        join_trees(&mut self.fenced[0], &other.fenced[0]);
+        join_trees(&mut self.fenced[1], &other.fenced[1]);
     }
 
     /// The lanes of `agent` whose `time` has passed.
+    #[inline]
     pub fn lanes_past(&self, block: u32, agent: Agent, time: u32) -> u32 {
-        let Some(mut node) = self.0.as_deref() else {
-            return 0;
-        };
+        self.past
+            .as_deref()
+            .map_or(0, |root| root.lanes_past(block, agent, time))
+    }
+
+    /// The lanes of `agent` whose `time` precedes a proxy fence.
+    pub fn lanes_fenced(&self, proxy: Proxy, block: u32, agent: Agent, time: u32) -> u32 {
+        self.fenced[proxy as usize]
+            .as_deref()
+            .map_or(0, |root| root.lanes_past(block, agent, time))
+    }
+}
+
+#[inline]
+fn join_trees(ours: &mut Tree, theirs: &Tree) {
+    if let Some(theirs) = theirs {
+        *ours = Some(
+            ours.as_ref()
+                .map_or_else(|| theirs.clone(), |ours| join(ours, theirs)),
+        );
+    }
+}
+
+impl Node {
+    fn lanes_past(&self, block: u32, agent: Agent, time: u32) -> u32 {
+        let mut node = self;
         loop {
             match node {
                 Node::Fork { bit, sides, .. } => node = &sides[usize::from(block & bit != 0)],

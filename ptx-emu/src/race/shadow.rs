@@ -1,299 +1,349 @@
-//! The recent accesses to each word.
+//! The earlier accesses to each line of memory.
 
-use super::{Agent, Clock, Scope, Stream, Views};
+use super::record::{AccessKind, Accessor, Record};
+use super::view::Scope;
+use std::cmp::Reverse;
 
-pub const PAGE_BYTES: usize = 1024;
-const PAGE_WORDS: usize = PAGE_BYTES / 4;
+pub const LINE_BYTES: usize = 128;
 
-/// A kind of access.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Touch {
-    #[default]
-    Read,
-    Write,
-    StrongRead(Scope),
-    StrongWrite(Scope),
-    /// `atom.cas`. The plain read that seeds a compare-and-swap loop is no race.
-    Swap(Scope),
+/// The fewest reads that are worth compacting.
+const FEW_READS: usize = 16;
+
+/// The bytes of a line from `start` to `end`, as a mask. Either may lie outside.
+#[inline]
+fn byte_range(start: isize, end: isize) -> u128 {
+    let from = |at: isize| u128::MAX.unbounded_shl(at.clamp(0, LINE_BYTES as isize) as u32);
+    from(start) & !from(end)
 }
 
-impl Touch {
-    pub fn writes(self) -> bool {
-        !matches!(self, Touch::Read | Touch::StrongRead(_))
-    }
-
-    fn scope(self) -> Option<Scope> {
-        match self {
-            Touch::Read | Touch::Write => None,
-            Touch::StrongRead(scope) | Touch::StrongWrite(scope) | Touch::Swap(scope) => {
-                Some(scope)
-            }
-        }
-    }
-}
-
-/// One instruction's access to some bytes of a word, by one lane or several.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Record {
-    pub block: u32,
-    pub time: u32,
-    pub lanes: u32,
-    pub pc: u32,
-    pub agent: Agent,
-    pub touch: Touch,
+/// One access to some bytes of a line.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub bytes: u128,
+    pub record: Record,
+    /// Where lane 0's bytes would start, relative to the line.
+    origin: i16,
+    /// From one lane's bytes to the next's; 0 if all lanes access all the bytes.
+    stride: u8,
 }
 
 /// An earlier access that nothing orders before the present one.
+#[derive(Debug)]
 pub struct Conflict {
     /// With only the unordered lanes.
-    pub record: Record,
-    /// The offset in the page of the word.
+    pub earlier: Record,
+    /// A lane of the present access.
+    pub lane: usize,
+    /// In the line.
     pub offset: usize,
 }
 
-/// The lanes that make an access, and what they know.
-pub struct Observer<'a> {
-    pub views: &'a Views,
-    pub known: &'a Clock,
-    /// Blocks in a cluster.
-    pub ranks: u32,
-    /// How many readers of a word to remember.
-    pub readers: usize,
-    /// The last question to `known` and its answer, as neighbouring words share their history.
-    pub memo: Option<((u32, Agent, u32), u32)>,
-}
-
-impl Observer<'_> {
-    /// The lanes of `old` that are not ordered before all of `lanes`.
+impl Entry {
+    /// An access of `len` bytes in all, which starts at `start`, relative to the line. With a
+    /// `stride`, the record's lanes are neighbours that access so many bytes each.
     #[inline]
-    fn unordered(&mut self, old: &Record, lanes: u32) -> u32 {
-        if old.block == self.views.block && old.agent.warp() == self.views.warp {
-            let stream = old.agent.stream();
-            // Several lanes share a write only if they wrote the same value.
-            let own =
-                lanes & !old.lanes == 0 && (old.lanes.is_power_of_two() || old.touch.writes());
-            if own && stream == Stream::THREADS {
-                return 0;
-            }
-            let waited = |index: usize| self.views.waited[index][lanes.trailing_zeros() as usize];
-            if own
-                && stream
-                    .private_index()
-                    .is_some_and(|index| waited(index) >= old.time)
-            {
-                return 0;
-            }
-        }
-        let key = (old.block, old.agent, old.time);
-        let past = match self.memo {
-            Some((asked, past)) if asked == key => past,
-            _ => {
-                self.memo
-                    .insert((key, self.known.lanes_past(key.0, key.1, key.2)))
-                    .1
-            }
+    pub fn new(record: Record, start: isize, len: usize, stride: usize) -> Self {
+        let stride = if record.lanes.is_power_of_two() {
+            0
+        } else {
+            stride
         };
-        let is_own_thread = old.block == self.views.block
-            && old.agent == Agent::new(Stream::THREADS, self.views.warp)
-            && lanes.is_power_of_two();
-        let unordered = old.lanes & !past & !if is_own_thread { lanes } else { 0 };
-        if unordered == 0 || old.touch != Touch::Read || old.agent.stream() != Stream::THREADS {
-            return unordered;
+        let origin = start - (record.lanes.trailing_zeros() as usize * stride) as isize;
+        Entry {
+            bytes: byte_range(start, start + len as isize),
+            record,
+            origin: if stride == 0 { 0 } else { origin as i16 },
+            stride: stride as u8,
         }
-        let loads = Agent::new(Stream::LOADS, old.agent.warp());
-        unordered & !self.known.lanes_past(old.block, loads, old.time)
     }
 
-    /// Whether the two may overlap in time without being a race.
+    /// The lanes that accessed the byte at `offset`, and all the bytes that those accessed.
+    fn at(&self, offset: u32) -> (u32, u128) {
+        let (origin, stride) = (isize::from(self.origin), isize::from(self.stride));
+        match (offset as isize - origin).checked_div(stride) {
+            None => (self.record.lanes, u128::MAX),
+            Some(lane) => (
+                1 << lane,
+                byte_range(origin + lane * stride, origin + (lane + 1) * stride),
+            ),
+        }
+    }
+
+    /// Splits `bytes` into the parts that the same lanes accessed.
+    pub fn parts(&self, mut bytes: u128) -> impl Iterator<Item = (u32, u128)> {
+        std::iter::from_fn(move || {
+            let (lanes, theirs) = (bytes != 0).then(|| self.at(bytes.trailing_zeros()))?;
+            let part = bytes & theirs;
+            bytes &= !part;
+            Some((lanes, part))
+        })
+    }
+
+    fn has_layout_of(&self, other: &Entry) -> bool {
+        (self.origin, self.stride) == (other.origin, other.stride)
+    }
+
+    /// Fails if this earlier access races with `new`. `is_unchanged` says of some bytes whether `new`
+    /// stores what they already hold: threads may all write one value.
     #[inline]
-    fn tolerates(&self, old: &Record, new: &Record) -> bool {
-        match (old.touch, new.touch) {
-            (Touch::Read | Touch::StrongRead(_), Touch::Read | Touch::StrongRead(_)) => true,
-            (Touch::Read, Touch::Swap(_)) | (Touch::Swap(_), Touch::Read) => true,
-            (a, b) => match a.scope().min(b.scope()) {
-                None => false,
-                Some(Scope::Block) => old.block == new.block,
-                Some(Scope::Cluster) => old.block / self.ranks == new.block / self.ranks,
-                Some(Scope::Grid) => true,
-            },
-        }
-    }
-}
-
-/// A word's `n`th record is in layer `n`, so memory that is touched once costs one layer.
-struct Layer {
-    records: [Record; PAGE_WORDS],
-    /// Which of the word's four bytes each record covers.
-    bytes: [u8; PAGE_WORDS],
-}
-
-pub struct Page {
-    counts: [u8; PAGE_WORDS],
-    #[allow(clippy::vec_box, reason = "growing must not leave spare layers")]
-    layers: Vec<Box<Layer>>,
-}
-
-impl Default for Page {
-    fn default() -> Self {
-        Page {
-            counts: [0; PAGE_WORDS],
-            layers: Vec::new(),
-        }
-    }
-}
-
-impl Page {
-    pub fn footprint(&self) -> usize {
-        self.layers.len() * size_of::<Layer>()
-    }
-
-    pub fn clear(&mut self) {
-        self.counts.fill(0);
-    }
-
-    /// The threads' own stores whose bytes the word at `offset` may still hold.
-    pub fn stores(&self, offset: usize) -> impl Iterator<Item = &Record> {
-        let word = offset / 4;
-        let layers = self.layers[..self.counts[word].into()].iter();
-        layers
-            .map(move |layer| &layer.records[word])
-            .filter(|record| record.touch.writes() && record.agent.stream() == Stream::THREADS)
-    }
-
-    /// Records that the neighbouring lanes of `new` access `size` bytes each, if those are whole
-    /// words of this page that have no history. That is how most of global memory is used.
-    #[inline]
-    pub fn claim(&mut self, offset: usize, size: usize, new: Record) -> bool {
-        let words = offset / 4..(offset + size * new.lanes.count_ones() as usize) / 4;
-        let counts = self
-            .counts
-            .get_mut(words.clone())
-            .filter(|_| (offset | size).is_multiple_of(4));
-        let (Some(counts), Some(layer)) = (counts, self.layers.first_mut()) else {
-            return false;
-        };
-        if counts.iter().fold(0, |any, count| any | count) != 0 {
-            return false;
-        }
-        counts.fill(1);
-        layer.bytes[words.clone()].fill(0xF);
-        let (first, per_lane) = (new.lanes.trailing_zeros(), (size / 4).trailing_zeros());
-        for (index, record) in (0..).zip(&mut layer.records[words]) {
-            *record = Record {
-                lanes: 1 << (first + (index >> per_lane)),
-                ..new
-            };
-        }
-        true
-    }
-
-    /// Checks and records an access to `len` bytes. `is_unchanged` says of a word's offset and
-    /// bytes whether a write leaves them as they are: threads may all write one value.
-    #[inline]
-    pub fn access(
-        &mut self,
-        offset: usize,
-        len: usize,
-        new: &Record,
-        observer: &mut Observer,
-        is_unchanged: &dyn Fn(usize, u8) -> bool,
+    fn check(
+        &self,
+        new: &Entry,
+        accessor: &Accessor,
+        is_unchanged: &dyn Fn(u128) -> bool,
     ) -> Result<(), Conflict> {
-        let (mut at, end) = (offset, offset + len);
-        while at < end {
-            let next = end.min((at | 3) + 1);
-            let (word, bytes) = (at / 4, ((1u8 << (next - at)) - 1) << (at % 4));
-            if self.counts[word] == 0 && !self.layers.is_empty() {
-                self.counts[word] = 1;
-                (self.layers[0].records[word], self.layers[0].bytes[word]) = (*new, bytes);
-            } else {
-                self.access_word(word, bytes, new, observer, is_unchanged)?;
-            }
-            at = next;
+        let (old, overlap) = (&self.record, self.bytes & new.bytes);
+        let each_lane_its_own =
+            || self.stride != 0 && self.has_layout_of(new) && accessor.is_own_warp(old);
+        if overlap == 0 || accessor.tolerates(old, &new.record) || each_lane_its_own() {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    fn access_word(
-        &mut self,
-        word: usize,
-        bytes: u8,
-        new: &Record,
-        observer: &mut Observer,
-        is_unchanged: &dyn Fn(usize, u8) -> bool,
-    ) -> Result<(), Conflict> {
-        let mut merged = *new;
-        let mut count = usize::from(self.counts[word]);
-        let (mut index, mut alike, mut victim) = (0, 0, None);
-        while index < count {
-            let layer = &mut *self.layers[index];
-            let (old, old_bytes) = (&mut layer.records[word], &mut layer.bytes[word]);
-            if *old_bytes & bytes == 0 {
-                index += 1;
-                continue;
-            }
-            let tolerated = observer.tolerates(old, new);
-            if !tolerated {
-                let lanes = observer.unordered(old, new.lanes);
-                let is_plain_write = |record: &Record| {
-                    record.touch == Touch::Write && record.agent.stream() == Stream::THREADS
-                };
-                let rewrites = || {
-                    is_plain_write(old)
-                        && is_plain_write(new)
-                        && is_unchanged(word * 4, *old_bytes & bytes)
-                };
+        let unknown = accessor.unknown(old);
+        if unknown == 0 {
+            return Ok(());
+        }
+        for (new_lanes, bytes) in new.parts(overlap) {
+            for (lanes, bytes) in self.parts(bytes) {
+                let lanes =
+                    accessor.unordered(&Record { lanes, ..*old }, unknown & lanes, new_lanes);
+                let rewrites =
+                    || old.is_plain_store() && new.record.is_plain_store() && is_unchanged(bytes);
                 if lanes != 0 && !rewrites() {
                     return Err(Conflict {
-                        record: Record { lanes, ..*old },
-                        offset: word * 4,
+                        earlier: Record { lanes, ..*old },
+                        lane: new_lanes.trailing_zeros() as usize,
+                        offset: bytes.trailing_zeros() as usize,
                     });
                 }
             }
-            let same_agent = (old.block, old.agent, old.touch) == (new.block, new.agent, new.touch);
-            let is_twin = same_agent && (old.time, old.pc, *old_bytes) == (new.time, new.pc, bytes);
-            // A strong write that another strong access has seen precedes all that follows that one.
-            let is_observed = tolerated && old.touch.writes() && new.touch != Touch::Read;
-            if is_observed {
-                *old_bytes &= !bytes;
-            } else if is_twin && (new.touch != Touch::Write || is_unchanged(word * 4, bytes)) {
-                merged.lanes |= std::mem::take(&mut old.lanes);
-            } else if new.touch == Touch::Write {
-                *old_bytes &= !bytes;
-            } else if same_agent && *old_bytes & !bytes == 0 {
-                old.lanes &= !new.lanes;
-            }
-            if old.lanes == 0 || *old_bytes == 0 {
-                count -= 1;
-                let last = (
-                    self.layers[count].records[word],
-                    self.layers[count].bytes[word],
-                );
-                (
-                    self.layers[index].records[word],
-                    self.layers[index].bytes[word],
-                ) = last;
-                continue;
-            }
-            if old.touch == new.touch {
-                // The first stays, and each warp has its own place among the rest.
-                if alike <= 1 + new.agent.warp() % (observer.readers - 1) {
-                    victim = Some(index);
+        }
+        Ok(())
+    }
+
+    /// Whether `other` is more of the same instruction's access, with neither spread over lanes.
+    fn is_twin(&self, other: &Entry) -> bool {
+        let lanes = self.record.lanes;
+        (self.stride, other.stride) == (0, 0)
+            && self.record
+                == Record {
+                    lanes,
+                    ..other.record
                 }
-                alike += 1;
+    }
+
+    /// Takes in `other` if one entry can stand for both.
+    fn absorb(&mut self, other: &Entry) -> bool {
+        let fits = self.is_twin(other)
+            && (self.bytes == other.bytes || self.record.lanes == other.record.lanes);
+        if fits {
+            self.bytes |= other.bytes;
+            self.record.lanes |= other.record.lanes;
+        }
+        fits
+    }
+}
+
+/// Most lines of global memory see one access, and need no lists.
+#[derive(Default)]
+pub enum Line {
+    #[default]
+    Empty,
+    One(Entry),
+    Many(Box<History>),
+}
+
+#[derive(Default)]
+pub struct History {
+    writes: Vec<Entry>,
+    reads: Vec<Entry>,
+    /// The bytes that plain reads may cover, then strong reads of narrow scope, then of the grid's.
+    read_bytes: [u128; 3],
+    /// The bytes that need no more plain reads recorded.
+    saturated: u128,
+    /// The length of `reads` after it was last compacted.
+    compacted: usize,
+}
+
+impl Line {
+    pub fn clear(&mut self) {
+        match self {
+            Line::Many(history) => {
+                history.writes.clear();
+                history.reads.clear();
+                (history.read_bytes, history.saturated, history.compacted) = Default::default();
             }
-            index += 1;
+            _ => *self = Line::Empty,
         }
-        let is_full = alike >= observer.readers;
-        let index = victim.filter(|_| is_full).unwrap_or(count.min(254));
-        if index == self.layers.len() {
-            let (records, bytes) = ([Record::default(); PAGE_WORDS], [0; PAGE_WORDS]);
-            self.layers.push(Box::new(Layer { records, bytes }));
+    }
+
+    /// The memory that it takes beyond its own size.
+    #[inline]
+    pub fn footprint(&self) -> usize {
+        let Line::Many(history) = self else { return 0 };
+        size_of::<History>()
+            + (history.writes.capacity() + history.reads.capacity()) * size_of::<Entry>()
+    }
+
+    /// The writes whose bytes the line may still hold.
+    pub fn writes(&self) -> &[Entry] {
+        match self {
+            Line::One(entry) if entry.record.kind.writes() => std::slice::from_ref(entry),
+            Line::Many(history) => &history.writes,
+            _ => &[],
         }
-        (
-            self.layers[index].records[word],
-            self.layers[index].bytes[word],
-        ) = (merged, bytes);
-        self.counts[word] = count.max(index + 1) as u8;
+    }
+
+    /// Checks an access against the earlier ones, and records it.
+    #[inline]
+    pub fn access(
+        &mut self,
+        new: Entry,
+        accessor: &Accessor,
+        is_unchanged: &dyn Fn(u128) -> bool,
+    ) -> Result<(), Conflict> {
+        match self {
+            Line::Empty => *self = Line::One(new),
+            Line::One(old)
+                if new.record.kind == AccessKind::Write
+                    && old.bytes & !new.bytes == 0
+                    && !old.is_twin(&new) =>
+            {
+                old.check(&new, accessor, is_unchanged)?;
+                *old = new;
+            }
+            Line::One(old) => {
+                let mut history = Box::<History>::default();
+                history.record(*old, accessor);
+                let outcome = history.access(new, accessor, is_unchanged);
+                *self = Line::Many(history);
+                return outcome;
+            }
+            Line::Many(history) => return history.access(new, accessor, is_unchanged),
+        }
         Ok(())
     }
 }
+
+impl History {
+    fn access(
+        &mut self,
+        mut new: Entry,
+        accessor: &Accessor,
+        is_unchanged: &dyn Fn(u128) -> bool,
+    ) -> Result<(), Conflict> {
+        let (kind, [plain, narrow, wide]) = (new.record.kind, self.read_bytes);
+        let conflicting_reads = match kind {
+            AccessKind::Read | AccessKind::StrongRead(_) => 0,
+            AccessKind::CompareAndSwap(Scope::Grid) => narrow,
+            AccessKind::StrongWrite(Scope::Grid) => plain | narrow,
+            _ => plain | narrow | wide,
+        };
+        let meets_reads = conflicting_reads & new.bytes != 0;
+        let mut meets_writes = false;
+        for old in self.writes.iter().filter(|old| old.bytes & new.bytes != 0) {
+            old.check(&new, accessor, is_unchanged)?;
+            meets_writes = true;
+        }
+        if meets_reads {
+            self.reads
+                .iter()
+                .try_for_each(|old| old.check(&new, accessor, is_unchanged))?;
+        }
+        if meets_writes && kind != AccessKind::Read {
+            self.writes.retain_mut(|old| {
+                if kind == AccessKind::Write
+                    && old.bytes == new.bytes
+                    && old.is_twin(&new)
+                    && is_unchanged(new.bytes)
+                {
+                    new.record.lanes |= old.record.lanes;
+                }
+                if kind == AccessKind::Write || accessor.tolerates(&old.record, &new.record) {
+                    old.bytes &= !new.bytes;
+                }
+                old.bytes != 0
+            });
+        }
+        if meets_reads && kind == AccessKind::Write {
+            self.reads.retain_mut(|old| {
+                old.bytes &= !new.bytes;
+                old.bytes != 0
+            });
+            self.read_bytes = self.read_bytes.map(|bytes| bytes & !new.bytes);
+            self.compacted = self.compacted.min(self.reads.len());
+        }
+        self.record(new, accessor);
+        Ok(())
+    }
+
+    fn record(&mut self, new: Entry, accessor: &Accessor) {
+        let (list, class) = match new.record.kind {
+            AccessKind::Read if new.bytes & !self.saturated == 0 => return,
+            AccessKind::Read => (&mut self.reads, Some(0)),
+            AccessKind::StrongRead(scope) => {
+                (&mut self.reads, Some(1 + usize::from(scope == Scope::Grid)))
+            }
+            _ => (&mut self.writes, None),
+        };
+        if !list.last_mut().is_some_and(|last| last.absorb(&new)) {
+            list.push(new);
+        }
+        if let Some(class) = class {
+            self.read_bytes[class] |= new.bytes;
+            if self.reads.len() >= FEW_READS.max(2 * self.compacted) {
+                self.compact(accessor);
+            }
+        }
+    }
+
+    /// Drops the reads that invariant 3 does not need.
+    fn compact(&mut self, accessor: &Accessor) {
+        let key = |it: &Entry| {
+            (
+                it.record.block,
+                it.record.agent,
+                it.record.kind,
+                it.stride,
+                it.origin,
+                it.bytes,
+            )
+        };
+        self.reads
+            .sort_unstable_by_key(|entry| (key(entry), Reverse(entry.record.time)));
+        for alike in self.reads.chunk_by_mut(|a, b| key(a) == key(b)) {
+            let mut newer = 0;
+            for entry in alike {
+                let lanes = if entry.stride == 0 {
+                    entry.record.lanes
+                } else {
+                    u32::MAX
+                };
+                entry.record.lanes &= !newer;
+                newer |= lanes;
+            }
+        }
+        if accessor.clusters_are_independent {
+            let cluster = |entry: &Entry| entry.record.block / accessor.ranks;
+            let (mut once, mut twice) = (0, 0);
+            for entries in self.reads.chunk_by_mut(|a, b| cluster(a) == cluster(b)) {
+                let mut read = 0;
+                for entry in entries
+                    .iter_mut()
+                    .filter(|it| it.record.kind == AccessKind::Read)
+                {
+                    entry.bytes &= !twice;
+                    read |= entry.bytes;
+                }
+                (once, twice) = (once | read, twice | once & read);
+            }
+            self.saturated = twice;
+        }
+        self.reads
+            .retain(|entry| entry.record.lanes != 0 && entry.bytes != 0);
+        self.compacted = self.reads.len();
+    }
+}
+
+#[cfg(test)]
+#[path = "shadow_tests.rs"]
+mod tests;

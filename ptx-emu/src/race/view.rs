@@ -1,6 +1,14 @@
 //! What threads know, and how barriers, fences, releases and acquires pass it on.
 
-use super::{Agent, Clock, Scope, Stream};
+use super::clock::{Agent, Clock, Proxy, Stream};
+
+/// The threads that a strong operation or a fence is meant for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Block,
+    Cluster,
+    Grid,
+}
 
 /// What some threads know.
 ///
@@ -159,8 +167,12 @@ impl Views {
         all
     }
 
-    /// What `mask`'s lanes knew at their last fence.
-    pub fn fenced(&self, mask: u32) -> View {
+    /// What an arrival by `mask`'s lanes tells those who wait: without `release`, only what they knew
+    /// at their last fence.
+    pub fn passed_on(&mut self, mask: u32, release: bool) -> View {
+        if release {
+            return self.snapshot(mask);
+        }
         let mut all = View::default();
         for (_, view) in self.groups.iter().filter(|group| group.0 & mask != 0) {
             all.known.join(&view.fenced[0]);
@@ -195,6 +207,14 @@ impl Views {
                 .join(&Clock::of(self.block, loads, mask, |_| self.now));
             (self.now, self.readers) = (self.now.saturating_add(1), self.readers & !mask);
             self.replace(mask, all);
+        }
+    }
+
+    /// `fence.proxy.async`: the async proxy can see every store that `mask`'s lanes know of.
+    pub fn fence_proxies(&mut self, mask: u32, proxies: impl Iterator<Item = Proxy>) {
+        let all = self.snapshot(mask).known;
+        for fenced in proxies.map(|proxy| all.fenced_for(proxy)) {
+            self.update(mask, |view| view.known.join(&fenced));
         }
     }
 

@@ -2,14 +2,23 @@
 
 use ptx_host::emulator::{Emulator, Launch};
 
-use crate::kernels::{FAULTS, emulator, run};
+use crate::kernels::{FAULTS, File, MEMORY_FAULTS, emulator, run};
 
 #[test]
 fn bugs_are_reported_and_their_twins_are_not() {
-    let (kernels, mut wrong) = (FAULTS.kernels(), Vec::new());
-    assert!(kernels.len() > 25);
+    check_twins(&FAULTS);
+}
+
+#[test]
+fn memory_bugs_are_reported_and_their_twins_are_not() {
+    check_twins(&MEMORY_FAULTS);
+}
+
+fn check_twins(file: &File) {
+    let (kernels, mut wrong) = (file.kernels(), Vec::new());
+    assert!(kernels.len() > 20);
     for seed in 0..3 {
-        let module = emulator(seed, true).load(FAULTS.ptx()).unwrap();
+        let module = emulator(seed, true).load(file.ptx()).unwrap();
         for kernel in &kernels {
             let name = &kernel.name;
             let report = run(&module, name, kernel.launch).err();
@@ -17,7 +26,7 @@ fn bugs_are_reported_and_their_twins_are_not() {
             let names_line = |line| {
                 [' ', ',']
                     .iter()
-                    .any(|end| report.contains(&format!("faults.cu:{line}{end}")))
+                    .any(|end| report.contains(&format!("{}:{line}{end}", file.name)))
             };
             // Which of two accesses comes first depends on the seed.
             let is_right = report.starts_with(&format!("{}: ", kernel.notes[0]))

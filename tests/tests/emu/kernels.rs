@@ -7,6 +7,7 @@ use ptx_host::{Device, Launch, Module};
 use ptx_schema::Target;
 
 const COMMON: &str = include_str!("kernels/common.cuh");
+const TWINS: &str = include_str!("kernels/twins.cuh");
 /// The words in each buffer.
 pub const WORDS: usize = 65536;
 
@@ -32,6 +33,7 @@ files! {
     GROUPS = "groups.cu",
     HOPPER = "hopper.cu",
     LANGUAGE = "language.cu",
+    MEMORY_FAULTS = "memory_faults.cu",
     TENSORS = "tensors.cu",
 }
 
@@ -53,8 +55,11 @@ impl File {
         let includes = text
             .split_inclusive('\n')
             .filter(|line| line.starts_with("#include"));
+        let twins = if text.contains("TWINS") { TWINS } else { "" };
         includes.collect::<String>()
-            + &format!("#line 1 \"/usr/include/common.cuh\"\n{COMMON}#line 1 \"{name}\"\n{text}")
+            + &format!(
+                "#line 1 \"/usr/include/common.cuh\"\n{COMMON}{twins}#line 1 \"{name}\"\n{text}"
+            )
     }
 
     /// A file with marked lines is compiled with line information.

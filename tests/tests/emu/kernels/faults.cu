@@ -2,11 +2,6 @@
 // also gives the fault's kind and some words of the report, which must name each line marked `//!`.
 #include <cassert>
 #include <cstdio>
-#define TWINS(name) \
-    template <bool BUG> __device__ __forceinline__ void name##_body(const uint32_t* in, uint32_t* out); \
-    KERNEL(name) { name##_body<true>(in, out); } \
-    KERNEL(name##_fixed) { name##_body<false>(in, out); } \
-    template <bool BUG> __device__ __forceinline__ void name##_body(const uint32_t* in, uint32_t* out)
 
 //: grid=3 block=64 | out of bounds | block (2,0,0), thread (63,0,0)
 TWINS(past_the_end) {

@@ -10,7 +10,7 @@ import sys
 SECTORS = [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st")]
 WAVEFRONTS = ["l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"]
 CONFLICTS = ["l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"]
-EMPTY = ("shared_load_4", [-1] * 32)
+WARM_UP = ("shared_load_4", [-1] * 32)
 
 
 def shapes(seed, count):
@@ -59,7 +59,7 @@ def launch():
     import numpy
 
     module, buffer = cupy.RawModule(path="patterns.cubin"), cupy.asarray(numpy.zeros(16384, "u1"))
-    for kernel, offsets in [EMPTY, *patterns()]:
+    for kernel, offsets in [WARM_UP, *patterns()]:
         argument = numpy.array([(offsets,)], dtype=[("of", "i4", 32)])
         module.get_function(kernel)((1,), (32,), (argument, buffer))
     cupy.cuda.Device().synchronize()
@@ -75,15 +75,15 @@ def record():
     output("ncu", "--metrics", metrics, "--clock-control=none", "--cache-control=none", "--csv",
            "--page=raw", "--log-file=raw.csv", sys.executable, __file__, "launch")
     with open("raw.csv") as raw:
-        _units, empty, *rows = csv.DictReader(line for line in raw if line.startswith('"'))
+        _units, _warm_up, *rows = csv.DictReader(line for line in raw if line.startswith('"'))
     gpu = output("nvidia-smi", "--query-gpu=name", "--format=csv,noheader").strip()
     with open("counts.txt", "w") as out:
         print("ptx-emu Nsight Compute counts, version 1", file=out)
         print(f"Written by record.py on an {gpu}: kernel, sectors, wavefronts, conflicts, offsets.", file=out)
         for (kernel, offsets), row in zip(patterns(), rows, strict=True):
-            # A kernel that accesses nothing has some wavefronts too.
-            counts = [sum(int(float(row[name]) - float(empty[name])) for name in names)
-                      for names in (SECTORS, WAVEFRONTS, CONFLICTS)]
+            counts = [sum(int(row[name]) for name in names) for names in (SECTORS, WAVEFRONTS, CONFLICTS)]
+            # Every launch has one wavefront, as the first pattern shows, which has no shared access.
+            counts[1] -= int(rows[0][WAVEFRONTS[0]])
             print(kernel, *counts, ",".join(map(str, offsets)), file=out)
 
 

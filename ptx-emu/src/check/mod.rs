@@ -1,0 +1,18 @@
+//! The observers that look for faults which execution alone would not notice.
+
+mod definedness;
+mod global_shadow;
+mod in_flight;
+mod ordering;
+mod padding;
+mod propagation;
+mod provenance;
+mod races;
+mod undefined;
+
+pub use definedness::Definedness;
+pub use global_shadow::GlobalShadow;
+pub use in_flight::InFlight;
+pub use ordering::Releases;
+pub use provenance::{Bounds, ProvenanceCheck};
+pub use races::Races;

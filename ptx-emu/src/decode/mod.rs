@@ -1,0 +1,22 @@
+//! Turns the syntax tree of a kernel, and of all that it calls, into a program.
+
+mod address;
+mod arithmetic;
+mod builder;
+mod control;
+mod copies;
+mod dataflow;
+mod depot;
+mod flow;
+mod matrix;
+mod memory;
+mod names;
+mod operand;
+mod provenance;
+mod registers;
+mod scope;
+mod stack;
+mod sync;
+mod walk;
+
+pub use walk::decode;

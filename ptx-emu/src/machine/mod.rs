@@ -1,0 +1,19 @@
+//! The state of the emulated GPU during a launch. `exec` changes it, and observers read it.
+
+mod cluster;
+mod context;
+mod place;
+mod product;
+mod stack;
+mod transfer;
+mod view;
+mod warp;
+
+pub use cluster::{Arrival, Block, ClusterBarrier, ClusterState, GARBAGE, NamedBarrier};
+pub use context::Context;
+pub use place::{Need, Place, Span, split_shared};
+pub use product::{holder, mma_product, transposed};
+pub use stack::Frame;
+pub use transfer::{Mbarrier, Piece, Progress, Queue, Signal, Transfer};
+pub use view::WarpView;
+pub use warp::{Pause, Warp, WarpSplit};

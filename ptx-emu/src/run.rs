@@ -1,0 +1,114 @@
+//! Runs a launch: on how many cores, and under how many schedules.
+//!
+//! Blocks that may talk through global memory run on one core, so that a seed fixes their order.
+//! Others run on all cores; if they turn out to race, the launch is undone and repeated on one.
+
+use crate::error::Result;
+use crate::exec;
+use crate::fault::FaultKind;
+use crate::footprint::Footprint;
+use crate::machine::Context;
+use crate::memory::Memory;
+use crate::observers::Shared;
+use crate::options::{Options, Statistics};
+use crate::program::Program;
+use crate::shape::Shape;
+use std::sync::PoisonError;
+
+/// A launch that has been checked.
+pub struct Job<'a> {
+    pub program: &'a Program,
+    pub shape: Shape,
+    pub memory: &'a Memory,
+    pub parameters: &'a [u8],
+}
+
+/// All that a launch leaves besides memory, also after a fault.
+pub struct Outcome {
+    pub result: Result<Statistics>,
+    pub output: Vec<u8>,
+    pub footprint: Footprint,
+}
+
+impl Job<'_> {
+    /// Gives the outcome of the first schedule that fails, or else of the first of all.
+    pub fn run(&self, options: &Options) -> Result<Outcome> {
+        if options.schedules <= 1 {
+            return Ok(self.run_schedule(options));
+        }
+        let before = self.memory.save()?;
+        let first = self.run_schedule(options);
+        if first.result.is_err() {
+            return Ok(first);
+        }
+        let after = self.memory.save()?;
+        for index in 1..options.schedules {
+            self.memory.restore(&before);
+            let other = self.run_schedule(
+                &options
+                    .clone()
+                    .seed(options.seed.wrapping_add(index.into())),
+            );
+            if other.result.is_err() {
+                return Ok(other);
+            }
+        }
+        self.memory.restore(&after);
+        Ok(first)
+    }
+
+    fn run_schedule(&self, options: &Options) -> Outcome {
+        let cores = match options.threads {
+            _ if self.program.blocks_interact || self.shape.clusters() == 1 => 1,
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            threads => threads,
+        };
+        self.run_on(cores.min(self.shape.clusters() as usize), options)
+    }
+
+    fn run_on(&self, cores: usize, options: &Options) -> Outcome {
+        let context = Context::new(
+            self.program,
+            self.shape,
+            self.memory,
+            options,
+            self.parameters,
+        );
+        let shared = Shared::new(&context, cores > 1);
+        let mut results = exec::run(&context, cores, &|| shared.for_core(&context));
+        if cores > 1
+            && options.checks
+            && results
+                .errors
+                .iter()
+                .any(|error| error.1.is(FaultKind::Race))
+        {
+            shared.shadow.undo(self.memory);
+            return self.run_on(1, options);
+        }
+        let failure = results.errors.into_iter().min_by_key(|error| error.0);
+        // On one core, later clusters would not have run.
+        let last = failure
+            .as_ref()
+            .filter(|_| cores > 1)
+            .map_or(u32::MAX, |failure| failure.0);
+        results.output.retain(|printed| printed.0 <= last);
+        results.output.sort_by_key(|printed| printed.0);
+        let statistics = Statistics {
+            steps: results.steps,
+            memory: context.budget.used(),
+        };
+        Outcome {
+            result: failure.map_or(Ok(statistics), |failure| Err(failure.1)),
+            output: results
+                .output
+                .into_iter()
+                .flat_map(|printed| printed.1)
+                .collect(),
+            footprint: shared
+                .footprint
+                .into_inner()
+                .unwrap_or_else(PoisonError::into_inner),
+        }
+    }
+}
