@@ -96,7 +96,11 @@ impl Launch {
 
     #[cfg(feature = "emulator")]
     pub(crate) fn emulated(self) -> ptx_emu::Launch {
-        let launch = ptx_emu::Launch::new(self.grid, self.block).shared_bytes(self.shared_bytes);
+        let mut launch =
+            ptx_emu::Launch::new(self.grid, self.block).shared_bytes(self.shared_bytes);
+        if self.cooperative {
+            launch = launch.cooperative();
+        }
         self.cluster
             .into_iter()
             .fold(launch, ptx_emu::Launch::cluster)

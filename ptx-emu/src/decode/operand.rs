@@ -203,7 +203,7 @@ impl<'a> Builder<'a> {
 
     /// Emits an arithmetic op of the decoder's own.
     pub fn compute(&mut self, mnemonic: &str, sources: &[Reg]) -> Reg {
-        let plain = [Decoration::default(); 3];
+        let plain = [Decoration::default(); 4];
         let op = alu::Op::decode(mnemonic, plain[0], &plain[..sources.len()]);
         let result = self.temporary();
         self.emit(Action::Alu(Alu {

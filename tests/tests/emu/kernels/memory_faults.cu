@@ -52,11 +52,8 @@ TWINS(padding_from_shared) {
 TWINS(padding_from_local) {
     Mixed mixed[4];
 #pragma unroll 1
-    for (int i = 0; i < 4; i++) {
-        mixed[i].tag = mixed[i].count = in[i];
-        if (!BUG) mixed[i].value = i;
-    }
-    *(Mixed*)out = mixed[in[0] % 4]; //!
+    for (int i = 0; i < 4 - BUG; i++) mixed[i].tag = mixed[i].value = mixed[i].count = in[i];
+    *(Mixed*)out = mixed[3 - T]; //!
 }
 
 //: grid=1 block=1 | uninitialised | a bulk copy takes it
