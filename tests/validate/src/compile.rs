@@ -94,7 +94,7 @@ fn batches(jobs: &[&Job], runs: &[Run]) -> Vec<Batch> {
         let name = format!("k{}_{}", job.fingerprint, run.binding);
         (
             run,
-            source::kernel(job, &job.bindings[run.binding], &name),
+            source::kernel(&job.case, &job.bindings[run.binding], &name),
             name,
         )
     });

@@ -103,7 +103,7 @@ fn validate(arguments: Arguments) -> Result<()> {
             format!(
                 "// {}, through {binding}\n{}\n",
                 job.case.name,
-                source::kernel(job, binding, "case")
+                source::kernel(&job.case, binding, "case")
             )
         });
         return Ok(texts.try_for_each(|text| io::stdout().write_all(text.as_bytes()))?);

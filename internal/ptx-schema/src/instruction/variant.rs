@@ -112,7 +112,8 @@ impl FromStr for Effects {
                 "convergent" => effects.convergent = true,
                 "async" => effects.asynchronous = true,
                 _ => {
-                    let expected = "`pure`, `pure partial`, `volatile`, or any of `memory convergent async`";
+                    let expected =
+                        "`pure`, `pure partial`, `volatile`, or any of `memory convergent async`";
                     return Err(SyntaxError::new(expected, text));
                 }
             }

@@ -7,13 +7,12 @@ mod cuda;
 mod rust;
 mod scaffold;
 
-use ptx_cases::Function;
+use ptx_cases::{Case, Function};
 
-use crate::job::{Binding, Job};
+use crate::job::Binding;
 
-/// The kernel `name`, which makes the calls of `job` through `binding`.
-pub fn kernel(job: &Job, binding: &Binding, name: &str) -> String {
-    let case = &job.case;
+/// The kernel `name`, which makes the calls of `case` through `binding`.
+pub fn kernel(case: &Case, binding: &Binding, name: &str) -> String {
     match binding {
         Binding::Macro => scaffold::kernel(&rust::Rust(None), case, name),
         Binding::Wrapper(function) => scaffold::kernel(&rust::Rust(Some(*function)), case, name),

@@ -92,6 +92,7 @@ fn macro_argument(value: &Value) -> String {
         } => {
             format!("{} as *mut ()", value.before[0].name)
         }
+        Kind::Address(Space::Tensor) => bits_as(value, "u32"),
         Kind::Address(_) | Kind::Pointer { .. } => {
             format!(
                 "<{}>::from_addr({} as _)",

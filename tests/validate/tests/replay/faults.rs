@@ -43,7 +43,8 @@ fn a_wrong_binding_differs_from_the_hardware() {
     ];
     let mut text = source::prelude(&Binding::Macro);
     for (at, (name, right, wrong)) in faults.into_iter().enumerate() {
-        let kernel = |kernel: String| source::kernel(job(name), &job(name).bindings[0], &kernel);
+        let kernel =
+            |kernel: String| source::kernel(&job(name).case, &job(name).bindings[0], &kernel);
         text += &kernel(format!("right{at}"));
         text += &planted(&kernel(format!("wrong{at}")), right, wrong);
     }

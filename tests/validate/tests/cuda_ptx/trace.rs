@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use ptx_text::{Constant, Function, Instruction, Module, Operand, Statement};
 
-use crate::kernels::Case;
+use crate::case::Case;
 
-/// `ld.global.b32 <result 0>, [p1]`, and for each stored word the result that it holds.
+/// `ld.global.b32 <result 0>, [o1_b64_0+0 ]`, and for each output register the result that it gets.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trace {
     instruction: String,
-    stored: BTreeMap<i64, Vec<String>>,
+    stored: BTreeMap<String, Vec<String>>,
 }
 
 /// For each case, a trace of every instruction in its kernel that has its mnemonic.
@@ -28,15 +28,12 @@ pub fn each<'c>(ptx: &str, cases: impl Iterator<Item = &'c Case>) -> Vec<(&'c Ca
 }
 
 fn traces(kernel: &Function, case: &Case) -> Vec<Trace> {
-    let parameters = kernel.signature.params.iter().enumerate();
-    let mut origins = Origins(
-        parameters
-            .map(|(at, each)| (each.name.clone(), vec![format!("p{at}")]))
-            .collect(),
-    );
+    let registers = case.registers();
+    let own = registers.iter().map(|it| (it.clone(), vec![it.clone()]));
+    let mut origins = Origins(own.collect());
     let (mut found, mut stored) = (Vec::new(), BTreeMap::new());
-    let mnemonic = case.variant.mnemonic.as_str();
-    let has_destination = case.variant.results().next().is_some();
+    let mnemonic = case.form.variant.mnemonic.as_str();
+    let has_destination = case.form.variant.results().next().is_some();
     let mut visit = |statement: &Statement| {
         let Statement::Instruction(instruction) = statement else {
             return;
@@ -57,11 +54,10 @@ fn traces(kernel: &Function, case: &Case) -> Vec<Trace> {
                 .map(|operand| origins.describe(operand))
                 .collect();
             found.push(format!("{} {}", instruction.mnemonic, operands.join(", ")));
-        } else if let (true, [Operand::Address(address), value]) = (
-            instruction.mnemonic.starts_with("st.volatile"),
-            &operands[..],
-        ) {
-            stored.insert(address.offset, origins.of(value));
+        } else if let [Operand::Name(name), value, ..] = &operands[..]
+            && registers.contains(name)
+        {
+            stored.insert(name.clone(), origins.of(value));
         } else if let [destination, sources @ ..] = &operands[..] {
             origins.propagate(destination, sources);
         }
@@ -80,7 +76,7 @@ fn traces(kernel: &Function, case: &Case) -> Vec<Trace> {
         .collect()
 }
 
-/// The parameters and results on which each register depends, in order.
+/// The operands and results on which each register depends, in order.
 struct Origins(HashMap<String, Vec<String>>);
 
 impl Origins {

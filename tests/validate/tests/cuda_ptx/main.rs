@@ -1,19 +1,20 @@
 //! `cuda::ptx` three ways: NVIDIA's C++ function, `ptx!`, and the wrapper with its shim.
 
-mod kernels;
+mod case;
 mod trace;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use ptx_build::tools::Tools;
 use ptx_generator::cuda_ptx::{self, Library};
+use ptx_harness::{assemble, build, nvcc, sass};
 use ptx_schema::Target;
 use ptx_schema::function::{self, Module};
 use ptx_schema::instruction::Wrapper;
-use ptx_tests::{assemble, build, nvcc, sass, target};
+use ptx_toolchain::Tools;
+use ptx_validate::{Binding, source};
 
-use kernels::Case;
+use case::Case;
 use trace::Trace;
 
 /// Between them these have every function of CUDA 13.0's `cuda::ptx`.
@@ -31,27 +32,17 @@ static CASES: LazyLock<BTreeMap<Target, Vec<Case>>> = LazyLock::new(|| {
     let library = Library::read(&Tools::pinned().cuda().unwrap().cccl(), &WRAPPERS).unwrap();
     let mut cases = BTreeMap::<_, Vec<_>>::new();
     for (index, (variant, call)) in library.examples().enumerate() {
-        let wrapper = WRAPPERS
-            .functions
-            .iter()
-            .find(|function| function.name == call.name);
+        let case = Case::new(format!("case{index}"), &WRAPPERS, variant, call);
+        let has_wrapper = matches!(case.form.variant.wrapper, Wrapper::Function(_));
         assert_eq!(
-            wrapper.is_some(),
-            matches!(variant.wrapper, Wrapper::Function(_)),
+            case.wrapper.is_some(),
+            has_wrapper,
             "{}",
-            call.call
+            case.call.model.call
         );
-        let targets = wrapper.map_or(call.targets, |wrapper| wrapper.targets);
-        let first = TARGETS
-            .map(target)
-            .into_iter()
-            .find(|&each| targets.contains(each));
-        let case = Case {
-            kernel: format!("case{index}"),
-            variant,
-            call,
-            wrapper,
-        };
+        let targets = case.wrapper.unwrap_or(case.call).model.targets;
+        let mut candidates = TARGETS.iter().map(|name| name.parse().unwrap());
+        let first = candidates.find(|&each| targets.contains(each));
         cases
             .entry(first.expect("a target has it"))
             .or_default()
@@ -68,14 +59,17 @@ static CASES: LazyLock<BTreeMap<Target, Vec<Case>>> = LazyLock::new(|| {
 static EXPECTED: LazyLock<BTreeMap<String, Trace>> = LazyLock::new(|| {
     let mut expected = BTreeMap::new();
     for (&target, cases) in CASES.iter() {
-        let kernels: String = cases.iter().map(Case::cuda).collect();
+        let kernels: String = cases
+            .iter()
+            .map(|it| it.source(&Binding::Cpp(it.call), target))
+            .collect();
         let module = nvcc(
-            &format!("{}\n{kernels}", WRAPPERS.prelude.join("\n")),
+            &(source::prelude(&Binding::Cpp(cases[0].call)) + &kernels),
             target,
         )
         .unwrap();
         for (case, mut traces) in trace::each(&module, cases.iter()) {
-            assert_eq!(traces.len(), 1, "{}", case.call.call);
+            assert_eq!(traces.len(), 1, "{}", case.call.model.call);
             expected.insert(case.kernel.clone(), traces.remove(0));
         }
     }
@@ -83,7 +77,7 @@ static EXPECTED: LazyLock<BTreeMap<String, Trace>> = LazyLock::new(|| {
 });
 
 fn assembled(kernels: impl Iterator<Item = String>, target: Target) -> String {
-    let source: String = [kernels::RUST_PRELUDE.to_owned()]
+    let source: String = [source::prelude(&Binding::Macro)]
         .into_iter()
         .chain(kernels)
         .collect();
@@ -95,13 +89,16 @@ fn assembled(kernels: impl Iterator<Item = String>, target: Target) -> String {
 #[test]
 fn the_macro_emits_what_nvcc_emits() {
     for (&target, cases) in CASES.iter() {
-        let module = assembled(cases.iter().map(Case::with_macro), target);
+        let module = assembled(
+            cases.iter().map(|it| it.source(&Binding::Macro, target)),
+            target,
+        );
         for (case, traces) in trace::each(&module, cases.iter()) {
             assert_eq!(
                 traces,
                 [EXPECTED[&case.kernel].clone()],
                 "{}",
-                case.call.call
+                case.call.model.call
             );
         }
     }
@@ -112,22 +109,29 @@ fn every_shim_compiles_and_every_wrapper_emits_what_nvcc_emits() {
     let mut checked = 0;
     for (&target, cases) in CASES.iter() {
         let wrapped = || cases.iter().filter(|case| case.wrapper.is_some());
-        let module = assembled(wrapped().map(Case::with_wrapper), target);
+        let kernel = |it: &Case| it.source(&Binding::Wrapper(it.wrapper.unwrap()), target);
+        let module = assembled(wrapped().map(kernel), target);
         assert!(!module.contains("call.uni"), "a shim was not spliced in");
         for (case, traces) in trace::each(&module, wrapped()) {
             // A shim has a branch for each value of an immediate that it is passed.
-            let branches = case.wrapper.unwrap().call.matches("cuda::ptx::").count()
-                > case.call.call.matches("cuda::ptx::").count();
+            let branches = case
+                .wrapper
+                .unwrap()
+                .model
+                .call
+                .matches("cuda::ptx::")
+                .count()
+                > case.call.model.call.matches("cuda::ptx::").count();
             assert!(
                 traces.len() == 1 || branches,
                 "{}: {traces:?}",
-                case.call.name
+                case.call.model.name
             );
             let expected = &EXPECTED[&case.kernel];
             assert!(
                 traces.contains(expected),
                 "{}: {traces:?} lacks {expected:?}",
-                case.call.name
+                case.call.model.name
             );
             checked += 1;
         }
@@ -139,7 +143,7 @@ fn every_shim_compiles_and_every_wrapper_emits_what_nvcc_emits() {
 fn a_constant_immediate_selects_its_branch_at_no_cost() {
     let kernel = |name: &str, call: &str| {
         format!(
-            "#[kernel] pub unsafe fn {name}(map: u64, value: u32) {{ let map = Global::<c_void>::from_addr(map); {call}; }}\n"
+            "#[kernel] pub unsafe fn {name}(map: u64, value: u32) {{ let map = Global::<core::ffi::c_void>::from_addr(map); {call}; }}\n"
         )
     };
     let kernels = (0..5).flat_map(|ord| {
@@ -199,7 +203,7 @@ fn a_wrapper_that_the_target_lacks_is_a_rustc_error_only_when_called() {
     let source = |call: &str| {
         format!(
             "{}#[inline] unsafe fn newer() {{ cuda_ptx::tcgen05_wait_ld() }}\n#[kernel] pub unsafe fn run() {{ {call} }}",
-            kernels::RUST_PRELUDE
+            source::prelude(&Binding::Macro)
         )
     };
     build(&source(""), Target::SM_90A).unwrap();
