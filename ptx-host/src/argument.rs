@@ -29,6 +29,30 @@ use crate::call::Call;
 ///
 /// `add_to` returns the call that it was given, with exactly one argument added, which is passed
 /// as `P`. A buffer in it is borrowed from `self`.
+///
+/// ```
+/// # use ptx_host::{Argument, Buffer, Call, param::{Slice, SliceMut}};
+/// struct Tensor(Buffer<f32>);
+///
+/// // SAFETY: it adds its buffer, passed in the same way.
+/// unsafe impl Argument<SliceMut<f32>> for &mut Tensor {
+///     fn add_to<'a>(self, call: Call<'a>) -> Call<'a> where Self: 'a {
+///         call.argument::<SliceMut<f32>>(&mut self.0)
+///     }
+/// }
+/// ```
+///
+/// Safe code cannot pass a shared borrow off as an output:
+///
+/// ```compile_fail,E0200
+/// # use ptx_host::{Argument, Buffer, Call, param::{Slice, SliceMut}};
+/// # struct Tensor(Buffer<f32>);
+/// impl Argument<SliceMut<f32>> for &Tensor {
+///     fn add_to<'a>(self, call: Call<'a>) -> Call<'a> where Self: 'a {
+///         call.argument::<Slice<f32>>(&self.0)
+///     }
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be given for a kernel parameter that is passed as `{P}`",
     note = "plain data is given as itself, a slice as `&Buffer<T>`, and an output as `&mut Buffer<T>`"

@@ -35,6 +35,28 @@ unsafe impl<T: Sync> Sync for Buffer<T> {}
 pub struct View<'a, T>(Buffer<T>, PhantomData<&'a ()>);
 
 /// Part of a [`Buffer`], to read and write.
+///
+/// ```
+/// # fn both(mut a: ptx_host::Buffer<f32>, device: ptx_host::Device) -> ptx_host::Result<()> {
+/// let (front, back) = a.split_at_mut(4);
+/// device.memcpy_dtod(&front, back)
+/// # }
+/// ```
+///
+/// Nothing else can use its part meanwhile, and it cannot be made to outlive its borrow:
+///
+/// ```compile_fail,E0502
+/// # fn both(mut a: ptx_host::Buffer<f32>, device: ptx_host::Device) -> ptx_host::Result<()> {
+/// let (front, back) = (a.slice(..4), a.slice_mut(2..6));
+/// device.memcpy_dtod(&front, back)
+/// # }
+/// ```
+///
+/// ```compile_fail,E0596
+/// # fn swap(mut a: ptx_host::Buffer<f32>, mut b: ptx_host::Buffer<f32>) {
+/// std::mem::swap(&mut *a.slice_mut(..), &mut b);
+/// # }
+/// ```
 pub struct ViewMut<'a, T>(Buffer<T>, PhantomData<&'a mut ()>);
 
 impl Device {

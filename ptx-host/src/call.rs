@@ -23,6 +23,8 @@ use crate::work::{Access, KernelLaunch, Parameters};
 pub struct Call<'a> {
     module: &'a Module,
     kernel: &'a str,
+    /// That of the parameter that is being added, or empty.
+    name: &'static str,
     gathered: Box<Gathered>,
     loans: Vec<Loan<'a>>,
 }
@@ -50,6 +52,7 @@ impl Module {
         Call {
             module: self,
             kernel,
+            name: "",
             gathered: SPARE
                 .try_with(Cell::take)
                 .ok()
@@ -84,6 +87,7 @@ impl<'a> Call<'a> {
         } = &mut *self.gathered;
         parameters.bytes.clear();
         parameters.ranges.clear();
+        parameters.names.clear();
         lent.clear();
         tensor_maps.clear();
         let _ = SPARE.try_with(|spare| spare.set(Some(self.gathered)));
@@ -122,6 +126,13 @@ impl<'a> Call<'a> {
         };
         // SAFETY: the caller's contract, and each buffer is lent as its parameter uses it.
         unsafe { self.module.submit(&mut state, work, lent) }
+    }
+
+    /// Has the emulator's reports call the next argument's buffer by this name.
+    #[doc(hidden)]
+    #[inline]
+    pub fn name(self, name: &'static str) -> Self {
+        Call { name, ..self }
     }
 
     /// Adds a PTX parameter, or a field of one.
@@ -190,6 +201,9 @@ impl<'a> Call<'a> {
             return self.refuse_stranger(buffer.device());
         }
         self.gathered.lent.push(buffer.access(writes));
+        if !self.module.device().is_gpu() && !self.name.is_empty() {
+            (self.gathered.parameters.names).push((buffer.access(writes), self.name));
+        }
         self.value(buffer.address())
     }
 

@@ -115,6 +115,7 @@ impl Device {
     }
 
     /// Whether this is a real GPU.
+    #[inline]
     pub fn is_gpu(&self) -> bool {
         self.stream().is_some()
     }

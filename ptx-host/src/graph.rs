@@ -146,7 +146,8 @@ fn replay(
         };
         // SAFETY: the graph owns what it uses, and holds no copy to or from the host.
         let footprint = unsafe { work.emulate(machine, &node.lent)? };
-        (node.concurrent.iter()).try_for_each(|&index| footprint.check(&footprints[index]))?;
+        let mut concurrent = node.concurrent.iter().filter(|_| machine.checks());
+        concurrent.try_for_each(|&index| footprint.check(&footprints[index]))?;
         machine.check(&stream.timeline, footprint.clone())?;
         footprints.push(footprint);
     }

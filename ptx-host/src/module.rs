@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 use crate::launch::Launch;
 use crate::properties::BlockLimits;
 use crate::resource::{Held, Resource};
+#[cfg(feature = "emulator")]
+use crate::stream::Backend;
 use crate::stream::{Code, Work};
 use crate::work::{Access, HostAddress, KernelLaunch, Parameters, Transfer};
 
@@ -145,7 +147,12 @@ impl Module {
         match &*self.0.code {
             Code::Gpu(module) => module.resident_blocks(&kernel, threads, shared_bytes),
             #[cfg(feature = "emulator")]
-            Code::Emulated(module) => module.resident_blocks(&kernel, threads, shared_bytes),
+            Code::Emulated(module) => match &self.device().stream.backend {
+                Backend::Emulator(machine) => {
+                    machine.resident_blocks(module, &kernel, threads, shared_bytes)
+                }
+                Backend::Gpu(_) => unreachable!("the stream is of the module's device"),
+            },
         }
     }
 

@@ -50,12 +50,7 @@ impl Resource {
     /// An access to all of it. For pinned memory and modules, the range is no device address.
     #[inline]
     pub fn whole(&self, writes: bool) -> Access {
-        let (slot, range) = (self.slot, 0..u64::MAX);
-        Access {
-            slot,
-            range,
-            writes,
-        }
+        Access::whole(self.slot, writes)
     }
 
     fn release(&self, held: Held) {

@@ -82,7 +82,7 @@ impl Stream {
         let backend = match &self.backend {
             Backend::Gpu(stream) => Backend::Gpu(stream.context().new_stream()?),
             #[cfg(feature = "emulator")]
-            Backend::Emulator(machine) => Backend::Emulator(machine.clone()),
+            Backend::Emulator(machine) => Backend::Emulator(machine.share()),
         };
         Ok(Stream::new(backend, false))
     }

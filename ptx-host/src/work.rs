@@ -10,6 +10,8 @@ pub struct Parameters {
     pub bytes: Vec<u8>,
     /// Where each lies in `bytes`.
     pub ranges: Vec<Range<usize>>,
+    /// Each buffer with its parameter's name, for the emulator's reports.
+    pub names: Vec<(Access, &'static str)>,
 }
 
 impl Parameters {
@@ -51,6 +53,25 @@ pub struct Access {
     pub slot: usize,
     pub range: Range<u64>,
     pub writes: bool,
+}
+
+impl Access {
+    /// An access to all of a slot, whatever it holds.
+    #[inline]
+    pub fn whole(slot: usize, writes: bool) -> Self {
+        let range = 0..u64::MAX;
+        Access {
+            slot,
+            range,
+            writes,
+        }
+    }
+
+    /// Whether the range is of device addresses.
+    #[cfg(feature = "emulator")]
+    pub fn is_device_memory(&self) -> bool {
+        self.range != (0..u64::MAX)
+    }
 }
 
 /// The number of bytes in a range of addresses.

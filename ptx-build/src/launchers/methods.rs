@@ -207,6 +207,7 @@ impl Group {
                 }
             });
         let types: Vec<_> = types.collect();
+        let texts = kernel.parameters.iter().map(|parameter| &parameter.name);
         let is_taken = kernel.parameters.iter().any(|p| p.name == "launch");
         let launch = format_ident!("{}launch", if is_taken { "__" } else { "" });
         let mut summary = format!("Launches `{}::{name}`.", self.scope.path.join("::"));
@@ -225,7 +226,7 @@ impl Group {
                 #parameters(&self, #launch: ::ptx_host::Launch, #(#names: #types),*)
                     -> ::ptx_host::Result<()> #bounds
                 {
-                    let __call = self.__loaded.module().call(#symbol) #(.argument::<#passings>(#names))*;
+                    let __call = self.__loaded.module().call(#symbol) #(.name(#texts).argument::<#passings>(#names))*;
                     ::ptx_host::__trusted!(__call.launch(#launch))
                 }
             },

@@ -6,17 +6,20 @@
 mod module;
 pub mod races;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::slice;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub use module::Module;
+use ptx_abi::symbol;
 use ptx_emu::{Emulator, Options};
 use races::{Footprint, Races};
 
 use crate::bytes;
 use crate::clock::{Timeline, lock};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::properties::Properties;
 use crate::work::{Access, KernelLaunch, Transfer, length};
 
@@ -27,6 +30,7 @@ const CHUNK: usize = 1 << 20;
 pub struct Machine {
     pub emulator: Mutex<Emulator>,
     races: Mutex<Races>,
+    has_streams: AtomicBool,
 }
 
 impl Machine {
@@ -34,14 +38,21 @@ impl Machine {
         Arc::new(Machine {
             emulator: Mutex::new(Emulator::new(options)),
             races: Mutex::default(),
+            has_streams: AtomicBool::new(false),
         })
+    }
+
+    /// The machine, for a stream beside the first.
+    pub fn share(self: &Arc<Self>) -> Arc<Self> {
+        self.has_streams.store(true, Relaxed);
+        self.clone()
     }
 
     pub fn properties(&self) -> Properties {
         Properties {
             name: "the emulator".into(),
             compute_capability: (9, 0),
-            multiprocessors: 132,
+            multiprocessors: ptx_emu::MULTIPROCESSORS,
             memory_bytes: lock(&self.emulator).options_mut().memory_limit,
             l2_bytes: 50 << 20,
             shared_bytes_per_block: 227 << 10,
@@ -51,7 +62,14 @@ impl Machine {
 
     /// Reports a race between work that has just run and that of other streams.
     pub fn check(&self, stream: &Timeline, footprint: Footprint) -> Result<()> {
-        lock(&self.races).add(stream, footprint)
+        match self.checks() {
+            true => lock(&self.races).add(stream, footprint),
+            false => Ok(()),
+        }
+    }
+
+    pub fn checks(&self) -> bool {
+        lock(&self.emulator).options_mut().checks
     }
 
     pub fn launch(
@@ -65,17 +83,63 @@ impl Machine {
             work.launch.emulated(),
             Vec::from_iter(work.parameters.iter()),
         );
+        // Views of one buffer may be given for several parameters.
+        let mut names = BTreeMap::<_, (_, Vec<_>)>::new();
+        for (access, name) in &work.parameters.names {
+            let entry = names
+                .entry(access.slot)
+                .or_insert((access.range.start, Vec::new()));
+            entry.1.push(*name);
+        }
+        for (address, names) in names.into_values() {
+            emulator.name_allocation(address, &names.join("/"));
+        }
+        // Recording costs time, so while there is one stream, what is lent stands for what is touched.
+        let is_recorded = self.has_streams.load(Relaxed) && emulator.options_mut().checks;
+        emulator.options_mut().footprint = is_recorded;
         let outcome = emulator.launch(&module.loaded, work.kernel, &shape, &arguments);
         print!("{}", emulator.take_output());
         outcome?;
+        let name = format!("the kernel `{}`", symbol::source_name(work.kernel));
+        if is_recorded {
+            let touched = emulator.footprint();
+            let lists = [&touched.reads, &touched.writes, &touched.atomics];
+            return Ok(Footprint::new(name, lists.map(Vec::clone)));
+        }
         let ranges = |writes| {
-            let lent = lent
-                .iter()
-                .filter(move |access| access.writes == writes && access.range.start != 0);
+            let lent = lent.iter().filter(|access| access.is_device_memory());
+            let lent = lent.filter(move |access| access.writes == writes);
             lent.map(|access| access.range.clone()).collect()
         };
-        let name = format!("the kernel `{}`", work.kernel);
-        Ok(Footprint::new(name, ranges(false), ranges(true)))
+        Ok(Footprint::new(
+            name,
+            [ranges(false), ranges(true), Vec::new()],
+        ))
+    }
+
+    /// What an H100's multiprocessor holds if registers do not limit it. Only ptxas knows those.
+    pub fn resident_blocks(
+        &self,
+        module: &Module,
+        kernel: &str,
+        threads: u32,
+        shared_bytes: u32,
+    ) -> Result<u32> {
+        if !module.loaded.kernels().any(|name| name == kernel) {
+            return Err(Error::Invalid(format!(
+                "the module has no kernel `{kernel}`"
+            )));
+        }
+        let limits = module.block_limits(kernel);
+        let block = limits
+            .threads
+            .filter(|block| block.iter().product::<u32>() == threads);
+        let launch = ptx_emu::Launch::new(
+            limits.cluster.unwrap_or([1; 3]),
+            block.unwrap_or([threads, 1, 1]),
+        );
+        let launch = launch.shared_bytes(shared_bytes);
+        Ok(lock(&self.emulator).resident_blocks(&module.loaded, kernel, &launch)?)
     }
 
     /// # Safety
@@ -120,7 +184,7 @@ impl Machine {
             }
         };
         let (reads, writes) = (Vec::from_iter(reads), Vec::from_iter(writes.cloned()));
-        Ok(Footprint::new(name.into(), reads, writes))
+        Ok(Footprint::new(name.into(), [reads, writes, Vec::new()]))
     }
 }
 

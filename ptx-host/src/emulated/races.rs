@@ -10,35 +10,38 @@ use std::sync::Arc;
 use crate::clock::{Progress, Timeline};
 use crate::error::{Error, Result};
 
-/// The bytes that some work read and wrote. Each list is sorted by its starts.
+/// The kinds of access, as the later work does them and as the earlier did.
+const KINDS: [(&str, &str); 3] = [
+    ("reads", "read"),
+    ("writes", "wrote"),
+    ("atomically updates", "atomically updated"),
+];
+
+/// The pairs of kinds that conflict: all but two reads, and two atomics.
+const CONFLICTS: [(usize, usize); 7] = [(1, 1), (0, 1), (1, 0), (2, 1), (1, 2), (0, 2), (2, 0)];
+
+/// The bytes that some work touched.
 #[derive(Clone)]
 pub struct Footprint {
     name: String,
-    reads: Vec<Range<u64>>,
-    writes: Vec<Range<u64>>,
+    /// For each of [`KINDS`], sorted by their starts.
+    ranges: [Vec<Range<u64>>; 3],
 }
 
 impl Footprint {
-    pub fn new(name: String, mut reads: Vec<Range<u64>>, mut writes: Vec<Range<u64>>) -> Self {
-        for ranges in [&mut reads, &mut writes] {
+    pub fn new(name: String, mut ranges: [Vec<Range<u64>>; 3]) -> Self {
+        for ranges in &mut ranges {
             ranges.retain(|range| !range.is_empty());
             ranges.sort_by_key(|range| range.start);
         }
-        Footprint {
-            name,
-            reads,
-            writes,
-        }
+        Footprint { name, ranges }
     }
 
     /// Fails if this and `earlier`, which nothing orders, conflict.
     pub fn check(&self, earlier: &Footprint) -> Result<()> {
-        let pairs = [
-            ("writes", &self.writes, "wrote", &earlier.writes),
-            ("reads", &self.reads, "wrote", &earlier.writes),
-            ("writes", &self.writes, "read", &earlier.reads),
-        ];
-        for (does, own, did, other) in pairs {
+        for (later_kind, earlier_kind) in CONFLICTS {
+            let (does, own) = (KINDS[later_kind].0, &self.ranges[later_kind]);
+            let (did, other) = (KINDS[earlier_kind].1, &earlier.ranges[earlier_kind]);
             if let Some(Range { start, end }) = overlap(own, other) {
                 return Err(Error::Race(format!(
                     "{} {does} {} bytes at {start:#x} that {} {did} on another stream, and no \
