@@ -1,9 +1,11 @@
 //! The whole launch.
 
-use ptx_sys::ptx;
+use ptx_sys::{DeviceCopy, Global, ptx};
 
-use crate::dim::special;
-use crate::{Dim3, block, thread};
+use crate::atomic::{Atomic, Gpu, Ordering};
+use crate::dim::{Dim3, special};
+use crate::share::{Share, Wide};
+use crate::{block, thread};
 
 /// Its extent in blocks.
 #[doc(alias = "gridDim")]
@@ -28,6 +30,46 @@ pub fn threads() -> usize {
     let size = size();
     let blocks = u64::from(size.z * size.y) * u64::from(size.x);
     threads_in(blocks, block::threads())
+}
+
+/// The calling thread's [share](Share) of some work that the whole launch does together.
+#[inline(always)]
+#[track_caller]
+pub fn share<W: Share>(work: W) -> W::Own {
+    work.share(thread_rank(), threads())
+}
+
+/// The calling thread's share of a slice, which the launch loads 16 bytes at a time.
+#[inline(always)]
+pub fn share_wide<T: DeviceCopy>(slice: &[T]) -> Wide<'_, T> {
+    Wide::new(slice, thread_rank(), threads())
+}
+
+/// Waits for every thread of the launch, and orders their memory accesses. It panics unless the
+/// launch is `Launch::cooperative`, and hangs if the first thread of some block never calls it.
+#[doc(alias = "this_grid")]
+#[inline(always)]
+#[track_caller]
+pub fn sync() {
+    const PHASE: u32 = 1 << 31;
+    let workspace = u64::from(ptx!("%envreg1")) << 32 | u64::from(ptx!("%envreg2"));
+    assert!(workspace != 0, "`grid::sync` needs a cooperative launch");
+    block::sync();
+    if thread::rank() == 0 {
+        // SAFETY: for a cooperative launch the driver keeps a counter in the second word there.
+        let counter = unsafe { Atomic::<_, Gpu>::new(Global::<u32>::from_addr(workspace).add(1)) };
+        // The blocks add up to `PHASE`, so the last to arrive flips the top bit and clears the
+        // rest. Cooperative groups count alike, so that C++ in the same kernel can use the counter.
+        let others = size().x * size().y * size().z - 1;
+        let step = if thread_rank() == 0 {
+            PHASE - others
+        } else {
+            1
+        };
+        let phase = counter.fetch_add(step, Ordering::Release) & PHASE;
+        while counter.load(Ordering::Acquire) & PHASE == phase {}
+    }
+    block::sync();
 }
 
 /// Waits until the kernel ahead in the stream has ended and its writes can be seen, from `sm_90` on.

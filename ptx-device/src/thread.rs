@@ -1,7 +1,6 @@
 //! The calling thread.
 
-use crate::dim::special;
-use crate::{Dim3, block};
+use crate::dim::{Dim3, special};
 
 /// Its position in its block.
 #[doc(alias = "threadIdx")]
@@ -13,6 +12,6 @@ pub fn index() -> Dim3 {
 /// Its number in its block, of any shape. In a block of one dimension, `index().x` is cheaper.
 #[inline(always)]
 pub fn rank() -> u32 {
-    let (at, size) = (index(), block::size());
+    let (at, size) = (index(), special!("%ntid"));
     (at.z * size.y + at.y) * size.x + at.x
 }

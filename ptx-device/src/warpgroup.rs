@@ -9,13 +9,10 @@ pub const SIZE: u32 = 128;
 
 /// The warpgroup's number in its block, in a form that ptxas knows to be the same across the warp.
 /// What is computed from it, such as a `wgmma` descriptor, can then stay in uniform registers.
-///
-/// # Safety
-/// All 32 threads of the warp run this same call.
+/// It is a collective of the [`warp`].
 #[inline(always)]
-pub unsafe fn index() -> u32 {
-    // SAFETY: the caller's contract.
-    unsafe { warp::shuffle(thread::rank() / SIZE, 0) }
+pub fn index() -> u32 {
+    warp::shuffle(thread::rank() / SIZE, 0)
 }
 
 /// Waits for the warpgroup at the barrier numbered `barrier`.
@@ -32,7 +29,8 @@ pub unsafe fn sync(barrier: u32) {
 ///
 /// # Safety
 /// The whole warpgroup runs this call, and has at least `COUNT` now. The kernel fixes its number
-/// of registers, with `min_blocks` or `max_registers`.
+/// of registers, with `min_blocks` or `max_registers`. If the warpgroup has changed its registers
+/// before, all its warps have met at a barrier since, such as [`sync`].
 #[doc(alias = "setmaxnreg")]
 #[inline(always)]
 pub unsafe fn shrink_registers<const COUNT: u32>() {

@@ -99,9 +99,9 @@ fn the_tutorials_race_is_reported() {
         device.load(&ptx).unwrap(),
         device.zeros::<u32>(128).unwrap(),
     );
-    let address = values.address().to_le_bytes();
+    let [address, length] = [values.address(), 128].map(u64::to_le_bytes);
     // SAFETY: the emulator checks every access.
-    let launched = unsafe { module.launch("reverse", Launch::new(2, 64), &[&address]) };
+    let launched = unsafe { module.launch("reverse", Launch::new(2, 64), &[&address, &length]) };
     let report = launched.unwrap_err().to_string();
     let mut rest = report.as_str();
     for piece in blocks(&tutorial, "text")[0].trim_end().split('…') {

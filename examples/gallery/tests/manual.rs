@@ -17,10 +17,9 @@ fn saxpy_scales_and_adds() -> Result<()> {
 fn runs_are_reversed() -> Result<()> {
     let device = Device::emulator();
     let kernels = Kernels::new(&device)?;
-    let mut values = device.upload(&Vec::from_iter(0..128))?;
-    // SAFETY: there are 128 values for 128 threads.
-    unsafe { kernels.reverse(Launch::new(2, 64), &mut values)? };
-    let expected = (0..64).rev().chain((64..128).rev());
+    let mut values = device.upload(&Vec::from_iter(0..100))?;
+    kernels.reverse(Launch::auto(), &mut values)?;
+    let expected = (0..64).rev().chain((64..100).rev());
     assert_eq!(values.to_vec()?, Vec::from_iter(expected));
     Ok(())
 }

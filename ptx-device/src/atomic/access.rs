@@ -4,11 +4,11 @@
 
 use core::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
-use ptx_sys::{Global, KernelArg, Shared, ptx};
+use ptx_sys::{Bf16, F16, Global, KernelArg, Shared, ptx, select, target_supports};
 
 use super::{Block, Cluster, Gpu, System};
 
-/// A type that can be atomic: an integer or a float of 32 or 64 bits.
+/// A type that can be atomic: an integer or a float of 32 or 64 bits, `F16` or `Bf16`.
 pub trait Word: KernelArg + Default + Sealed {}
 
 /// A [`Word`] that is an integer.
@@ -21,9 +21,8 @@ pub trait Place<S>: Copy {
     /// What lies there.
     type Value: Word;
 
-    /// Whether it may be another block's shared memory.
     #[doc(hidden)]
-    const IS_REMOTE: bool;
+    const SPACE: Space;
 
     /// # Safety
     /// As for `Atomic::new`.
@@ -52,10 +51,20 @@ pub enum Operation {
 }
 
 #[derive(Clone, Copy)]
+pub enum Space {
+    Global,
+    Shared,
+    /// Shared memory that may be another block's.
+    Cluster,
+}
+
+#[derive(Clone, Copy)]
 pub enum Kind {
     Unsigned,
     Signed,
     Float,
+    /// `Bf16`, which has the size of another float.
+    Brain,
 }
 
 pub trait Sealed: Copy {
@@ -94,11 +103,36 @@ words! {
     f64 u64 Float;
 }
 
+macro_rules! halves {
+    ($($ty:ident $kind:ident;)*) => {$(
+        impl Word for $ty {}
+
+        impl Sealed for $ty {
+            const KIND: Kind = Kind::$kind;
+
+            #[inline(always)]
+            fn to_word(self) -> u64 {
+                self.to_bits().into()
+            }
+
+            #[inline(always)]
+            fn from_word(word: u64) -> Self {
+                Self::from_bits(word as u16)
+            }
+        }
+    )*};
+}
+
+halves! {
+    F16 Float;
+    Bf16 Brain;
+}
+
 /// Runs `$operation` on a word of one width, which is given as its unsigned, signed and float type.
 macro_rules! access {
     (
         $place:ident $operation:ident $ordering:ident $kind:ident $a:ident $b:ident $where:literal
-        $width:literal $unsigned:ident $signed:ident $float:ident
+        $width:tt $unsigned:ident $($signed:ident $float:ident)?
     ) => {{
         macro_rules! atom {
             ($name:literal $class:literal $ty:ident) => {
@@ -131,19 +165,39 @@ macro_rules! access {
                 }
                 $a
             }
-            (Operation::Swap, _) => atom!(".exch" ".b" $unsigned),
             (Operation::CompareSwap, _) => atom!(".cas" ".b" $unsigned [word, $unsigned::from_word($b)]),
-            (Operation::Add, Kind::Float) => atom!(".add" ".f" $float),
-            (Operation::Add, _) => atom!(".add" ".u" $unsigned),
-            (Operation::Min, Kind::Signed) => atom!(".min" ".s" $signed),
-            (Operation::Min, _) => atom!(".min" ".u" $unsigned),
-            (Operation::Max, Kind::Signed) => atom!(".max" ".s" $signed),
-            (Operation::Max, _) => atom!(".max" ".u" $unsigned),
-            (Operation::And, _) => atom!(".and" ".b" $unsigned),
-            (Operation::Or, _) => atom!(".or" ".b" $unsigned),
-            (Operation::Xor, _) => atom!(".xor" ".b" $unsigned),
+            _ => updates!(atom $operation $kind $unsigned $($signed $float)?),
         }
     }};
+}
+
+/// The other updates that are one instruction. `Atomic` makes the rest of compare-and-swap.
+macro_rules! updates {
+    ($atom:ident $operation:ident $kind:ident F16) => {
+        match ($operation, $kind) {
+            (Operation::Add, Kind::Brain) => select! {
+                target_supports!("sm_90") => $atom!(".add.noftz" ".bf" Bf16),
+                _ => unreachable!(),
+            },
+            (Operation::Add, _) => $atom!(".add.noftz" ".f" F16),
+            _ => unreachable!(),
+        }
+    };
+    ($atom:ident $operation:ident $kind:ident $unsigned:ident $signed:ident $float:ident) => {
+        match ($operation, $kind) {
+            (Operation::Swap, _) => $atom!(".exch" ".b" $unsigned),
+            (Operation::Add, Kind::Float) => $atom!(".add" ".f" $float),
+            (Operation::Add, _) => $atom!(".add" ".u" $unsigned),
+            (Operation::Min, Kind::Signed) => $atom!(".min" ".s" $signed),
+            (Operation::Min, _) => $atom!(".min" ".u" $unsigned),
+            (Operation::Max, Kind::Signed) => $atom!(".max" ".s" $signed),
+            (Operation::Max, _) => $atom!(".max" ".u" $unsigned),
+            (Operation::And, _) => $atom!(".and" ".b" $unsigned),
+            (Operation::Or, _) => $atom!(".or" ".b" $unsigned),
+            (Operation::Xor, _) => $atom!(".xor" ".b" $unsigned),
+            _ => unreachable!(),
+        }
+    };
 }
 
 macro_rules! instruction {
@@ -153,17 +207,18 @@ macro_rules! instruction {
 }
 
 macro_rules! places {
-    ($($address:ty, $scope:ident, $where:literal, $is_remote:literal;)*) => {$(
+    ($($address:ty, $scope:ident, $where:literal, $space:ident;)*) => {$(
         impl<T: Word> Place<$scope> for $address {
             type Value = T;
-            const IS_REMOTE: bool = $is_remote;
+            const SPACE: Space = Space::$space;
 
             #[inline(always)]
             unsafe fn access(self, operation: Operation, ordering: Ordering, a: T, b: T) -> T {
                 let (place, kind, a, b) = (self, T::KIND, a.to_word(), b.to_word());
                 // SAFETY: the caller's contract.
                 T::from_word(unsafe {
-                    match size_of::<T>() {
+                    match const { size_of::<T>() } {
+                        2 => access!(place operation ordering kind a b $where "16" F16),
                         4 => access!(place operation ordering kind a b $where "32" u32 i32 f32),
                         _ => access!(place operation ordering kind a b $where "64" u64 i64 f64),
                     }
@@ -174,11 +229,11 @@ macro_rules! places {
 }
 
 places! {
-    Global<T>, Block, ".cta.global", false;
-    Global<T>, Cluster, ".cluster.global", false;
-    Global<T>, Gpu, ".gpu.global", false;
-    Global<T>, System, ".sys.global", false;
-    Shared<T>, Block, ".cta.shared", false;
-    Shared<T>, Cluster, ".cluster.shared", false;
-    ptx_sys::Cluster<T>, Cluster, ".cluster.shared::cluster", true;
+    Global<T>, Block, ".cta.global", Global;
+    Global<T>, Cluster, ".cluster.global", Global;
+    Global<T>, Gpu, ".gpu.global", Global;
+    Global<T>, System, ".sys.global", Global;
+    Shared<T>, Block, ".cta.shared", Shared;
+    Shared<T>, Cluster, ".cluster.shared", Shared;
+    ptx_sys::Cluster<T>, Cluster, ".cluster.shared::cluster", Cluster;
 }

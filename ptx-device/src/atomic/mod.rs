@@ -6,9 +6,9 @@ use core::marker::PhantomData;
 pub use core::sync::atomic::Ordering;
 
 pub use access::{Integer, Place, Word};
-use access::{Kind, Operation, Sealed};
+use access::{Kind, Operation, Sealed, Space};
 use ptx_sys::param::SliceMut;
-use ptx_sys::{Global, KernelParam, ptx};
+use ptx_sys::{Bf16, Global, KernelParam, ptx, target_supports};
 
 /// The threads among which an access is atomic and ordered.
 pub trait Scope: sealed::Scope {}
@@ -91,8 +91,9 @@ impl<A: Place<S>, S: Scope> Atomic<'_, A, S> {
     /// The place at `address`.
     ///
     /// # Safety
-    /// It is aligned and initialised. While the result is in use, any access that might race with
-    /// one through it is atomic, of the same size, and from a thread in the scope.
+    /// It is aligned and initialised, or is an element of a `SharedArray` or `Scatter`. While the
+    /// result is in use, any access that might race with one through it has the same size, and is
+    /// atomic or made by that array.
     #[inline(always)]
     pub unsafe fn new(address: A) -> Self {
         Atomic(address, PhantomData)
@@ -115,8 +116,7 @@ impl<A: Place<S>, S: Scope> Atomic<'_, A, S> {
         /// Writes `value`, and returns what was there.
         #[doc(alias = "atomicExch")]
         swap Operation::Swap;
-        /// Adds `value`, and returns what was there. Integers wrap, and in global memory an `f32`
-        /// that is subnormal counts as zero.
+        /// Adds `value`, and returns what was there. Integers wrap.
         #[doc(alias = "atomicAdd")]
         fetch_add Operation::Add;
     }
@@ -140,34 +140,59 @@ impl<A: Place<S>, S: Scope> Atomic<'_, A, S> {
 
     #[inline(always)]
     fn apply(self, operation: Operation, ordering: Ordering, a: A::Value, b: A::Value) -> A::Value {
-        use Operation::{And, Max, Min, Or, Xor};
+        use Operation::{Add, And, Max, Min, Or, Swap, Xor};
         if ordering == Ordering::SeqCst {
             fence::<S>(ordering);
         }
-        // On another block's shared memory, ptxas 13.0 makes these a plain load and store.
-        if const { A::IS_REMOTE && size_of::<A::Value>() == 8 }
-            && matches!(operation, Min | Max | And | Or | Xor)
-        {
+        let has_no_instruction = match (size_of::<A::Value>(), operation) {
+            (2, Swap) => true,
+            (2, Add) => matches!(A::Value::KIND, Kind::Brain) && !target_supports!("sm_90"),
+            // On another block's shared memory, ptxas 13.0 makes these a plain load and store.
+            (8, Min | Max | And | Or | Xor) => matches!(A::SPACE, Space::Cluster),
+            // In global memory `atom.add.f32` takes subnormals for zero. That can change a sum
+            // only if the operand is below 2⁻¹⁰¹, where half a unit in its last place is subnormal.
+            (4, Add) => {
+                let is_tiny = a.to_word() as u32 & 0x7FFF_FFFF < (127 - 101) << 23;
+                matches!((A::Value::KIND, A::SPACE), (Kind::Float, Space::Global)) && is_tiny
+            }
+            _ => false,
+        };
+        if has_no_instruction {
             return self.apply_by_swapping(operation, ordering, a.to_word());
         }
         // SAFETY: the contract of `new`.
         unsafe { self.0.access(operation, ordering, a, b) }
     }
 
-    /// A minimum, maximum or logical operation on 64 bits, as a loop of compare-and-swap.
+    /// An update that has no exact instruction, as a loop of compare-and-swap.
     #[inline(always)]
     fn apply_by_swapping(self, operation: Operation, ordering: Ordering, operand: u64) -> A::Value {
         let sign = u64::from(matches!(A::Value::KIND, Kind::Signed)) << 63;
-        let mut guess = A::Value::default();
+        let unused = A::Value::default();
+        // SAFETY: the contract of `new`.
+        let mut guess = unsafe { self.0.access(Operation::Load, Ordering::Relaxed, unused, unused) };
         loop {
             let old = guess.to_word();
-            let new = Sealed::from_word(match operation {
+            let new = A::Value::from_word(match operation {
+                Operation::Swap => operand,
+                Operation::Add if size_of::<A::Value>() == 4 => {
+                    (f32::from_word(old) + f32::from_word(operand)).to_word()
+                }
+                // An `f32` has so many more bits that rounding twice gives the same sum.
+                Operation::Add => {
+                    let [a, b] = [old, operand].map(|bits| Bf16::from_word(bits).to_f32());
+                    Bf16::from_f32(a + b).to_word()
+                }
                 Operation::Min => (old ^ sign).min(operand ^ sign) ^ sign,
                 Operation::Max => (old ^ sign).max(operand ^ sign) ^ sign,
                 Operation::And => old & operand,
                 Operation::Or => old | operand,
                 _ => old ^ operand,
             });
+            // Adding zero is common, and must not make threads queue up.
+            if ordering == Ordering::Relaxed && new.to_word() == old {
+                return guess;
+            }
             // SAFETY: the contract of `new`.
             guess = unsafe { self.0.access(Operation::CompareSwap, ordering, guess, new) };
             if guess.to_word() == old {

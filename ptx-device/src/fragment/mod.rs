@@ -143,11 +143,9 @@ impl<T: Lane, const COLUMNS: usize> Fragment<T, COLUMNS> {
 
     /// Combines all `COLUMNS` elements of each of this thread's two rows, with the three other
     /// lanes that share them. `combine` is associative and commutative.
-    ///
-    /// # Safety
-    /// All 32 threads of the warp run this same call.
+    /// It is a collective of the [`warp`].
     #[inline(always)]
-    pub unsafe fn reduce_rows(&self, combine: impl Fn(T, T) -> T) -> [T; 2] {
+    pub fn reduce_rows(&self, combine: impl Fn(T, T) -> T) -> [T; 2] {
         let own = self.elements();
         let mut rows = [combine(own[0], own[1]), combine(own[2], own[3])];
         unroll!(for INDEX in 4..128 {
@@ -155,8 +153,7 @@ impl<T: Lane, const COLUMNS: usize> Fragment<T, COLUMNS> {
                 rows[INDEX / 2 % 2] = combine(rows[INDEX / 2 % 2], own[INDEX]);
             }
         });
-        // SAFETY: the caller's contract.
-        rows.map(|row| unsafe { warp::reduce_groups::<4, T>(row, &combine) })
+        rows.map(|row| warp::reduce_groups::<4, T>(row, &combine))
     }
 
     /// Part number `index` of those with `COUNT` columns each. It panics if there is none.

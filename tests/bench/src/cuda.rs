@@ -1,4 +1,4 @@
-//! The peers of `peers.cu`, compiled by nvcc into a library and loaded from it.
+//! The peers that nvcc compiles: the library of `peers.cu`, and the twins of `examples/safe`.
 
 use std::sync::OnceLock;
 
@@ -15,16 +15,30 @@ use crate::gpu::Gpu;
 
 const LIBRARY: &str = "peers.so";
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+const TWINS: &str = "twins.ptx";
+const TWIN_SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/safe/twins");
 
-fn compile() -> Result<Vec<u8>> {
+fn nvcc(sources: &str) -> Result<Nvcc> {
     let tools = Tools::new();
     let nvcc = Nvcc::new(&tools, &tools.cuda()?, Target::SM_90A)?;
-    let nvcc = nvcc.flags(["-O3"]).include(SOURCES);
-    Ok(nvcc.shared_library("#include \"peers.cu\"")?)
+    Ok(nvcc.flags(["-O3"]).include(sources))
 }
 
-/// Puts the library into `bundle`.
+/// The PTX of the twins: that of the `bundle`, or else new. The driver assembles it, as it does ours.
+pub fn twins(bundle: Option<&Bundle>) -> Result<String> {
+    match bundle {
+        Some(bundle) => bundle.text(TWINS),
+        None => Ok(nvcc(TWIN_SOURCES)?.ptx("#include \"all.cu\"")?),
+    }
+}
+
+fn compile() -> Result<Vec<u8>> {
+    Ok(nvcc(SOURCES)?.shared_library("#include \"peers.cu\"")?)
+}
+
+/// Puts the library and the twins into `bundle`.
 pub fn pack(bundle: &Bundle) -> Result<()> {
+    bundle.put(TWINS, twins(None)?.as_bytes())?;
     bundle.put(LIBRARY, &compile()?)
 }
 

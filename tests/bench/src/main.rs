@@ -11,6 +11,7 @@ mod kernels;
 mod manual;
 mod race;
 mod results;
+mod safe;
 mod suite;
 
 use std::env;

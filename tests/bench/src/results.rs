@@ -50,6 +50,7 @@ pub enum Unit {
     BytesPerSecond,
     OptionsPerSecond,
     CellsPerSecond,
+    LaunchesPerSecond,
     Seconds,
     Bytes,
 }
@@ -67,6 +68,7 @@ impl Unit {
             Unit::BytesPerSecond => ("GB/s", 1e9),
             Unit::OptionsPerSecond => ("G options/s", 1e9),
             Unit::CellsPerSecond => ("G cells/s", 1e9),
+            Unit::LaunchesPerSecond => ("launches/s", 1.0),
             Unit::Seconds => ("s", 1.0),
             Unit::Bytes => ("MB", 1e6),
         }

@@ -27,6 +27,7 @@ pub const BENCHMARKS: &[(&str, Run)] = &[
     ("sum", Run::Gpu(kernels::sum)),
     ("black-scholes", Run::Gpu(kernels::black_scholes)),
     ("smith-waterman", Run::Gpu(kernels::smith_waterman)),
+    ("safe", Run::Gpu(crate::safe::run)),
     ("build-edit", Run::Cpu(crate::builds::edit)),
     ("build-cold", Run::Cpu(crate::builds::cold)),
     (

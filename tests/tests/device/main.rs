@@ -2,11 +2,13 @@
 
 mod collectives;
 mod cost;
+mod hostile;
 mod manual;
 mod refusals;
 mod safe;
 mod targets;
 mod tiles;
+mod views;
 
 use std::sync::LazyLock;
 
@@ -28,7 +30,7 @@ macro_rules! modules {
 }
 
 static PTX: LazyLock<String> = LazyLock::new(|| {
-    let built = modules!("collectives", "safe", "tiles").ptx(Target::SM_90A);
+    let built = modules!("collectives", "hostile", "safe", "tiles", "views").ptx(Target::SM_90A);
     built.unwrap_or_else(|error| panic!("{error}"))
 });
 
@@ -50,6 +52,18 @@ fn launch(module: &Module, kernel: &str, shape: Launch, words: &[u64]) -> ptx_ho
     // SAFETY: each test gives what its kernel takes, and the emulator checks every access.
     unsafe { module.launch(kernel, shape, &arguments) }
 }
+
+/// Launches a kernel as its launcher would, given each parameter's type and its argument.
+macro_rules! call {
+    ($module:expr, $kernel:expr, $launch:expr $(, $ty:ty = $argument:expr)*) => {
+        // SAFETY: the kernel is safe, and each test names the types of its parameters.
+        unsafe {
+            $module.call($kernel)$(.argument::<<$ty as ptx_sys::KernelParam>::Passing>($argument))*.launch($launch)
+        }
+    };
+}
+
+pub(crate) use call;
 
 /// The words of a slice or a view.
 fn view<T: KernelArg>(buffer: &Buffer<T>) -> [u64; 2] {

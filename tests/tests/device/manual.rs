@@ -1,18 +1,21 @@
-//! The kernels in `docs/guide/device-layer.md` do what it says.
+//! The kernels in `docs/guide/device-layer.md` and `safe-kernels.md` do what those say.
 
+use ptx_device::view::{Matrix, PerBlock, Rows, Tiles};
 use ptx_device::{Tile, TileMap};
 use ptx_host::Launch;
 use ptx_host::param::Value;
 use ptx_schema::Target;
 use ptx_sys::Bf16;
 
-use crate::{kernel_crate, launch, load_from, view};
+use crate::{call, kernel_crate, launch, load_from, view};
 
 #[test]
 fn its_kernels_run() {
-    let blocks = include_str!("../../../docs/guide/device-layer.md")
-        .split("```rust")
-        .skip(1);
+    let pages = [
+        include_str!("../../../docs/guide/device-layer.md"),
+        include_str!("../../../docs/guide/safe-kernels.md"),
+    ];
+    let blocks = pages.iter().flat_map(|page| page.split("```rust").skip(1));
     let modules = blocks.enumerate().map(|(index, rest)| {
         format!(
             "pub mod block_{index} {{ {} }}\n",
@@ -43,6 +46,14 @@ fn its_kernels_run() {
     )
     .unwrap();
     assert_eq!(y.to_vec().unwrap()[0], 42.0);
+
+    let x = device.upload(&[0f32, 0.0, 1.0, 1.0, 5.0, -200.0]).unwrap();
+    let mut y = device.zeros::<f32>(6).unwrap();
+    let (shape, auto) = ([3, 2], Launch::auto());
+    call!(module, "softmax", auto, Matrix<f32> = (&x, shape), Rows<f32, PerBlock> = (&mut y, shape)).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [0.5, 0.5, 0.5, 0.5, 1.0, 0.0]);
+    call!(module, "transpose", auto, Matrix<f32> = (&x, shape), Tiles<f32, 32, 32> = (&mut y, [2, 3])).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [0.0, 1.0, 5.0, 0.0, 1.0, -200.0]);
 
     // Row `i` has `i + 1` ones, so two rows have as many in common as the shorter has.
     let matrix = |element: fn(usize, usize) -> usize| -> Vec<_> {

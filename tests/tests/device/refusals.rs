@@ -46,6 +46,10 @@ fn impossible_shapes_fail_the_build() {
         ("tile::<64, 64>().rows::<4>(0)", "keep the tile's alignment"),
         ("tile::<64, 128>().columns::<32>(0)", "whole panels"),
         ("panel::<512, 2>()", "at most 256 rows"),
+        ("rows::<PerLanes<3>>().own()", "divides 32"),
+        ("tiles::<3>().own()", "patches must divide"),
+        ("block::share_wide(&[[0u8; 3]])", "aligned to their size"),
+        ("[0u8; 9].as_vectors::<9>()", "a multiple of 16 bytes"),
         ("panel::<8, 6>()", "2 to 5 dimensions"),
         (
             "Fragment::<Bf16, 8>::zero()",
@@ -55,7 +59,10 @@ fn impossible_shapes_fail_the_build() {
     let mut source = String::from(
         "#![no_std]
         use ptx_device::*;
+        use ptx_device::view::*;
         use ptx_sys::*;
+        fn rows<G>() -> Rows<'static, u32, G> { unimplemented!() }
+        fn tiles<const R: usize>() -> Tiles<'static, u32, 8, 8, R> { unimplemented!() }
         fn tile<const R: usize, const C: usize>() -> SharedTile<Tile<Bf16, R, C>> {
             SharedTile::new(Shared::from_addr(0))
         }

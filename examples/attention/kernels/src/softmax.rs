@@ -36,7 +36,7 @@ impl Softmax {
     /// The whole warp runs this call.
     #[inline(always)]
     pub unsafe fn weigh(&mut self, scores: &mut Scores) -> [f32; 2] {
-        let greatest = unsafe { scores.reduce_rows(f32::max) };
+        let greatest = scores.reduce_rows(f32::max);
         let peaks = [0, 1].map(|row| self.peaks[row].max(greatest[row] * self.scale));
         let shrink = [0, 1].map(|row| exp2(self.peaks[row] - peaks[row]));
         scores.for_each_by_row(peaks, |score, peak| {
@@ -55,7 +55,7 @@ impl Softmax {
     #[inline(always)]
     pub unsafe fn normalisers(&self) -> [f32; 2] {
         let [upper, lower] = self.totals;
-        let whole = |own| unsafe { warp::reduce_groups::<4, f32>(own, |a, b| a + b) };
+        let whole = |own| warp::reduce_groups::<4, f32>(own, |a, b| a + b);
         [whole(upper), whole(lower)].map(|total| ptx!("rcp.approx.ftz.f32", total))
     }
 }

@@ -86,7 +86,7 @@ pub unsafe fn gemm(a: Matrix<F16>, b: Matrix<F16>, c: Matrix<f32>) {
         cp_async::wait::<{ STAGES as u32 - 2 }>();
         // After this, every thread's copies for the step have arrived, and the last step's tiles
         // are free to be filled again.
-        unsafe { block::sync() };
+        block::sync();
         prefetch(step + STAGES - 1);
         let (a_tile, b_tile) = tiles(step);
         unsafe { multiply(&mut sums, a_tile.rows(down), b_tile.columns(across)) };

@@ -1,20 +1,19 @@
 //! Shared memory and a barrier: the kernel that `docs/guide/tutorial.md` ends with.
 
-use ptx_device::{grid, thread};
-use ptx_sys::{kernel, shared};
+use ptx_device::prelude::*;
 
-/// Reverses each run of 64 values.
-///
-/// # Safety
-/// `values` has an element for each thread.
+/// Reverses each run of 64 values. The last run may be shorter.
 #[kernel(threads = 64)]
-pub unsafe fn reverse(values: *mut u32) {
-    let run = shared!([u32; 64]);
-    let own = thread::index().x as usize;
-    unsafe {
-        let value = values.add(grid::thread_rank());
-        run.element(own).write(*value);
-        ptx_device::block::sync();
-        *value = run.element(63 - own).read();
+pub fn reverse(values: Chunks<'_, u32, PerBlock, 64>) {
+    let Some((_, mut own)) = values.own() else {
+        return;
+    };
+    let (run, last) = (shared_array![u32; 64], own.len() - 1);
+    for (i, value) in &mut own {
+        run.set(i, *value);
+    }
+    block::sync();
+    for (i, value) in own {
+        *value = run.at(last - i);
     }
 }

@@ -16,8 +16,8 @@ pub const EPSILON: f32 = 1e-6;
 /// Normalises a row with each block. A row is as long as `weights`.
 ///
 /// # Safety
-/// Grid and block have one dimension. A block is made of whole warps, with a thread at least for
-/// each [`VECTORS`] of a row. `out` has room for a row for each block.
+/// Grid and block have one dimension. A block has a thread at least for each
+/// [`VECTORS`] of a row. `out` has room for a row for each block.
 #[kernel(contract)]
 pub unsafe fn rms_norm(matrix: &[Bf16x8], weights: &[Bf16x8], out: *mut Bf16x8) {
     let start = block::index().x as usize * weights.len();
@@ -27,7 +27,7 @@ pub unsafe fn rms_norm(matrix: &[Bf16x8], weights: &[Bf16x8], out: *mut Bf16x8) 
     let own = columns.map(|column| row.get(column).copied().unwrap_or_default());
 
     let squares = own.map(|vector| vector.to_f32s().iter().map(|x| x * x).sum::<f32>());
-    let squares = unsafe { block::reduce(squares.iter().sum::<f32>(), |a, b| a + b) };
+    let squares = block::sum(squares.iter().sum::<f32>());
     let factor = (squares / (8 * row.len()) as f32 + EPSILON).rsqrt();
 
     for (column, vector) in columns.into_iter().zip(own) {

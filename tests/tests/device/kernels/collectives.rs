@@ -14,58 +14,52 @@ fn give<T: Copy>(out: Output<'_, T>, value: T) {
 struct Mixed(u8, f64, u16);
 
 #[kernel]
-pub unsafe fn shuffles(out: Output<'_, [u32; 8]>) {
+pub fn shuffles(out: Output<'_, [u32; 8]>) {
     let lane = warp::lane();
-    unsafe {
-        let mixed = warp::shuffle_xor(Mixed(lane as u8, f64::from(lane) + 0.5, 1000 + lane as u16), 3);
-        let bytes = warp::shuffle([lane as u8, 1, 2 * lane as u8], lane + 1);
-        give(out, [
-            warp::shuffle(lane, 5), warp::shuffle_up(lane, 2), warp::shuffle_down(lane, 2),
-            warp::shuffle(1.5f32, 0).to_bits(),
-            mixed.0.into(), (2.0 * mixed.1) as u32, mixed.2.into(), bytes[2].into(),
-        ]);
-    }
+    let mixed = warp::shuffle_xor(Mixed(lane as u8, f64::from(lane) + 0.5, 1000 + lane as u16), 3);
+    let bytes = warp::shuffle([lane as u8, 1, 2 * lane as u8], lane + 1);
+    give(out, [
+        warp::shuffle(lane, 5), warp::shuffle_up(lane, 2), warp::shuffle_down(lane, 2),
+        warp::shuffle(1.5f32, 0).to_bits(),
+        mixed.0.into(), (2.0 * mixed.1) as u32, mixed.2.into(), bytes[2].into(),
+    ]);
 }
 
 #[kernel]
-pub unsafe fn votes(out: Output<'_, [u32; 7]>) {
+pub fn votes(out: Output<'_, [u32; 7]>) {
     let lane = warp::lane();
-    unsafe {
-        give(out, [
-            warp::all(lane < 32).into(), warp::all(lane < 31).into(),
-            warp::any(lane == 7).into(), warp::any(lane == 32).into(),
-            warp::ballot(lane % 4 == 1), warp::ballot(warp::elect()).count_ones(), warpgroup::index(),
-        ]);
-    }
+    give(out, [
+        warp::all(lane < 32).into(), warp::all(lane < 31).into(),
+        warp::any(lane == 7).into(), warp::any(lane == 32).into(),
+        warp::ballot(lane % 4 == 1), warp::ballot(warp::elect()).count_ones(), warpgroup::index(),
+    ]);
 }
 
 #[kernel]
-pub unsafe fn reductions(out: Output<'_, [i64; 11]>) {
+pub fn reductions(out: Output<'_, [i64; 11]>) {
     let x = warp::lane() as i32 - 10;
-    unsafe {
-        give(out, [
-            warp::sum(x).into(), warp::min(x).into(), warp::max(x).into(), warp::max(x as u32).into(),
-            warp::sum(i64::from(x) << 32), warp::min(i64::from(x)), warp::max(x as u64) as i64,
-            warp::sum(x as f32) as i64, warp::max(f64::from(x)) as i64,
-            warp::reduce(1 << warp::lane(), |a: i64, b| a | b),
-            warp::reduce_groups::<4, _>(warp::lane(), |a, b| a + b).into(),
-        ]);
-    }
+    give(out, [
+        warp::sum(x).into(), warp::min(x).into(), warp::max(x).into(), warp::max(x as u32).into(),
+        warp::sum(i64::from(x) << 32), warp::min(i64::from(x)), warp::max(x as u64) as i64,
+        warp::sum(x as f32) as i64, warp::max(f64::from(x)) as i64,
+        warp::reduce(1 << warp::lane(), |a: i64, b| a | b),
+        warp::reduce_groups::<4, _>(warp::lane(), |a, b| a + b).into(),
+    ]);
 }
 
 /// Composes maps `x -> a x + b`, whose order matters.
 #[kernel]
-pub unsafe fn scans(out: Output<'_, [[u32; 2]; 2]>) {
+pub fn scans(out: Output<'_, [[u32; 2]; 2]>) {
     let then = |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)];
     let own = [2 * warp::lane() + 3, warp::lane()];
-    unsafe { give(out, [warp::inclusive_scan(own, then), warp::exclusive_scan(own, [1, 0], then)]) }
+    give(out, [warp::inclusive_scan(own, then), warp::exclusive_scan(own, [1, 0], then)])
 }
 
 #[kernel]
-pub unsafe fn block_sums(out: Output<'_, u32>) {
+pub fn block_sums(out: Output<'_, u32>) {
     let mut total = thread::rank();
     for _ in 0..2 {
-        total = unsafe { block::reduce(total, u32::wrapping_add) };
+        total = block::reduce(total, u32::wrapping_add);
     }
     give(out, total);
 }

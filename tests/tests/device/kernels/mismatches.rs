@@ -61,3 +61,68 @@ pub fn sent(out: Output<'_, u32>) -> impl Send {
     fn send(_: impl Send) {}
     send(out) // cannot be sent
 }
+
+pub mod views {
+    use ptx_device::prelude::*;
+    use ptx_device::view::{Part, Region};
+
+    pub fn taken_twice(y: Rows<'_, u32, PerWarp>) {
+        let first = y.own();
+        let again = y.own(); // use of moved value
+        let _ = (first, again);
+    }
+
+    pub fn cloned(y: Tiles<'_, u32, 8, 8>) {
+        let _ = y.clone(); // no method named `clone`
+    }
+
+    pub fn aliased_runs(mut y: Part<'_, u32, PerBlock, 4>) {
+        let first = y.runs().next();
+        let again = y.runs().next(); // cannot borrow
+        let _ = (first, again);
+    }
+
+    pub fn patch_and_element(mut y: Region<'_, u32, 2>) {
+        let patch = y.patches().next();
+        let element = y.iter_mut().next(); // cannot borrow
+        let _ = (patch, element);
+    }
+
+    pub fn two_widths(mut y: Part<'_, u32, PerBlock, 4>, mut z: Region<'_, u32, 2, 2, 2>) {
+        y.iter_mut(); // no method named `iter_mut`
+        z.iter_mut(); // no method named `iter_mut`
+    }
+
+    pub fn whole_row(y: Part<'_, u32, PerWarp>) {
+        y.into_slice(); // no method named `into_slice`
+    }
+
+    pub fn kept(y: Part<'_, u32, PerThread>, x: Matrix<'_, u32>) {
+        fn keep<T: 'static>(_: T) {}
+        keep(y.into_slice()); // escapes
+        keep(x.row(0)); // escapes
+    }
+
+    pub fn sent(y: Chunks<'_, u32, PerWarp>, cells: SharedArray<'_, u32>) {
+        fn send(_: impl Send) {}
+        send(y); // cannot be sent
+        send(cells); // cannot be sent
+    }
+
+    pub fn references(cells: SharedArray<'_, u32>, y: Scatter<'_, u32>, x: Matrix<'_, u32>) {
+        let _ = &cells[0]; // cannot index
+        let _ = &mut y[0]; // cannot index
+        let _ = x[3]; // is no position in 2 dimensions
+    }
+
+    pub fn written_input(mut x: Matrix<'_, u32>) {
+        x[[0, 0]] = 1; // cannot assign
+    }
+
+    pub fn not_plain(boxed: &'static u32) {
+        warp::shuffle(boxed, 0); // cannot be shared
+    }
+
+    pub struct Everyone;
+    impl ptx_device::view::Group for Everyone {} // is not satisfied
+}

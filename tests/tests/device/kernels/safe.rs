@@ -72,6 +72,13 @@ pub fn update_floats(single: Atomics<'_, f32>, double: Atomics<'_, f64>) {
     double.at(0).fetch_add(0.25, Relaxed);
 }
 
+#[kernel]
+pub fn add_each(terms: &[f32], sums: Atomics<'_, f32>) {
+    for i in grid::share(0..terms.len()) {
+        sums.at(i).fetch_add(terms[i], Relaxed);
+    }
+}
+
 macro_rules! float_methods {
     ($($name:ident $ty:ty),*) => {$(
         #[kernel]

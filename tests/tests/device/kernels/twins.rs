@@ -33,7 +33,7 @@ pub unsafe fn bare_elementwise(a: f32, y: *mut f32, length: usize) {
     }
 }
 
-#[kernel]
+#[kernel(threads = 256)]
 pub unsafe fn layer_warp(floats: *mut f64, words: Global<u32>) {
     let index = (block::index().x * block::size().x + thread::index().x) as usize;
     unsafe {
@@ -45,7 +45,7 @@ pub unsafe fn layer_warp(floats: *mut f64, words: Global<u32>) {
     }
 }
 
-#[kernel]
+#[kernel(threads = 256)]
 pub unsafe fn bare_warp(floats: *mut f64, words: Global<u32>) {
     let index = (ptx!("%ctaid.x") * ptx!("%ntid.x") + ptx!("%tid.x")) as usize;
     unsafe {

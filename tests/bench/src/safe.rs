@@ -1,0 +1,169 @@
+//! The kernels of `examples/safe`, each beside its twin. The twin's results are checked as ours are.
+
+use std::cell::RefCell;
+
+use ::safe::products::{Gemm, Gemv, Spmv};
+use ::safe::rows::{LayerNorm, Scan, Softmax, TopK};
+use ::safe::tiles::{Histogram, Stencil, Transpose};
+use ::safe::{Kernels, Problem};
+use anyhow::{Context, Result};
+use ptx_host::{Device, Launch, Module};
+
+use crate::cuda::{self, Peers};
+use crate::gpu::Gpu;
+use crate::race::Race;
+use crate::results::{Peer, Row, Spread, Unit};
+
+const RACE: Race = Race {
+    rounds: 31,
+    repeats: 10,
+};
+
+/// A problem that the CUDA C++ kernel of the same name can solve too.
+trait Twin: Problem {
+    fn launch_twin(&mut self, twins: &Module) -> Result<()>;
+
+    /// How much one launch does: the bytes that it must move, or its operations.
+    fn work(&self) -> (Unit, usize);
+}
+
+/// Implements [`Twin`] from the kernel's name, its grid, its buffers, its sizes and its work.
+macro_rules! twins {
+    ($($ty:ident $name:literal |$p:ident| $grid:expr, [$($buffer:ident),*], [$($size:expr),*], $work:expr;)*) => {$(
+        impl Twin for $ty {
+            fn launch_twin(&mut self, twins: &Module) -> Result<()> {
+                let $p = self;
+                let launch = Launch::new($grid.map(|blocks: usize| blocks as u32), 256);
+                let arguments: &[&[u8]] = &[$(&$p.$buffer.address().to_le_bytes(),)* $(&$size.to_le_bytes()),*];
+                // SAFETY: the twin takes these, and the problem's buffers have these sizes.
+                Ok(unsafe { twins.launch($name, launch, arguments) }?)
+            }
+
+            fn work(&self) -> (Unit, usize) {
+                let $p = self;
+                $work
+            }
+        }
+    )*};
+}
+
+fn bytes(count: usize) -> (Unit, usize) {
+    (Unit::BytesPerSecond, count)
+}
+
+twins! {
+    Softmax "softmax" |p| [p.shape[0], 1], [x, y], [p.shape[1] as i32], bytes(8 * p.x.len());
+    LayerNorm "layer_norm" |p| [p.shape[0], 1], [x, gain, bias, y], [p.shape[1] as i32], bytes(8 * p.x.len());
+    Scan "scan" |p| [p.shape[0], 1], [x, y], [p.shape[1] as i32], bytes(8 * p.x.len());
+    TopK "top_k" |p| [p.shape[0].div_ceil(8), 1], [x, y], [p.shape[0] as i32, p.shape[1] as i32], bytes(4 * p.x.len());
+    Stencil "stencil" |p| [p.shape[1].div_ceil(64), p.shape[0].div_ceil(32)], [x, y],
+        [p.shape[0] as i32, p.shape[1] as i32], bytes(8 * p.x.len());
+    Transpose "transpose" |p| [p.shape[1].div_ceil(32), p.shape[0].div_ceil(32)], [x, y],
+        [p.shape[0] as i32, p.shape[1] as i32], bytes(8 * p.x.len());
+    Histogram "histogram" |p| [p.blocks as usize, 1], [bytes, counts], [p.bytes.len()], bytes(p.bytes.len());
+    Gemv "gemv" |p| [p.shape[0].div_ceil(8), 1], [words, scales, x, y],
+        [p.shape[0] as i32, p.shape[1] as i32], bytes(4 * (p.words.len() + p.scales.len()));
+    Spmv "spmv" |p| [p.y.len().div_ceil(8), 1], [starts, columns, values, x, y],
+        [p.y.len() as i32], bytes(8 * p.values.len() + 12 * p.y.len());
+    Gemm "gemm" |p| [p.size[1].div_ceil(128), p.size[0].div_ceil(128)], [a, b, c],
+        [p.size[0] as i32, p.size[1] as i32, p.size[2] as i32], (Unit::FlopsPerSecond, 2 * p.c.len() * p.size[2]);
+}
+
+/// Makes a problem, at the size that is timed or else at a small one.
+type New = fn(&Device, bool) -> Result<Box<dyn Twin>>;
+
+macro_rules! problems {
+    ($($title:literal $ty:ident $timed:expr, $small:expr;)*) => {
+        [$(($title, |device, is_timed| Ok(Box::new($ty::new(device, if is_timed { $timed } else { $small })?)))),*]
+    };
+}
+
+const PROBLEMS: [(&str, New); 10] = problems! {
+    "Softmax, 16001×5001" Softmax [16_001, 5001], [2, 301];
+    "Layer norm, 16001×5000" LayerNorm [16_001, 5000], [3, 1101];
+    "Top 8 of each row, 16001×5001" TopK [16_001, 5001], [9, 101];
+    "int4 GEMV, 32001×12008" Gemv [32_001, 1501], [9, 45];
+    "9-point stencil, 8001×8001" Stencil [8001, 8001], [35, 67];
+    "Transpose, 8001×8001" Transpose [8001, 8001], [35, 67];
+    "Histogram of 2²⁸ + 3 bytes" Histogram (1 << 28) + 3, 5003;
+    "SpMV, 500001 rows of 0 to 127" Spmv [500_001, 128], [19, 70];
+    "Scan of each row, 16001×5000" Scan [16_001, 5000], [3, 1101];
+    "f32 GEMM, 4001×4100×1004" Gemm [4001, 4100, 1004], [129, 7, 9];
+};
+
+pub fn run(gpu: &Gpu) -> Result<Vec<Row>> {
+    let (kernels, twins) = (
+        Kernels::new(&gpu.device)?,
+        gpu.device.load(&cuda::twins(gpu.bundle.as_ref())?)?,
+    );
+    let name = format!("CUDA C++, nvcc {}", Peers::get(gpu)?.version("nvcc")?);
+    let (mut rows, mut times) = (Vec::new(), Vec::new());
+    for (title, new) in PROBLEMS {
+        let mut twin = new(&gpu.device, true)?;
+        twin.launch_twin(&twins)?;
+        twin.check()
+            .with_context(|| format!("{title}, in CUDA C++"))?;
+        drop(twin);
+        let mut problem = new(&gpu.device, true)?;
+        problem.launch(&kernels)?;
+        problem.check().context(title)?;
+
+        // Both work on the same buffers, so that where those lie favours neither.
+        let ((unit, work), problem) = (problem.work(), RefCell::new(problem));
+        let ours = gpu.contender(|| problem.borrow_mut().launch(&kernels));
+        let seconds = RACE.duel(
+            ours,
+            gpu.contender(|| problem.borrow_mut().launch_twin(&twins)),
+        )?;
+        times.push(seconds);
+        let [ours, measured] = seconds.map(|seconds| seconds.rate(work as f64));
+        let peer = Some(Peer {
+            name: name.clone(),
+            measured,
+            target: Some(0.97),
+        });
+        rows.push(Row {
+            title: title.into(),
+            unit,
+            ours,
+            peer,
+        });
+    }
+    rows.push(geometric_mean(&times, name));
+    Ok(rows)
+}
+
+/// The geometric mean of our times and of the twins', whose ratio is that of the rows' ratios.
+fn geometric_mean(times: &[[Spread; 2]], name: String) -> Row {
+    let [ours, measured] = [0, 1].map(|side| {
+        let mean = |part: fn(Spread) -> f64| {
+            let logs = times.iter().map(|seconds| part(seconds[side]).ln());
+            (logs.sum::<f64>() / times.len() as f64).exp()
+        };
+        let [low, median, high] = [mean(|s| s.low), mean(|s| s.median), mean(|s| s.high)];
+        Spread { low, median, high }.rate(1.0)
+    });
+    let peer = Some(Peer {
+        name,
+        measured,
+        target: Some(1.0),
+    });
+    Row {
+        title: "The geometric mean of those ten".into(),
+        unit: Unit::LaunchesPerSecond,
+        ours,
+        peer,
+    }
+}
+
+#[test]
+fn the_twins_are_right() -> Result<()> {
+    let device = Device::emulator();
+    let twins = device.load(&cuda::twins(None)?)?;
+    for (title, new) in PROBLEMS {
+        let mut problem = new(&device, false)?;
+        problem.launch_twin(&twins).context(title)?;
+        problem.check().context(title)?;
+    }
+    Ok(())
+}
