@@ -5,13 +5,16 @@ use core::array::from_fn;
 use ptx_sys::DeviceCopy;
 
 use crate::bits::zero;
-use crate::position::opaque;
+use crate::position::{Coordinate, opaque};
 
 /// Reads and writes `N` elements of a slice at once, with accesses of up to 16 bytes.
 ///
 /// `vector` and `set_vector` take any start. Their accesses are wide where the address is a multiple of the vector's
 /// size, or of 16, and all `N` elements exist. Otherwise they go element by element.
 pub trait Vectors<T> {
+    /// The element at `index`, or `fallback` if there is none. It needs no branch.
+    fn get_or(&self, index: impl Coordinate, fallback: T) -> T;
+
     /// The `N` elements from `start` on, with zeros for any past the end.
     fn vector<const N: usize>(&self, start: usize) -> [T; N];
 
@@ -29,6 +32,11 @@ pub trait Vectors<T> {
 pub struct Vector<T, const N: usize>(pub [T; N]);
 
 impl<T: DeviceCopy> Vectors<T> for [T] {
+    #[inline(always)]
+    fn get_or(&self, index: impl Coordinate, fallback: T) -> T {
+        self.get(index.widen()).copied().unwrap_or(fallback)
+    }
+
     #[inline(always)]
     fn vector<const N: usize>(&self, start: usize) -> [T; N] {
         // SAFETY: the slice has so many elements.

@@ -17,7 +17,10 @@ use crate::call::Call;
 /// | plain data `T`, or `#[grid_constant] &T` | `T` |
 /// | `&[T]` | `&Buffer<T>` |
 /// | an output view of `T` | `&mut Buffer<T>` |
-/// | an `Option` of either | an `Option` of the same, or just the buffer |
+/// | `Matrix<T>`, `Volume<T>` | `(&Buffer<T>, shape)`: an array of sides, or a [`Shape`](crate::Shape) |
+/// | `Rows<T, _>`, `Tiles<T, ..>` | `(&mut Buffer<T>, shape)` |
+/// | `SharedArray<T>`, `SharedArray<T, 2>` | its length, or `[rows, columns]` |
+/// | an `Option` of a slice or an `Output` | an `Option` of the same, or just the buffer |
 /// | `*const T`, `Global<T>` | `&Buffer<T>`, `&mut Buffer<T>`, or the address itself |
 /// | `*mut T` | `&mut Buffer<T>`, or the address itself |
 /// | a struct `S` that derives `KernelParam` | an `SArgs` of its fields' arguments |

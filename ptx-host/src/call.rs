@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::gpu::interop::Loan;
 use crate::launch::Launch;
 use crate::module::Module;
+use crate::view::Needs;
 use crate::work::{Access, KernelLaunch, Parameters};
 
 /// A launch whose arguments are being gathered. Generated launchers are made of this.
@@ -34,6 +35,7 @@ struct Gathered {
     parameters: Parameters,
     lent: Vec<Access>,
     tensor_maps: Vec<[u8; 128]>,
+    needs: Needs,
     /// Within so many structs, values are fields and not parameters.
     depth: usize,
     /// The first argument that cannot be taken.
@@ -43,6 +45,11 @@ struct Gathered {
 thread_local! {
     /// The last launch's vectors, so that the next allocates nothing.
     static SPARE: Cell<Option<Box<Gathered>>> = const { Cell::new(None) };
+}
+
+#[cold]
+fn unfit(kernel: &str, reason: String) -> Error {
+    Error::Invalid(format!("`{kernel}` cannot be launched: {reason}"))
 }
 
 impl Module {
@@ -90,6 +97,7 @@ impl<'a> Call<'a> {
         parameters.names.clear();
         lent.clear();
         tensor_maps.clear();
+        self.gathered.needs.clear();
         let _ = SPARE.try_with(|spare| spare.set(Some(self.gathered)));
         outcome
     }
@@ -102,12 +110,15 @@ impl<'a> Call<'a> {
             parameters,
             lent,
             tensor_maps,
+            needs,
             refusal,
             ..
         } = &mut *self.gathered;
         if let Some(refusal) = refusal.take() {
             return Err(refusal);
         }
+        let launch = needs.fit(launch, || self.module.block_limits(self.kernel));
+        let launch = launch.map_err(|reason| unfit(self.kernel, reason))?;
         self.module.check_stream()?;
         let kernel: Cow<str> = symbol::of_kernel(self.kernel);
         let mut state = self.module.device().context.lock();
@@ -184,6 +195,18 @@ impl<'a> Call<'a> {
     pub(crate) fn refuse(mut self, error: Error) -> Self {
         self.gathered.refusal.get_or_insert(error);
         self
+    }
+
+    /// [`Call::refuse`], for an argument that fits no launch.
+    #[cold]
+    pub(crate) fn refuse_because(self, reason: String) -> Self {
+        let error = unfit(self.kernel, reason);
+        self.refuse(error)
+    }
+
+    /// What the arguments ask of the launch.
+    pub(crate) fn needs(&mut self) -> &mut Needs {
+        &mut self.gathered.needs
     }
 
     #[cold]

@@ -29,19 +29,23 @@ fn each_check_fails_before_its_launch_and_passes_after() -> Result<()> {
     Ok(())
 }
 
-/// It counts what is not white space, from the kernel's first line on. The twins' helpers are free.
+/// In lines, and in characters other than white space, from the kernel's first line on. Comments
+/// do not count, nor do the twins' helpers.
 #[test]
 fn no_kernel_is_longer_than_its_twin() {
-    fn length(source: &str, start: &str) -> usize {
+    fn length(source: &str, start: &str) -> [usize; 2] {
         let lines = source[source.find(start).unwrap()..].lines().map(str::trim);
         let code = lines.filter(|line| !line.starts_with("//"));
-        code.flat_map(str::split_whitespace).map(str::len).sum()
+        [
+            code.clone().count(),
+            code.flat_map(str::split_whitespace).map(str::len).sum(),
+        ]
     }
     macro_rules! compare {
         ($($name:literal)*) => {$(
             let rust = length(include_str!(concat!("../kernels/src/", $name, ".rs")), "#[kernel");
             let cpp = length(include_str!(concat!("../twins/", $name, ".cuh")), "KERNEL");
-            assert!(rust <= cpp, "{}: {rust} characters, and its twin has {cpp}", $name);
+            assert!(rust[0] <= cpp[0] && rust[1] <= cpp[1], "{}: {rust:?}, and its twin {cpp:?}", $name);
         )*};
     }
     compare!("gemm" "gemv" "histogram" "layer_norm" "scan" "softmax" "spmv" "stencil" "top_k" "transpose");

@@ -170,7 +170,10 @@ impl<A: Place<S>, S: Scope> Atomic<'_, A, S> {
         let sign = u64::from(matches!(A::Value::KIND, Kind::Signed)) << 63;
         let unused = A::Value::default();
         // SAFETY: the contract of `new`.
-        let mut guess = unsafe { self.0.access(Operation::Load, Ordering::Relaxed, unused, unused) };
+        let mut guess = unsafe {
+            self.0
+                .access(Operation::Load, Ordering::Relaxed, unused, unused)
+        };
         loop {
             let old = guess.to_word();
             let new = A::Value::from_word(match operation {

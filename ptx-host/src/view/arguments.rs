@@ -8,7 +8,9 @@ use crate::argument::{Argument, Lend, LendMut};
 use crate::call::Call;
 
 // SAFETY: the buffer is lent for reading, and the layout lies in it.
-unsafe impl<T: DeviceCopy, B: Lend<T>, S: Into<Shape<D>>, const D: usize> Argument<Shaped<T, D>> for (B, S) {
+unsafe impl<T: DeviceCopy, B: Lend<T>, S: Into<Shape<D>>, const D: usize> Argument<Shaped<T, D>>
+    for (B, S)
+{
     fn add_to<'a>(self, call: Call<'a>) -> Call<'a>
     where
         Self: 'a,
@@ -60,14 +62,20 @@ fn reserve<T, const D: usize>(mut call: Call<'_>, sides: [usize; D]) -> Call<'_>
 
 // SAFETY: the launch will have this room, which no other array gets.
 unsafe impl<T: DeviceCopy> Argument<Dynamic<T, 1>> for usize {
-    fn add_to<'a>(self, call: Call<'a>) -> Call<'a> where Self: 'a {
+    fn add_to<'a>(self, call: Call<'a>) -> Call<'a>
+    where
+        Self: 'a,
+    {
         reserve::<T, 1>(call, [self])
     }
 }
 
 // SAFETY: as for one dimension.
 unsafe impl<T: DeviceCopy> Argument<Dynamic<T, 2>> for [usize; 2] {
-    fn add_to<'a>(self, call: Call<'a>) -> Call<'a> where Self: 'a {
+    fn add_to<'a>(self, call: Call<'a>) -> Call<'a>
+    where
+        Self: 'a,
+    {
         reserve::<T, 2>(call, self)
     }
 }

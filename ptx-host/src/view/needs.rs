@@ -51,31 +51,76 @@ impl Needs {
 
     /// Notes an output that has this many `dimensions`.
     pub(crate) fn cover(&mut self, parts: Parts, extent: [usize; 3], dimensions: usize) {
-        let axes = if matches!(parts, Parts::Tiles(_)) { dimensions } else { 1 };
-        self.outputs.push(Output { parts, extent, axes });
+        let axes = if matches!(parts, Parts::Tiles(_)) {
+            dimensions
+        } else {
+            1
+        };
+        self.outputs.push(Output {
+            parts,
+            extent,
+            axes,
+        });
     }
 
     /// Makes room for a shared array whose elements have `size` bytes.
-    pub(crate) fn reserve<const D: usize>(&mut self, sides: [usize; D], size: usize) -> Result<Reserved<D>, String> {
+    pub(crate) fn reserve<const D: usize>(
+        &mut self,
+        sides: [usize; D],
+        size: usize,
+    ) -> Result<Reserved<D>, String> {
         // Far more than any GPU has, and little enough for 32-bit arithmetic on the device.
         const MOST: usize = 1 << 24;
         let start = self.shared_bytes.next_multiple_of(16);
-        let bound = sides.into_iter().fold(size.max(1), |bytes, side| bytes.saturating_mul(side.max(1)));
+        let bound = sides
+            .into_iter()
+            .fold(size.max(1), |bytes, side| bytes.saturating_mul(side.max(1)));
         if bound.saturating_add(start as usize) > MOST {
-            return Err(format!("no block has the shared memory for an array of {sides:?}"));
+            return Err(format!(
+                "no block has the shared memory for an array of {sides:?}"
+            ));
         }
         let sides = sides.map(|side| side as u32);
         self.shared_bytes = start + sides.into_iter().product::<u32>() * size as u32;
-        Ok(Reserved { offset: start / 16, sides })
+        Ok(Reserved {
+            offset: start / 16,
+            sides,
+        })
     }
 
     /// `launch`, with whatever it leaves open filled in, or why it does not fit. The kernel's
     /// `limits` are asked for only if something is open.
-    pub(crate) fn fit(&self, mut launch: Launch, limits: impl FnOnce() -> BlockLimits) -> Result<Launch, String> {
-        let limits = if launch.grid == OPEN { limits() } else { BlockLimits::default() };
+    #[inline]
+    pub(crate) fn fit(
+        &self,
+        launch: Launch,
+        limits: impl FnOnce() -> BlockLimits,
+    ) -> Result<Launch, String> {
+        if self.outputs.is_empty() && self.shared_bytes == 0 && launch.grid != OPEN {
+            return Ok(launch);
+        }
+        self.fit_views(launch, limits)
+    }
+
+    fn fit_views(
+        &self,
+        mut launch: Launch,
+        limits: impl FnOnce() -> BlockLimits,
+    ) -> Result<Launch, String> {
+        let limits = if launch.grid == OPEN {
+            limits()
+        } else {
+            BlockLimits::default()
+        };
         if launch.grid == OPEN && launch.block == OPEN {
-            let most = limits.max_threads.map_or(256, |sides| sides.into_iter().product());
-            let threads = if most < 32 { most } else { most.min(256) / 32 * 32 };
+            let most = limits
+                .max_threads
+                .map_or(256, |sides| sides.into_iter().product());
+            let threads = if most < 32 {
+                most
+            } else {
+                most.min(256) / 32 * 32
+            };
             launch.block = limits.threads.unwrap_or([threads, 1, 1]);
         }
         let threads = launch.block.into_iter().fold(1, u32::saturating_mul);
@@ -91,9 +136,11 @@ impl Needs {
 
     fn least_grid(&self, threads: u32, cluster: Option<[u32; 3]>) -> Result<[u32; 3], String> {
         if self.outputs.is_empty() {
-            return Err("it has no `Rows`, `Chunks` or `Tiles` to work out a grid from: \
+            return Err(
+                "it has no `Rows`, `Chunks` or `Tiles` to work out a grid from: \
                 use `Launch::new` or `Launch::for_elements`"
-                .into());
+                    .into(),
+            );
         }
         let mut grid = [1; 3];
         for output in &self.outputs {
@@ -121,12 +168,13 @@ impl Output {
         let blocks = match self.parts {
             Parts::Rows(owner) => along_x(owner, rows)?,
             Parts::Chunks(owner, length) => along_x(owner, columns.div_ceil(length as usize))?,
-            Parts::Tiles([z, y, x]) => {
-                [(columns, x), (rows, y), (planes, z)].map(|(side, tile)| side.div_ceil(tile as usize))
-            }
+            Parts::Tiles([z, y, x]) => [(columns, x), (rows, y), (planes, z)]
+                .map(|(side, tile)| side.div_ceil(tile as usize)),
         };
         if (0..3).any(|axis| blocks[axis] > MOST_BLOCKS[axis]) {
-            return Err(format!("{self} need a grid of {blocks:?}, and none exceeds {MOST_BLOCKS:?}"));
+            return Err(format!(
+                "{self} need a grid of {blocks:?}, and none exceeds {MOST_BLOCKS:?}"
+            ));
         }
         Ok(blocks.map(|blocks| blocks as u32))
     }
@@ -134,12 +182,16 @@ impl Output {
     fn check(&self, grid: [u32; 3], threads: u32) -> Result<(), String> {
         let blocks = self.blocks(threads)?;
         if (0..3).any(|axis| grid[axis] < blocks[axis]) {
-            return Err(format!("{self} need a grid of at least {blocks:?}, not {grid:?}"));
+            return Err(format!(
+                "{self} need a grid of at least {blocks:?}, not {grid:?}"
+            ));
         }
         // Blocks that differ only along an axis that does not number the parts would share one.
         if grid[self.axes..].iter().any(|&blocks| blocks != 1) {
             let axes = ["x", "x and y"][self.axes - 1];
-            return Err(format!("{self} need a grid that extends only along {axes}, not {grid:?}"));
+            return Err(format!(
+                "{self} need a grid that extends only along {axes}, not {grid:?}"
+            ));
         }
         Ok(())
     }

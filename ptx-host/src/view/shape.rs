@@ -37,7 +37,10 @@ impl Shape<3> {
     /// Sets the elements from the start of one plane to that of the next.
     pub fn plane_stride(self, stride: usize) -> Self {
         let plane_stride = Some(stride);
-        Shape { plane_stride, ..self }
+        Shape {
+            plane_stride,
+            ..self
+        }
     }
 }
 
@@ -45,7 +48,11 @@ impl<const D: usize> Shape<D> {
     /// A shape with nothing between its rows and planes.
     pub fn new(sides: [usize; D]) -> Self {
         const { assert!(D == 2 || D == 3, "a view has two or three dimensions") };
-        Shape { sides, row_stride: None, plane_stride: None }
+        Shape {
+            sides,
+            row_stride: None,
+            plane_stride: None,
+        }
     }
 
     /// Sets the elements from the start of one row to that of the next. An input's rows may
@@ -62,7 +69,12 @@ impl<const D: usize> Shape<D> {
     }
 
     /// Its layout in a buffer of `length` elements of `size` bytes, or why it has none.
-    pub(super) fn layout(self, length: usize, size: usize, access: Access) -> Result<Layout<D>, String> {
+    pub(super) fn layout(
+        self,
+        length: usize,
+        size: usize,
+        access: Access,
+    ) -> Result<Layout<D>, String> {
         let shape = self.sides;
         if shape.iter().any(|&side| side > i32::MAX as usize) {
             return Err(format!("the shape {shape:?} has a side of 2³¹ or more"));
@@ -74,19 +86,27 @@ impl<const D: usize> Shape<D> {
         // In 128 bits, nothing below can overflow. The stride along a side of 1 is never used.
         let [planes, rows, columns] = self.extent().map(|side| side as u128);
         let pitch = self.row_stride.map_or(columns, |stride| stride as u128);
-        let plane = self.plane_stride.map_or(rows * pitch, |stride| stride as u128);
+        let plane = self
+            .plane_stride
+            .map_or(rows * pitch, |stride| stride as u128);
         let pitch = if rows == 1 { 0 } else { pitch };
         let plane = if planes == 1 { 0 } else { plane };
 
         let needed = (planes - 1) * plane + (rows - 1) * pitch + columns;
         if needed > length as u128 {
-            return Err(format!("the shape {shape:?} needs {needed} elements, and its buffer has {length}"));
+            return Err(format!(
+                "the shape {shape:?} needs {needed} elements, and its buffer has {length}"
+            ));
         }
         if access == Access::Write && !are_apart(columns, [(pitch, rows), (plane, planes)]) {
-            return Err(format!("the strides make rows or planes of the output {shape:?} overlap"));
+            return Err(format!(
+                "the strides make rows or planes of the output {shape:?} overlap"
+            ));
         }
         let Ok(pitch) = u32::try_from(pitch * size as u128) else {
-            return Err(format!("the rows of the shape {shape:?} are 4 GiB or more apart"));
+            return Err(format!(
+                "the rows of the shape {shape:?} are 4 GiB or more apart"
+            ));
         };
         Ok(Layout::new(sides, (plane * size as u128) as u64, pitch))
     }
@@ -116,11 +136,16 @@ mod tests {
         let mut accepted = 0;
         for number in 0..4 * 4 * 4 * 8 * 16 {
             let sides = [number % 4, number / 4 % 4, number / 16 % 4];
-            let shape = Shape::new(sides).row_stride(number / 64 % 8).plane_stride(number / 512);
+            let shape = Shape::new(sides)
+                .row_stride(number / 64 % 8)
+                .plane_stride(number / 512);
             for access in [Access::Read, Access::Write] {
-                let Ok(layout) = shape.layout(24, 1, access) else { continue };
+                let Ok(layout) = shape.layout(24, 1, access) else {
+                    continue;
+                };
                 let [planes, rows, columns] = layout.sides().map(u64::from);
-                let starts = (0..planes * rows).map(|i| i / rows * layout.plane + i % rows * u64::from(layout.pitch));
+                let starts = (0..planes * rows)
+                    .map(|i| i / rows * layout.plane + i % rows * u64::from(layout.pitch));
                 let offsets: Vec<_> = starts.flat_map(|start| start..start + columns).collect();
                 assert!(offsets.iter().all(|&offset| offset < 24), "{shape:?}");
                 let is_unique = HashSet::<&u64>::from_iter(&offsets).len() == offsets.len();

@@ -18,6 +18,7 @@ mod shape;
 mod shared;
 mod statics;
 mod tensor_map;
+pub mod view;
 
 pub use kernel_arg::{DeviceCopy, KernelArg};
 pub use param::KernelParam;

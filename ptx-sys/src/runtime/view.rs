@@ -31,7 +31,13 @@ impl<const D: usize> Layout<D> {
     pub fn new(sides: [u32; D], plane: u64, pitch: u32) -> Self {
         const { assert!(D == 2 || D == 3, "a view has two or three dimensions") };
         let planes = if D == 3 { sides[0] } else { 1 };
-        Layout { plane, pitch, planes, rows: sides[D - 2], columns: sides[D - 1] }
+        Layout {
+            plane,
+            pitch,
+            planes,
+            rows: sides[D - 2],
+            columns: sides[D - 1],
+        }
     }
 
     /// The same strides, with other `sides`.
@@ -69,10 +75,16 @@ impl<const D: usize> Layout<D> {
     /// The element at `at` of the array at `start`. Outside the sides, the result means nothing.
     #[inline(always)]
     pub fn locate<T>(&self, start: *const T, at: [usize; D]) -> *mut T {
-        let plane = if D == 3 { (at[0] as u64).wrapping_mul(self.plane) } else { 0 };
+        let plane = if D == 3 {
+            (at[0] as u64).wrapping_mul(self.plane)
+        } else {
+            0
+        };
         // ptxas fuses this with the addition. LLVM's own product is often a full 64-bit one.
         let row = crate::ptx!("mul.wide.u32", at[D - 2] as u32, self.pitch);
-        let column = start.wrapping_byte_add(plane as usize).wrapping_add(at[D - 1] as u32 as usize);
+        let column = start
+            .wrapping_byte_add(plane as usize)
+            .wrapping_add(at[D - 1] as u32 as usize);
         column.wrapping_byte_add(row as usize).cast_mut()
     }
 }

@@ -131,11 +131,24 @@ fn atomics_keep_their_operation_width_and_sign() {
 fn atomic_float_sums_keep_subnormals() {
     let (device, module) = load();
     let exponents = [0, 1, 2, 23, 24, 25, 26, 27, 127];
-    let magnitudes = exponents.map(|exponent| [0, 1, 0x40_0001, 0x7F_FFFF].map(|fraction| exponent << 23 | fraction));
-    let values = magnitudes.as_flattened().iter().flat_map(|&bits| [f32::from_bits(bits), -f32::from_bits(bits)]);
-    let (olds, terms): (Vec<_>, Vec<_>) = values.clone().flat_map(|a| values.clone().map(move |b| (a, b))).unzip();
+    let magnitudes = exponents
+        .map(|exponent| [0, 1, 0x40_0001, 0x7F_FFFF].map(|fraction| exponent << 23 | fraction));
+    let values = magnitudes
+        .as_flattened()
+        .iter()
+        .flat_map(|&bits| [f32::from_bits(bits), -f32::from_bits(bits)]);
+    let (olds, terms): (Vec<_>, Vec<_>) = values
+        .clone()
+        .flat_map(|a| values.clone().map(move |b| (a, b)))
+        .unzip();
     let buffers = [&terms, &olds].map(|values| device.upload(values).unwrap());
-    launch(&module, "add_each", Launch::new(2, 64), &[view(&buffers[0]), view(&buffers[1])].concat()).unwrap();
+    launch(
+        &module,
+        "add_each",
+        Launch::new(2, 64),
+        &[view(&buffers[0]), view(&buffers[1])].concat(),
+    )
+    .unwrap();
     for ((old, term), sum) in olds.iter().zip(&terms).zip(buffers[1].to_vec().unwrap()) {
         assert_eq!(sum.to_bits(), (old + term).to_bits(), "{old:e} + {term:e}");
     }

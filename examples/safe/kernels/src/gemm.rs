@@ -11,10 +11,8 @@ pub fn gemm(a: Matrix<'_, f32>, b: Matrix<'_, f32>, c: Tiles<'_, f32, 128, 128, 
         return;
     };
     // A column of `a` is a row of `xs`, so that a thread reads its part as a vector.
-    let (xs, ys) = (
-        shared_array![f32; 8, 128, pad = 4],
-        shared_array![f32; 8, 128],
-    );
+    let xs = shared_array![f32; 8, 128, pad = 4];
+    let ys = shared_array![f32; 8, 128];
     let t = thread::rank() as usize;
     for ([row, column], mut patch) in c.patches() {
         let mut sums = [[0.0; 4]; 16];

@@ -21,7 +21,7 @@ pub fn gemv(
     pairs.indexed().for_each(|(i, (word, x))| {
         // In the low bits of 2²³, an integer needs no conversion.
         let weight = |j: usize| f32::from_bits(0x4B00_0000 | word >> (4 * j) & 15) - 8_388_616.0;
-        let scale = scales.get(i / GROUP).copied().unwrap_or(f32::NAN);
+        let scale = scales.get_or(i / GROUP, f32::NAN);
         sum += scale * (0..8).map(|j| weight(j) * x.0[j].to_f32()).sum::<f32>();
     });
     y.fill(warp::sum(sum));

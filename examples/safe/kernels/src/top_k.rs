@@ -33,7 +33,7 @@ pub fn top_k(x: Matrix<'_, f32>, y: Chunks<'_, Entry, PerWarp, K>) {
         let value = warp::max(best[0].0);
         let column = warp::min(if best[0].0 == value { best[0] } else { NONE }.1);
         if best[0].1 == column {
-            best = from_fn(|j| best.get(j + 1).copied().unwrap_or(NONE));
+            best = from_fn(|j| best.get_or(j + 1, NONE));
         }
         if warp::lane() == place {
             own = Entry(value, column);

@@ -84,7 +84,7 @@ pub fn mistakes(mistake: u32, y: Scatter<'_, u32>) {
         0 => y.set(rank, cells.get(63 - rank).map_or(0, |_| 1) + cells.at(rank)), // race
         1 => y.set(rank / 2, rank), // race
         2 => y.set(rank, shared_array![u32; 64].at(rank)), // uninitialised
-        3 => cells.set(rank + 1, 0), // panic
+        3 => cells.set(rank + 64, 0), // panic
         4 => y.set(rank as i32 - 1, 0), // panic
         5 => grid::sync(), // panic
         6 => if rank < 40 { y.set(rank, warp::sum(1.0f32) as u32) }, // divergence

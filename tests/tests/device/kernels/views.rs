@@ -94,9 +94,9 @@ pub fn inputs(x: Volume<'_, u32>, y: Tiles3<'_, [u32; 8], 2, 4, 4>) {
 /// Sums `x[skip..]` in every way that a share can.
 #[kernel]
 pub fn shares(x: &[u16], skip: usize, sums: Atomics<'_, u64>) {
-    let x = &x[skip..];
+    let (whole, x) = (x, &x[skip..]);
     let add = |slot: usize, value: u64| _ = sums.at(slot).fetch_add(value, Relaxed);
-    add(0, grid::share(x).map(u64::from).sum());
+    add(0, grid::share(whole).within(skip..whole.len()).map(u64::from).sum());
     add(1, grid::share_wide(x).fold(0, |sum, x| sum + u64::from(x)));
     block::share_wide(x).for_each(|x| add(2, x.into()));
     warp::share((x, &x[..x.len() / 2])).indexed().for_each(|(i, (a, b))| add(3, i as u64 * u64::from(a + b)));
