@@ -5,20 +5,22 @@ use core::slice;
 
 use ptx_sys::{DeviceCopy, KernelArg};
 
-/// The bytes of a `T`, rounded up to whole words. All are initialised, and any may have any value.
+/// A `T` as 32-bit words, for passing it through something that takes only those. Any word may be
+/// given any value.
 #[repr(C, align(4))]
-pub(crate) struct Bits<T>(MaybeUninit<Padded<T>>);
+pub struct Words<T>(MaybeUninit<Padded<T>>);
 
 #[repr(C, align(4))]
 struct Padded<T>(T);
 
-impl<T: KernelArg> Bits<T> {
+impl<T: KernelArg> Words<T> {
+    /// All zeros.
     #[inline(always)]
     pub fn zeros() -> Self {
-        Bits(MaybeUninit::zeroed())
+        Words(MaybeUninit::zeroed())
     }
 
-    /// Its padding becomes zeros.
+    /// Those of `value`, with zeros for its padding.
     #[inline(always)]
     pub fn of(value: T) -> Self {
         let mut bits = Self::zeros();
@@ -28,7 +30,7 @@ impl<T: KernelArg> Bits<T> {
 
     /// The bytes of the value as `U`s: unsigned integers, or arrays of them.
     #[inline(always)]
-    pub fn units<U: Unit>(&mut self) -> &mut [U] {
+    pub(crate) fn units<U: Unit>(&mut self) -> &mut [U] {
         assert!(align_of::<U>() <= align_of::<Self>());
         // SAFETY: the bytes are initialised and aligned, and any bytes are a `U`.
         unsafe {
@@ -36,7 +38,7 @@ impl<T: KernelArg> Bits<T> {
         }
     }
 
-    /// All the bytes, as 32-bit words.
+    /// The words. The last is filled up with zeros.
     #[inline(always)]
     pub fn words(&mut self) -> &mut [u32] {
         // SAFETY: as in `units`.

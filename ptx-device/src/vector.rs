@@ -1,11 +1,12 @@
-//! Several elements of a slice in one access.
+//! More ways to read and write a slice, above all several elements in one access.
 
 use core::array::from_fn;
 
-use ptx_sys::DeviceCopy;
+use ptx_sys::{DeviceCopy, ptx};
 
 use crate::bits::zero;
 use crate::position::{Coordinate, opaque};
+use crate::share::Stretched;
 
 /// Reads and writes `N` elements of a slice at once, with accesses of up to 16 bytes.
 ///
@@ -24,6 +25,12 @@ pub trait Vectors<T> {
     /// The slice as whole vectors, and the elements that are left over. A loop over these needs no
     /// test for each. It panics unless the slice starts at a multiple of 16 bytes, as a buffer does.
     fn as_vectors<const N: usize>(&self) -> (&[Vector<T, N>], &[T]);
+
+    /// The slice with each element repeated `N` times, as part of a tuple to [share](crate::Share).
+    fn stretched<const N: usize>(&self) -> Stretched<'_, T, N>;
+
+    /// Asks for the cache line of the element at `index` to be brought into L2, if there is one.
+    fn prefetch(&self, index: usize);
 }
 
 /// `N` elements that are aligned to 16 bytes, and fill a multiple of that.
@@ -59,19 +66,31 @@ impl<T: DeviceCopy> Vectors<T> for [T] {
             )
         };
         let (whole, rest) = self.as_chunks::<N>();
-        let start: *const Vector<T, N> = match whole {
-            [] => core::ptr::dangling(),
-            _ => whole.as_ptr().cast(),
-        };
+        let gap = whole.as_ptr().addr().wrapping_neg() % 16;
         assert!(
-            start.is_aligned(),
+            (gap == 0) | whole.is_empty(),
             "the slice does not start at a multiple of 16 bytes"
         );
+        // An empty slice may lie anywhere, and its vectors must still be aligned.
+        let start = whole.as_ptr().wrapping_byte_add(gap).cast();
         // SAFETY: a vector is its array with no padding, and these are aligned.
         (
             unsafe { core::slice::from_raw_parts(start, whole.len()) },
             rest,
         )
+    }
+
+    #[inline(always)]
+    fn stretched<const N: usize>(&self) -> Stretched<'_, T, N> {
+        Stretched(self)
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, index: usize) {
+        if let Some(element) = self.get(index) {
+            // SAFETY: it is a hint about a live element. Outside global memory it does nothing.
+            unsafe { ptx!("prefetch.L2", core::ptr::from_ref(element)) }
+        }
     }
 }
 
@@ -89,6 +108,24 @@ const fn width<V>() -> usize {
 fn is_whole<T, const N: usize>(start: *const T, index: usize, length: usize) -> bool {
     (index < length.saturating_sub(N.saturating_sub(1)))
         & start.addr().is_multiple_of(width::<[T; N]>())
+}
+
+/// How many elements from `index` on are below `length`, or at least `N` if there are more.
+#[inline(always)]
+fn existing<const N: usize>(index: usize, length: usize) -> u32 {
+    const { assert!(N <= u32::MAX as usize) };
+    // Where the optimiser knows both to be small, as in a view's row, only the first arm is left.
+    match (index | length) >> 32 {
+        0 => (length as u32).saturating_sub(index as u32),
+        _ => length.saturating_sub(index).min(N) as u32,
+    }
+}
+
+/// `start`, in a form that keeps LLVM from merging a whole but unaligned vector's accesses with
+/// those of the other cases. Its narrow accesses then follow each other with no branch.
+#[inline(always)]
+fn apart<T>(start: *const T) -> *const T {
+    start.wrapping_add(opaque(0) as usize)
 }
 
 /// Evaluates `$access` with `$wide` as `$start`, typed to be aligned to the [`width`] of `$vector`.
@@ -123,7 +160,10 @@ pub(crate) unsafe fn read<T: DeviceCopy, const N: usize>(
             return aligned!([T; N], wide = start => wide.read().1);
         }
         core::hint::cold_path();
-        let there = length.saturating_sub(index).min(N) as u32;
+        let there = existing::<N>(index, length);
+        if there >= N as u32 {
+            return apart(start).cast::<[T; N]>().read();
+        }
         from_fn(|i| {
             if opaque(i as u32) < there {
                 *start.add(i)
@@ -152,7 +192,10 @@ pub(crate) unsafe fn write<T: Copy, const N: usize>(
             return aligned!([T; N], wide = start => wide.write(Aligned([], values)));
         }
         core::hint::cold_path();
-        let there = length.saturating_sub(index).min(N) as u32;
+        let there = existing::<N>(index, length);
+        if there >= N as u32 {
+            return apart(start).cast::<[T; N]>().cast_mut().write(values);
+        }
         for (i, value) in values.into_iter().enumerate() {
             if opaque(i as u32) < there {
                 *start.add(i) = value;

@@ -12,7 +12,7 @@ use core::hint;
 
 use ptx_sys::{DeviceCopy, KernelArg, ptx, select, target_supports};
 
-use crate::bits::Bits;
+use crate::bits::Words;
 use crate::dim::block_threads;
 use crate::share::{Share, Wide};
 use crate::thread;
@@ -241,7 +241,7 @@ pub fn exclusive_scan<T: KernelArg>(value: T, identity: T, combine: impl Fn(T, T
 /// Passes each 32 bits of `value` through `exchange`. Whatever comes back, the result is valid.
 #[inline(always)]
 fn map_words<T: KernelArg>(value: T, mut exchange: impl FnMut(u32) -> u32) -> T {
-    let mut bits = Bits::of(value);
+    let mut bits = Words::of(value);
     for word in bits.words() {
         *word = exchange(*word);
     }

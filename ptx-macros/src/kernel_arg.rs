@@ -96,6 +96,7 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
             _bytes[..tag.len()].copy_from_slice(&tag);
         }
     });
+    let whole = (variants[0].tag.as_ref()).map(|_| quote!(::core::mem::size_of::<Self>(),));
     let runtime = quote!(::ptx_sys::__runtime);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     Ok(quote! {
@@ -110,6 +111,7 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
                 );
                 const NAMES: #runtime::Names = #runtime::Names::of::<Self>(&[#(#args::NAMES),*]);
                 const HAS_TENSOR_MAP: ::core::primitive::bool = false #(|| #args::HAS_TENSOR_MAP)*;
+                const PIECE: ::core::primitive::usize = #runtime::piece_of::<Self>(&[#whole #(#args::PIECE),*]);
                 type Passed = #runtime::Packed<Self>;
                 type Pointee = ();
 

@@ -6,7 +6,16 @@
 
 use ptx_sys::{Global, KernelArg, Shared, ptx};
 
-use crate::bits::Bits;
+use crate::bits::Words;
+
+/// The bytes of each of a `T`'s words.
+pub(super) const fn word<T>() -> usize {
+    if align_of::<T>() <= 8 {
+        align_of::<T>()
+    } else {
+        4
+    }
+}
 
 /// The address of a cell.
 pub(super) trait Cell<T>: Sized {
@@ -45,7 +54,7 @@ macro_rules! cells {
         impl<T: KernelArg> Cell<T> for $address<T> {
             #[inline(always)]
             unsafe fn load_aligned(self, align: usize) -> T {
-                let mut bits = Bits::<T>::zeros();
+                let mut bits = Words::<T>::zeros();
                 match align {$(
                     $align => for (i, unit) in bits.units::<$unit>().iter_mut().enumerate() {
                         // SAFETY: the caller's contract.
@@ -57,7 +66,7 @@ macro_rules! cells {
 
             #[inline(always)]
             unsafe fn store_aligned(self, align: usize, value: T) {
-                let mut bits = Bits::of(value);
+                let mut bits = Words::of(value);
                 match align {$(
                     $align => for (i, &unit) in bits.units::<$unit>().iter().enumerate() {
                         // SAFETY: the caller's contract.

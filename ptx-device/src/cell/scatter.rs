@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use ptx_sys::param::SliceMut;
 use ptx_sys::{Global, KernelArg, KernelParam};
 
-use super::access::Cell;
+use super::access::{Cell, word};
 use crate::atomic::{Atomic, Word};
 use crate::position::{Coordinate, out_of_bounds};
 
@@ -79,9 +79,18 @@ impl<'a, T: KernelArg> Scatter<'a, T> {
     }
 
     /// Sets the element at `index`. It panics if there is none.
+    ///
+    /// It does not compile for an element that holds an enum of more than one word. A race could
+    /// leave one value's tag with another's fields, and later kernels read the buffer unchecked.
     #[inline(always)]
     #[track_caller]
     pub fn set(self, index: impl Coordinate, value: T) {
+        const {
+            assert!(
+                T::PIECE <= word::<T>(),
+                "a race on a `Scatter` could tear this type's enum"
+            )
+        };
         // SAFETY: it is a cell of the buffer.
         unsafe { self.cell(index).store(value) }
     }

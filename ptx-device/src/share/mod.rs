@@ -4,6 +4,6 @@ mod slices;
 mod wide;
 mod work;
 
-pub use slices::Values;
+pub use slices::{Stretched, Values};
 pub use wide::Wide;
 pub use work::{Indices, Positions, Share};

@@ -10,7 +10,7 @@ use self::sealed::{Indexed, Source};
 use super::work::{Indices, Share};
 use crate::position::{Coordinate, opaque};
 
-/// One thread's share of a slice, or of two side by side.
+/// One thread's share of a slice, or of several side by side.
 #[derive(Clone)]
 pub struct Values<S> {
     source: S,
@@ -23,9 +23,11 @@ mod sealed {
 
         fn length(self) -> usize;
 
+        /// The item at `base + offset`. In an unrolled loop, `offset` is a constant.
+        ///
         /// # Safety
-        /// `index` is below the length.
-        unsafe fn item(self, index: usize) -> Self::Item;
+        /// That is below the length.
+        unsafe fn item(self, base: usize, offset: usize) -> Self::Item;
     }
 
     #[derive(Clone, Copy)]
@@ -41,26 +43,61 @@ impl<T: Copy> Source for &[T] {
     }
 
     #[inline(always)]
-    unsafe fn item(self, index: usize) -> T {
+    unsafe fn item(self, base: usize, offset: usize) -> T {
         // SAFETY: the caller's contract.
-        unsafe { *self.get_unchecked(index) }
+        unsafe { *self.get_unchecked(base + offset) }
     }
 }
 
-impl<A: Source, B: Source> Source for (A, B) {
-    type Item = (A::Item, B::Item);
+/// A slice with each element repeated `N` times, for sharing beside a longer one: a scale for each
+/// group of weights, for example.
+#[derive(Clone, Copy)]
+pub struct Stretched<'a, T, const N: usize>(pub(crate) &'a [T]);
+
+impl<T: Copy, const N: usize> Source for Stretched<'_, T, N> {
+    type Item = T;
 
     #[inline(always)]
     fn length(self) -> usize {
-        self.0.length().min(self.1.length())
+        self.0.len().saturating_mul(N)
     }
 
     #[inline(always)]
-    unsafe fn item(self, index: usize) -> Self::Item {
-        // SAFETY: `index` is below both lengths.
-        unsafe { (self.0.item(index), self.1.item(index)) }
+    unsafe fn item(self, base: usize, offset: usize) -> T {
+        // SAFETY: that is `(base + offset) / N`, which the caller keeps below the slice's length.
+        unsafe { self.0.item((base + offset % N) / N, offset / N) }
     }
 }
+
+macro_rules! tuples {
+    ($(($($source:ident $field:tt),*)),*) => {$(
+        impl<$($source: Source),*> Source for ($($source,)*) {
+            type Item = ($($source::Item,)*);
+
+            #[inline(always)]
+            fn length(self) -> usize {
+                usize::MAX$(.min(self.$field.length()))*
+            }
+
+            #[inline(always)]
+            unsafe fn item(self, base: usize, offset: usize) -> Self::Item {
+                // SAFETY: it is below every length.
+                unsafe { ($(self.$field.item(base, offset),)*) }
+            }
+        }
+
+        impl<$($source: Source),*> Share for ($($source,)*) {
+            type Own = Values<Self>;
+
+            #[inline(always)]
+            fn share(self, rank: usize, threads: usize) -> Self::Own {
+                Values::new(self, rank, threads)
+            }
+        }
+    )*};
+}
+
+tuples!((A 0, B 1), (A 0, B 1, C 2), (A 0, B 1, C 2, D 3));
 
 impl<S: Source> Source for Indexed<S> {
     type Item = (usize, S::Item);
@@ -71,22 +108,13 @@ impl<S: Source> Source for Indexed<S> {
     }
 
     #[inline(always)]
-    unsafe fn item(self, index: usize) -> Self::Item {
+    unsafe fn item(self, base: usize, offset: usize) -> Self::Item {
         // SAFETY: the caller's contract.
-        (index, unsafe { self.0.item(index) })
+        (base + offset, unsafe { self.0.item(base, offset) })
     }
 }
 
 impl<T: Copy> Share for &[T] {
-    type Own = Values<Self>;
-
-    #[inline(always)]
-    fn share(self, rank: usize, threads: usize) -> Self::Own {
-        Values::new(self, rank, threads)
-    }
-}
-
-impl<A: Source, B: Source> Share for (A, B) {
     type Own = Values<Self>;
 
     #[inline(always)]
@@ -133,7 +161,7 @@ impl<S: Source> Iterator for Values<S> {
     fn next(&mut self) -> Option<S::Item> {
         let index = self.indices.next()?;
         // SAFETY: the indices are below the source's length.
-        Some(unsafe { self.source.item(index) })
+        Some(unsafe { self.source.item(index, 0) })
     }
 
     /// Loads four items before it uses any, so that a branch in `add` does not serialise the loads.
@@ -141,22 +169,19 @@ impl<S: Source> Iterator for Values<S> {
     #[inline(always)]
     fn fold<B, F: FnMut(B, S::Item) -> B>(mut self, mut total: B, mut add: F) -> B {
         const MOST: usize = i32::MAX as usize;
-        let (
-            source,
-            Indices {
-                start,
-                offset,
-                count,
-                step,
-                ..
-            },
-        ) = (self.source, self.indices.clone());
+        let (source, start) = (self.source, self.indices.start);
+        let Indices {
+            offset,
+            count,
+            step,
+            ..
+        } = self.indices;
         if count > MOST || step > MOST / 4 || offset > MOST {
             hint::cold_path();
             for index in &mut self.indices {
                 keep_rolled();
                 // SAFETY: the indices are below the source's length.
-                total = add(total, unsafe { source.item(index) });
+                total = add(total, unsafe { source.item(index, 0) });
             }
             return total;
         }
@@ -165,8 +190,10 @@ impl<S: Source> Iterator for Values<S> {
         unsafe {
             while first + 3 * step < count {
                 keep_rolled();
-                let items: [_; 4] =
-                    from_fn(|i| source.item(start + first as usize + i * step as usize));
+                // Otherwise LLVM keeps a 64-bit counter for each expression of the index.
+                let at = opaque(first) as usize;
+                hint::assert_unchecked(at + 3 * (step as usize) < count as usize);
+                let items: [_; 4] = from_fn(|i| source.item(start + at, i * step as usize));
                 total = items.into_iter().fold(total, &mut add);
                 first += 4 * step;
             }
@@ -174,7 +201,7 @@ impl<S: Source> Iterator for Values<S> {
                 let mut items = [const { MaybeUninit::uninit() }; 3];
                 for (i, item) in items.iter_mut().enumerate() {
                     if i == 0 || opaque(first + i as u32 * step) < count {
-                        item.write(source.item(start + first as usize + i * step as usize));
+                        item.write(source.item(start + first as usize, i * step as usize));
                     }
                 }
                 for (i, item) in items.into_iter().enumerate() {

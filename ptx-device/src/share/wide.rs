@@ -10,7 +10,8 @@ use super::work::Share;
 /// One thread's share of a slice that is dealt out 16 bytes at a time, from `share_wide`.
 ///
 /// The elements before the first aligned vector and after the last are dealt out one by one. So
-/// which thread gets an element depends on the slice's address.
+/// which thread gets an element depends on the slice's address. So are all elements of a type that is
+/// not aligned to its size.
 #[derive(Clone)]
 pub struct Wide<'a, T> {
     slice: &'a [T],
@@ -26,12 +27,6 @@ struct Vector(MaybeUninit<[u32; 4]>);
 impl<'a, T: DeviceCopy> Wide<'a, T> {
     #[inline(always)]
     pub(crate) fn new(slice: &'a [T], rank: usize, threads: usize) -> Self {
-        const {
-            assert!(
-                size_of::<T>() == align_of::<T>() && size_of::<T>() <= 16,
-                "`share_wide` takes scalars, or types of up to 16 bytes that are aligned to their size"
-            )
-        };
         Wide {
             slice,
             rank,
@@ -47,6 +42,9 @@ impl<'a, T: DeviceCopy> Wide<'a, T> {
             rank,
             threads,
         } = self;
+        if size_of::<T>() != align_of::<T>() || size_of::<T>() > 16 {
+            return slice.share(rank, threads).fold(total, add);
+        }
         let (start, length, width) = (slice.as_ptr(), slice.len(), 16 / size_of::<T>());
         let head = (start.addr().wrapping_neg() % 16 / size_of::<T>()).min(length);
         // SAFETY: `head` is at most the length.

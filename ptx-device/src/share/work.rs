@@ -12,7 +12,7 @@ use crate::position::unflatten_sum;
 /// | --- | --- |
 /// | `start..end` | Indices |
 /// | `&[T]` | Copies of the elements |
-/// | `(&[A], &[B])` | Pairs of elements, until either slice ends |
+/// | A tuple of up to four slices | Tuples of elements, until one slice ends |
 /// | `[rows, columns]`, or more sides | Positions, row by row |
 ///
 /// For slices, `fold`, `for_each` and `sum` keep more loads in flight than a `for` loop does.

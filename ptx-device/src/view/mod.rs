@@ -21,4 +21,4 @@ pub use input::{Matrix, View, Volume};
 pub use rows::{Chunks, Part, PartElements, Rows, Run};
 pub use tiles::{Patch, Region, RegionElements, Tiles, Tiles3};
 
-pub use crate::share::{Indices, Positions, Values, Wide};
+pub use crate::share::{Indices, Positions, Stretched, Values, Wide};

@@ -9,6 +9,7 @@ use ptx_sys::view::{Divided, Division, Layout, Parts, ShapedMut};
 use ptx_sys::{DeviceCopy, KernelParam};
 
 use super::group::{Group, PerThread};
+use crate::position::opaque;
 use crate::share::Share;
 use crate::vector::Vectors;
 
@@ -224,7 +225,8 @@ impl<'a, T, G: Group, const WIDTH: usize> Part<'a, T, G, WIDTH> {
                 if base >= full {
                     return None;
                 }
-                let first = base + G::rank() * WIDTH as u32;
+                // Otherwise LLVM widens the counter, and all that is made of it, to 64 bits.
+                let first = opaque(base) + G::rank() * WIDTH as u32;
                 base += G::threads() * WIDTH as u32;
                 let there = length.saturating_sub(first).min(WIDTH as u32);
                 let start = start.wrapping_add(first as usize);

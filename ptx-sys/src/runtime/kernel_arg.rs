@@ -49,6 +49,11 @@ pub unsafe trait KernelArg: DeviceCopy {
     #[doc(hidden)]
     const HAS_TENSOR_MAP: bool = false;
 
+    /// A mixture of valid values is valid, if it is made of aligned pieces of this many bytes.
+    /// Only an enum needs more than 1, and `usize::MAX` says that no size will do.
+    #[doc(hidden)]
+    const PIECE: usize = 1;
+
     /// `Self`, or `Packed<Self>`: what a kernel's signature says.
     #[doc(hidden)]
     type Passed: Copy;
@@ -74,6 +79,19 @@ pub unsafe trait KernelArg: DeviceCopy {
     /// Visits the bytes of each tensor map among the bytes of a value.
     #[doc(hidden)]
     fn tensor_maps(_bytes: &[u8], _visit: &mut dyn FnMut(&[u8])) {}
+}
+
+/// The `PIECE` of a `T` whose parts have these. A piece that `T` does not keep aligned is of no use.
+pub const fn piece_of<T>(mut parts: &[usize]) -> usize {
+    let mut piece = 1;
+    while let [part, rest @ ..] = parts {
+        (piece, parts) = (if *part > piece { *part } else { piece }, rest);
+    }
+    if piece <= align_of::<T>() {
+        piece
+    } else {
+        usize::MAX
+    }
 }
 
 /// rustc cannot pass a kernel more alignment than 16. The linker restores the real one.
@@ -148,6 +166,7 @@ unsafe impl<T: KernelArg, const N: usize> KernelArg for [T; N] {
     const LAYOUT: u64 = layout_of::<Self>("array", &[(0, T::LAYOUT)]);
     const NAMES: Names = T::NAMES;
     const HAS_TENSOR_MAP: bool = T::HAS_TENSOR_MAP;
+    const PIECE: usize = T::PIECE;
     type Passed = Packed<Self>;
     type Pointee = T::Pointee;
 

@@ -31,7 +31,7 @@ pub mod __runtime {
     pub use bytemuck::{Pod, Zeroable};
 
     pub use super::digest::{Names, layout_of, offset_in};
-    pub use super::kernel_arg::{AsPod, Packed};
+    pub use super::kernel_arg::{AsPod, Packed, piece_of};
     pub use super::param::{Head, Signature, Tail, Using, ptx_parameters, receive};
     pub use super::print::print;
     pub use super::probe::{Either, Is, IsNot, Route, StandIn, Unwrap, route};

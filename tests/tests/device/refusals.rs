@@ -47,8 +47,8 @@ fn impossible_shapes_fail_the_build() {
         ("tile::<64, 128>().columns::<32>(0)", "whole panels"),
         ("panel::<512, 2>()", "at most 256 rows"),
         ("rows::<PerLanes<3>>().own()", "divides 32"),
+        ("scatter().set(0, [Wide::Flag(true)])", "could tear"),
         ("tiles::<3>().own()", "patches must divide"),
-        ("block::share_wide(&[[0u8; 3]])", "aligned to their size"),
         ("[0u8; 9].as_vectors::<9>()", "a multiple of 16 bytes"),
         ("panel::<8, 6>()", "2 to 5 dimensions"),
         (
@@ -61,6 +61,8 @@ fn impossible_shapes_fail_the_build() {
         use ptx_device::*;
         use ptx_device::view::*;
         use ptx_sys::*;
+        #[derive(Clone, Copy, KernelArg)] #[repr(u8)] enum Wide { Flag(bool), Byte(u8) }
+        fn scatter<T>() -> Scatter<'static, T> { unimplemented!() }
         fn rows<G>() -> Rows<'static, u32, G> { unimplemented!() }
         fn tiles<const R: usize>() -> Tiles<'static, u32, 8, 8, R> { unimplemented!() }
         fn tile<const R: usize, const C: usize>() -> SharedTile<Tile<Bf16, R, C>> {

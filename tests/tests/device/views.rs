@@ -222,7 +222,7 @@ fn shares_visit_each_item_once() -> Result<()> {
         (2500, 7, 1, 64),
     ] {
         let values = Vec::from_iter((0..length).map(|i: usize| (i * i % 1000 + 1) as u16));
-        let (x, mut sums) = (device.upload(&values)?, device.zeros::<u64>(7)?);
+        let (x, mut sums) = (device.upload(&values)?, device.zeros::<u64>(8)?);
         call!(module, "shares", Launch::new(blocks, threads), &[u16] = &x, usize = skip, Atomics<u64> = &mut sums)?;
         let values = Vec::from_iter(values[skip..].iter().map(|&x| u64::from(x)));
         let (all, sevens): (u64, u64) = (
@@ -242,6 +242,7 @@ fn shares_visit_each_item_once() -> Result<()> {
             all,
             blocks * sevens,
             if skip == 0 { all } else { 0 },
+            (0..values.len()).map(|i| values[i / 3]).sum(),
         ];
         assert_eq!(sums.to_vec()?, expected, "{length} from {skip}");
     }

@@ -7,22 +7,15 @@ use ptx_sys::F16;
 pub const GROUP: usize = 16;
 
 /// A matrix times `x`. A word holds 8 weights of 4 bits, each 8 too high, the first lowest.
-/// A missing scale makes its row NaN.
-#[kernel(threads = 256, contract)]
-pub fn gemv(
-    words: Matrix<'_, u32>,
-    scales: Matrix<'_, f32>,
-    x: &[F16],
-    y: Chunks<'_, f32, PerWarp>,
-) {
+#[kernel(threads = 256, min_blocks = 4, contract)]
+pub fn gemv(w: Matrix<'_, u32>, scales: Matrix<'_, f32>, x: &[F16], y: Chunks<'_, f32, PerWarp>) {
     let Some((row, mut y)) = y.own() else { return };
-    let (scales, (x, _), mut sum) = (scales.row(row), x.as_vectors::<8>(), 0.0);
-    let pairs = warp::share((words.row(row), &x[..words.columns()]));
-    pairs.indexed().for_each(|(i, (word, x))| {
+    let (scales, (x, _)) = (scales.row(row).stretched::<GROUP>(), x.as_vectors::<8>());
+    let words = warp::share((w.row(row), scales, x)).within(0..w.columns());
+    let products = words.map(|(word, scale, x)| {
         // In the low bits of 2²³, an integer needs no conversion.
         let weight = |j: usize| f32::from_bits(0x4B00_0000 | word >> (4 * j) & 15) - 8_388_616.0;
-        let scale = scales.get_or(i / GROUP, f32::NAN);
-        sum += scale * (0..8).map(|j| weight(j) * x.0[j].to_f32()).sum::<f32>();
+        scale * (0..8).map(|j| weight(j) * x.0[j].to_f32()).sum::<f32>()
     });
-    y.fill(warp::sum(sum));
+    y.fill(warp::sum(products.sum()));
 }

@@ -100,6 +100,8 @@ pub fn shares(x: &[u16], skip: usize, sums: Atomics<'_, u64>) {
     add(1, grid::share_wide(x).fold(0, |sum, x| sum + u64::from(x)));
     block::share_wide(x).for_each(|x| add(2, x.into()));
     warp::share((x, &x[..x.len() / 2])).indexed().for_each(|(i, (a, b))| add(3, i as u64 * u64::from(a + b)));
+    grid::share((x, x.stretched::<3>(), x.stretched::<1>())).for_each(|(_, third, _)| add(7, third.into()));
+    x.prefetch(skip);
     for i in grid::share(skip..skip + x.len()) {
         add(4, x[i - skip].into());
     }
