@@ -46,7 +46,7 @@ pub struct Peers(Library);
 
 /// Calls a launcher of `peers.cu`, whose parameters have these types.
 macro_rules! launch {
-    ($peers:expr, $name:literal, $($argument:expr => $ty:ty),* $(,)?) => {{
+    ($peers:expr, $name:expr, $($argument:expr => $ty:ty),* $(,)?) => {{
         let launcher = $peers.0.get::<unsafe extern "C" fn($($ty),*) -> i32>($name)?;
         let code = launcher($($argument),*);
         ensure!(code == 0, "{} gave CUDA error {code}", $name);
@@ -108,21 +108,28 @@ impl Peers {
         Ok(())
     }
 
-    /// Queues CUB's sum, and gives the bytes of workspace that it needs. With none, it only does that.
-    pub fn sum(
+    /// Queues CUB's `sum`, `scan_u32` or `scan_f32`, and gives the bytes of workspace that it needs.
+    /// With none, it only does that.
+    pub fn cub<T>(
         &self,
+        name: &str,
         workspace: Option<&mut Buffer<u8>>,
-        values: &Buffer<f32>,
-        total: &mut Buffer<f32>,
+        values: &Buffer<T>,
+        out: &mut Buffer<T>,
     ) -> Result<usize> {
         let (start, mut bytes) = workspace.map_or((0, 0), |w| (w.address(), w.len()));
-        ensure!(!total.is_empty(), "there is no room for the sum");
+        let results = if name == "sum" { 1 } else { values.len() };
+        ensure!(
+            size_of::<T>() == 4 && out.len() >= results,
+            "there is no room for the results"
+        );
+        let name = format!("launch_{name}");
         // SAFETY: as in `black_scholes`.
         unsafe {
-            launch!(self, "launch_sum",
+            launch!(self, name.as_str(),
                 start => u64, &raw mut bytes => *mut usize,
                 values.address() => u64, i32::try_from(values.len())? => i32,
-                total.address() => u64,
+                out.address() => u64,
             );
         }
         Ok(bytes)

@@ -61,8 +61,8 @@ pub fn sum(gpu: &Gpu) -> Result<Vec<Row>> {
     let (kernels, peers) = (Kernels::new(&gpu.device)?, Peers::get(gpu)?);
     let (problem, twin) = (Sum::new(&kernels, ELEMENTS)?, Sum::new(&kernels, ELEMENTS)?);
     let mut total = gpu.device.zeros(1)?;
-    let mut workspace = (gpu.device).zeros(peers.sum(None, &twin.values, &mut total)?)?;
-    let mut cub = |total: &mut _| peers.sum(Some(&mut workspace), &twin.values, total);
+    let mut workspace = (gpu.device).zeros(peers.cub("sum", None, &twin.values, &mut total)?)?;
+    let mut cub = |total: &mut _| peers.cub("sum", Some(&mut workspace), &twin.values, total);
     cub(&mut total)?;
     twin.check_total(&total).context("CUB")?;
     let duel = Duel {

@@ -2,6 +2,7 @@
 //!
 //! It measures and reports. The kernels, their inputs and their checks are those of `examples`.
 
+mod algorithms;
 mod attention;
 mod builds;
 mod cuda;

@@ -1,7 +1,8 @@
-// The peers that are CUDA C++: CUB's sum, and twins of two kernels of examples/throughput.
+// The peers that are CUDA C++: CUB's sum and scan, and twins of two kernels of examples/throughput.
 // Each function queues its work on the default stream, and returns a cudaError_t.
 
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
 
 #include "black_scholes.cu"
 
@@ -49,9 +50,17 @@ int launch_smith_waterman(unsigned blocks, unsigned threads, const Query* query,
     return cudaGetLastError();
 }
 
-// With no workspace, it only says how many bytes one needs.
+// With no workspace, each of these only says how many bytes one needs.
 int launch_sum(void* workspace, size_t* workspace_bytes, const float* values, int count, float* total) {
     return cub::DeviceReduce::Sum(workspace, *workspace_bytes, values, total, count);
+}
+
+int launch_scan_u32(void* workspace, size_t* workspace_bytes, const unsigned* values, int count, unsigned* sums) {
+    return cub::DeviceScan::InclusiveSum(workspace, *workspace_bytes, values, sums, count);
+}
+
+int launch_scan_f32(void* workspace, size_t* workspace_bytes, const float* values, int count, float* sums) {
+    return cub::DeviceScan::InclusiveSum(workspace, *workspace_bytes, values, sums, count);
 }
 
 extern const int nvcc_version[] = {__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__, __CUDACC_VER_BUILD__};

@@ -28,6 +28,7 @@ pub const BENCHMARKS: &[(&str, Run)] = &[
     ("black-scholes", Run::Gpu(kernels::black_scholes)),
     ("smith-waterman", Run::Gpu(kernels::smith_waterman)),
     ("safe", Run::Gpu(crate::safe::run)),
+    ("algorithms", Run::Gpu(crate::algorithms::run)),
     ("build-edit", Run::Cpu(crate::builds::edit)),
     ("build-cold", Run::Cpu(crate::builds::cold)),
     (

@@ -1,0 +1,75 @@
+//! Kernels that run `ptx-algorithms` with their own types and operators.
+#![no_std]
+#![forbid(unsafe_code)]
+
+use ptx_algorithms::{Reduce, Scan, SegmentedScan};
+use ptx_sys::{KernelArg, kernel};
+
+/// The map `x -> scale × x + shift`, in wrapping arithmetic. It has padding.
+#[derive(Clone, Copy, Debug, PartialEq, KernelArg)]
+#[repr(C)]
+pub struct Affine(pub u32, pub u64);
+
+impl Affine {
+    /// The map that changes nothing.
+    pub const IDENTITY: Affine = Affine(1, 0);
+
+    /// This map, and then `next`, on the low 32 bits. The order matters.
+    pub fn then(self, next: Affine) -> Affine {
+        let shift = (self.1 as u32)
+            .wrapping_mul(next.0)
+            .wrapping_add(next.1 as u32);
+        Affine(self.0.wrapping_mul(next.0), shift.into())
+    }
+}
+
+/// The sum of floats.
+#[kernel(threads = 256)]
+pub fn sum(reduce: Reduce<'_, f32>) {
+    reduce.run(0.0, |a, b| a + b);
+}
+
+/// The sum of bytes, which wraps.
+#[kernel(threads = 256)]
+pub fn byte_sum(reduce: Reduce<'_, u8>) {
+    reduce.run(0, u8::wrapping_add);
+}
+
+/// The least of each of three coordinates, and at most `limit`.
+#[kernel(threads = 256)]
+pub fn corner(limit: i32, reduce: Reduce<'_, [i32; 3]>) {
+    reduce.run([limit; 3], |a, b| [0, 1, 2].map(|i| a[i].min(b[i])));
+}
+
+/// Running sums of words, which wrap.
+#[kernel(threads = 256)]
+pub fn running_sums(scan: Scan<'_, u32>) {
+    scan.inclusive(0, u32::wrapping_add);
+}
+
+/// Running sums of floats.
+#[kernel(threads = 256)]
+pub fn running_float_sums(scan: Scan<'_, f32>) {
+    scan.inclusive(0.0, |a, b| a + b);
+}
+
+/// The sum of the bytes before each, which wraps.
+#[kernel(threads = 256)]
+pub fn byte_offsets(scan: Scan<'_, u8>) {
+    scan.exclusive(0, u8::wrapping_add);
+}
+
+/// The maps up to each, composed. This solves a linear recurrence.
+#[kernel(threads = 256)]
+pub fn compose(scan: Scan<'_, Affine, 1024>) {
+    scan.inclusive(Affine::IDENTITY, Affine::then);
+}
+
+/// Running sums within each segment: up to each word if `is_inclusive`, and else before it.
+#[kernel(threads = 256)]
+pub fn segment_sums(is_inclusive: bool, scan: SegmentedScan<'_, u32>) {
+    match is_inclusive {
+        true => scan.inclusive(0, u32::wrapping_add),
+        false => scan.exclusive(0, u32::wrapping_add),
+    }
+}
