@@ -1,8 +1,8 @@
 //! Values as the bytes that a device holds.
 
-use std::arch::asm;
-use std::{ptr, slice};
+use std::slice;
 
+use ptx_streams::append_raw;
 use ptx_sys::DeviceCopy;
 
 use crate::error::{Error, Result};
@@ -12,21 +12,6 @@ use crate::error::{Error, Result};
 pub fn append<T: Copy>(bytes: &mut Vec<u8>, elements: &[T]) {
     // SAFETY: the elements have that many bytes.
     unsafe { append_raw(bytes, elements.as_ptr().cast(), size_of_val(elements)) }
-}
-
-/// # Safety
-///
-/// `size` bytes at `from` can be read. They need not be initialised.
-#[inline]
-pub unsafe fn append_raw(bytes: &mut Vec<u8>, from: *const u8, size: usize) {
-    bytes.reserve(size);
-    // SAFETY: there is room. The compiler must assume that the `asm!` initialises the padding.
-    unsafe {
-        let to = bytes.as_mut_ptr().add(bytes.len());
-        ptr::copy_nonoverlapping(from, to, size);
-        asm!("/* {} */", in(reg) to, options(nostack, preserves_flags));
-        bytes.set_len(bytes.len() + size);
-    }
 }
 
 /// The bytes of one value.

@@ -67,6 +67,13 @@ fn describe(error: &DriverError) -> String {
     format!("{} ({:?}){causes}", text.to_string_lossy(), error.0)
 }
 
+#[cfg(feature = "emulator")]
+impl From<ptx_streams::races::Race> for Error {
+    fn from(race: ptx_streams::races::Race) -> Self {
+        Error::Race(race.0)
+    }
+}
+
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+pub use ptx_streams::{HostAddress, Transfer, length};
+
 use crate::launch::Launch;
 
 /// The bytes of a launch's PTX parameters.
@@ -28,24 +30,6 @@ pub struct KernelLaunch<'a> {
     pub parameters: &'a Parameters,
 }
 
-/// Work that is not a kernel. Each has a range of device memory that it writes or reads.
-#[derive(Clone)]
-pub enum Transfer {
-    Copy { from: u64, to: Range<u64> },
-    Fill { pattern: Vec<u8>, to: Range<u64> },
-    Upload { from: HostAddress, to: Range<u64> },
-    Download { from: Range<u64>, to: HostAddress },
-}
-
-/// The address of host memory that a copy reads or writes.
-#[derive(Clone, Copy)]
-pub struct HostAddress(pub *mut u8);
-
-// SAFETY: following it takes `unsafe` of its own.
-unsafe impl Send for HostAddress {}
-// SAFETY: as above.
-unsafe impl Sync for HostAddress {}
-
 /// Bytes of one allocation that some work may read, or write.
 #[derive(Clone)]
 pub struct Access {
@@ -71,21 +55,5 @@ impl Access {
     #[cfg(feature = "emulator")]
     pub fn is_device_memory(&self) -> bool {
         self.range != (0..u64::MAX)
-    }
-}
-
-/// The number of bytes in a range of addresses.
-pub fn length(range: &Range<u64>) -> usize {
-    (range.end - range.start) as usize
-}
-
-impl Transfer {
-    /// Whether it moves no byte.
-    pub fn is_empty(&self) -> bool {
-        let (Transfer::Copy { to: range, .. }
-        | Transfer::Fill { to: range, .. }
-        | Transfer::Upload { to: range, .. }
-        | Transfer::Download { from: range, .. }) = self;
-        range.is_empty()
     }
 }

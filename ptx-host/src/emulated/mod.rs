@@ -4,27 +4,20 @@
 //! another would give the same result is checked: see [`races`].
 
 mod module;
-pub mod races;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-use std::slice;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub use module::Module;
-use ptx_abi::symbol;
 use ptx_emu::{Emulator, Options};
+pub use ptx_streams::races;
 use races::{Footprint, Races};
 
-use crate::bytes;
 use crate::clock::{Timeline, lock};
 use crate::error::{Error, Result};
 use crate::properties::Properties;
-use crate::work::{Access, KernelLaunch, Transfer, length};
-
-/// The most bytes that a copy holds on the host at once.
-const CHUNK: usize = 1 << 20;
+use crate::work::{Access, KernelLaunch, Transfer};
 
 /// One emulated GPU.
 pub struct Machine {
@@ -63,7 +56,7 @@ impl Machine {
     /// Reports a race between work that has just run and that of other streams.
     pub fn check(&self, stream: &Timeline, footprint: Footprint) -> Result<()> {
         match self.checks() {
-            true => lock(&self.races).add(stream, footprint),
+            true => Ok(lock(&self.races).add(stream, footprint)?),
             false => Ok(()),
         }
     }
@@ -100,19 +93,16 @@ impl Machine {
         let outcome = emulator.launch(&module.loaded, work.kernel, &shape, &arguments);
         print!("{}", emulator.take_output());
         outcome?;
-        let name = format!("the kernel `{}`", symbol::source_name(work.kernel));
         if is_recorded {
-            let touched = emulator.footprint();
-            let lists = [&touched.reads, &touched.writes, &touched.atomics];
-            return Ok(Footprint::new(name, lists.map(Vec::clone)));
+            return Ok(Footprint::of_last_launch(&emulator, work.kernel));
         }
         let ranges = |writes| {
             let lent = lent.iter().filter(|access| access.is_device_memory());
             let lent = lent.filter(move |access| access.writes == writes);
             lent.map(|access| access.range.clone()).collect()
         };
-        Ok(Footprint::new(
-            name,
+        Ok(Footprint::of_kernel(
+            work.kernel,
             [ranges(false), ranges(true), Vec::new()],
         ))
     }
@@ -147,51 +137,7 @@ impl Machine {
     /// The host's end of it can be read or written.
     pub unsafe fn transfer(&self, transfer: &Transfer) -> Result<Footprint> {
         let mut emulator = lock(&self.emulator);
-        let mut staged = Vec::new();
-        let (name, reads, writes) = match transfer {
-            Transfer::Copy { from, to } => {
-                for (offset, size) in chunks(to, CHUNK) {
-                    staged.resize(size, 0);
-                    emulator.read(from + offset as u64, &mut staged)?;
-                    emulator.write(to.start + offset as u64, &staged)?;
-                }
-                ("a copy", Some(*from..from + length(to) as u64), Some(to))
-            }
-            Transfer::Fill { pattern, to } => {
-                staged = pattern.repeat(CHUNK.min(length(to)).div_ceil(pattern.len()));
-                for (offset, size) in chunks(to, staged.len()) {
-                    emulator.write(to.start + offset as u64, &staged[..size])?;
-                }
-                ("a fill", None, Some(to))
-            }
-            Transfer::Upload { from, to } => {
-                for (offset, size) in chunks(to, CHUNK) {
-                    staged.clear();
-                    // SAFETY: the caller's contract.
-                    unsafe { bytes::append_raw(&mut staged, from.0.add(offset), size) };
-                    emulator.write(to.start + offset as u64, &staged)?;
-                }
-                ("a copy from the host", None, Some(to))
-            }
-            Transfer::Download { from, to } => {
-                // SAFETY: the caller's contract, and the bytes are initialised before they are lent.
-                let to = unsafe {
-                    to.0.write_bytes(0, length(from));
-                    slice::from_raw_parts_mut(to.0, length(from))
-                };
-                emulator.read(from.start, to)?;
-                ("a copy to the host", Some(from.clone()), None)
-            }
-        };
-        let (reads, writes) = (Vec::from_iter(reads), Vec::from_iter(writes.cloned()));
-        Ok(Footprint::new(name.into(), [reads, writes, Vec::new()]))
+        // SAFETY: the caller's contract.
+        Ok(unsafe { transfer.emulate(&mut emulator)? })
     }
-}
-
-/// The offset and size of each piece of `range`.
-fn chunks(range: &Range<u64>, most: usize) -> impl Iterator<Item = (usize, usize)> {
-    let total = length(range);
-    (0..total)
-        .step_by(most)
-        .map(move |offset| (offset, most.min(total - offset)))
 }

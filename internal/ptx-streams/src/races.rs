@@ -8,7 +8,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::clock::{Progress, Timeline};
-use crate::error::{Error, Result};
+
+/// Work on two streams that touches the same bytes, with no event between.
+#[derive(Debug, thiserror::Error)]
+#[error("race: {0}")]
+pub struct Race(pub String);
 
 /// The kinds of access, as the later work does them and as the earlier did.
 const KINDS: [(&str, &str); 3] = [
@@ -38,12 +42,12 @@ impl Footprint {
     }
 
     /// Fails if this and `earlier`, which nothing orders, conflict.
-    pub fn check(&self, earlier: &Footprint) -> Result<()> {
+    pub fn check(&self, earlier: &Footprint) -> Result<(), Race> {
         for (later_kind, earlier_kind) in CONFLICTS {
             let (does, own) = (KINDS[later_kind].0, &self.ranges[later_kind]);
             let (did, other) = (KINDS[earlier_kind].1, &earlier.ranges[earlier_kind]);
             if let Some(Range { start, end }) = overlap(own, other) {
-                return Err(Error::Race(format!(
+                return Err(Race(format!(
                     "{} {does} {} bytes at {start:#x} that {} {did} on another stream, and no \
                      event orders the two\n  have the stream `wait` for an event, or `join` the other",
                     self.name,
@@ -81,7 +85,7 @@ pub struct Races(Vec<Pending>);
 
 impl Races {
     /// Adds work that has run on `stream`, and reports its first race.
-    pub fn add(&mut self, stream: &Timeline, footprint: Footprint) -> Result<()> {
+    pub fn add(&mut self, stream: &Timeline, footprint: Footprint) -> Result<(), Race> {
         self.0.retain_mut(|Pending { stream, work }| {
             work.drain(..work.partition_point(|(epoch, _)| stream.has_finished(*epoch)));
             !work.is_empty()
