@@ -66,7 +66,7 @@ impl Cache {
             fs::remove_file(&link)?;
         }
         let relative = content.strip_prefix(&self.root).unwrap_or(&content);
-        link_folder(relative, &link)?;
+        self::link(relative, &link)?;
         let _ = attempt.keep();
         Ok(link)
     }
@@ -88,7 +88,7 @@ pub fn lock(path: &Path, what: &str) -> Result<fs::File> {
 }
 
 /// Makes `link` a symbolic link to `folder`.
-pub(crate) fn link_folder(folder: &Path, link: &Path) -> std::io::Result<()> {
+pub fn link(folder: &Path, link: &Path) -> std::io::Result<()> {
     #[cfg(unix)]
     return fs::os::unix::fs::symlink(folder, link);
     #[cfg(windows)]

@@ -20,6 +20,7 @@ const INCLUDE_FOLDERS: &[&str] = &[
     "targets/sbsa-linux/include",
     "include",
     "nvidia/cuda_cccl/include",
+    "nvidia/cu13/include",
 ];
 
 /// The release of CCCL that comes with the pinned toolkit.
@@ -144,6 +145,11 @@ impl fmt::Display for Cuda {
     }
 }
 
+/// `compute_90a` for `sm_90a`.
+pub(crate) fn virtual_architecture(target: Target) -> String {
+    target.to_string().replace("sm_", "compute_")
+}
+
 /// Asks one of the toolkit's programs for its release.
 pub(crate) fn program_version(program: &Path) -> Result<CudaVersion> {
     CudaVersion::from_banner(&stdout(Command::new(program).arg("--version"))?)
@@ -183,11 +189,13 @@ impl Tools {
             by_hand: "install CUDA 13 and set CUDA_HOME to its folder",
         };
         let mut cuda = self.find(&package, self.toolkit_folders("nvcc"), |folder| {
+            self.consulted().add_optional(folder.join("bin/nvcc"));
             let cuda = Cuda::at(folder)?;
             check_supported(cuda.version, folder)?;
             folder_holding(&cuda.cccl(), &[""], "cuda/ptx")?;
             Ok(cuda)
         })?;
+        self.consulted().files.insert(cuda.bin.clone());
         let named = self.variable("PTX_CCCL_DIR");
         if let Some(folder) = named.filter(|_| self.policy == Policy::Compatible) {
             let folder = path::absolute(folder)?;
@@ -195,6 +203,38 @@ impl Tools {
                 .map_err(|cause| Error::Invalid(format!("PTX_CCCL_DIR: {cause}")))?;
         }
         Ok(cuda)
+    }
+
+    /// The include folder of cuRAND, which the pinned toolkit leaves out.
+    #[doc(hidden)]
+    pub fn curand(&self) -> Result<PathBuf> {
+        let package = Package {
+            title: "the headers of cuRAND 10.4.0.35".into(),
+            folder: "curand-10.4.0.35".into(),
+            conda: vec!["libcurand-dev=10.4.0.35".into()],
+            with_dependencies: false,
+            wheels: &["nvidia-curand==10.4.0.35"],
+            by_hand: "install CUDA 13 with cuRAND and set CUDA_HOME to its folder",
+        };
+        self.find(&package, [], |folder| {
+            folder_holding(folder, INCLUDE_FOLDERS, "curand_kernel.h")
+        })
+    }
+
+    /// The ptxas of CUDA 12.2, which takes what driver 535 takes.
+    #[doc(hidden)]
+    pub fn old_ptxas(&self) -> Result<PathBuf> {
+        let package = Package {
+            title: "the ptxas of CUDA 12.2.140 (20 MB)".into(),
+            folder: "ptxas-12.2.140".into(),
+            conda: vec!["cuda-nvcc-tools=12.2.140".into()],
+            with_dependencies: false,
+            wheels: &["nvidia-cuda-nvcc-cu12==12.2.140"],
+            by_hand: "copy the cache from a machine that has it",
+        };
+        self.find(&package, [], |folder| {
+            Ok(folder_holding(folder, &["bin", "nvidia/cuda_nvcc/bin"], "ptxas")?.join("ptxas"))
+        })
     }
 
     /// The include folder of CCCL 2.5, whose `cub/util_ptx.cuh` still has what CCCL 3 removed.

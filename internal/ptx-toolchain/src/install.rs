@@ -61,6 +61,7 @@ impl Tools {
             return Ok(folder);
         }
         if !self.downloads {
+            self.consulted().absent.insert(cache.path(&package.folder));
             attempts.push("it is not in the cache, and downloads are off".into());
             return Err(package.missing(attempts));
         }

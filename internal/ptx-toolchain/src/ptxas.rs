@@ -8,7 +8,7 @@ use std::process::Command;
 use fs_err as fs;
 use ptx_schema::{PtxVersion, Target};
 
-use crate::cuda::Cuda;
+use crate::cuda::{Cuda, virtual_architecture};
 use crate::error::{Error, Result};
 use crate::process::cannot_run;
 
@@ -18,6 +18,7 @@ use crate::process::cannot_run;
 pub struct Ptxas {
     program: PathBuf,
     target: Target,
+    is_virtual: bool,
     flags: Vec<String>,
 }
 
@@ -84,6 +85,7 @@ impl Ptxas {
         Ptxas {
             program,
             target,
+            is_virtual: false,
             flags: Vec::new(),
         }
     }
@@ -104,13 +106,25 @@ impl Ptxas {
         self
     }
 
+    /// Has it only check the module, which is quick. The cubin is then empty.
+    pub fn check_only(self) -> Self {
+        Ptxas {
+            is_virtual: true,
+            ..self
+        }
+        .relocatable()
+    }
+
     /// Runs it on `ptx`. A module that it refuses is no error.
     pub fn run(&self, ptx: &str) -> Result<Report> {
         let folder = tempfile::tempdir()?;
         let [module, cubin, log] = ["module.ptx", "module.cubin", "log"];
         fs::write(folder.path().join(module), ptx)?;
         let mut command = Command::new(&self.program);
-        command.arg(format!("-arch={}", self.target));
+        command.arg(match self.is_virtual {
+            true => format!("-arch={}", virtual_architecture(self.target)),
+            false => format!("-arch={}", self.target),
+        });
         command.args(&self.flags).args([module, "-o", cubin]);
         // It writes each message in pieces, which a file takes faster than a pipe.
         let log = folder.path().join(log);
@@ -125,8 +139,10 @@ impl Ptxas {
                 text: format!("it ended with {status}"),
             });
         }
-        let cubin = status.success().then(|| folder.path().join(cubin));
-        let cubin = cubin.map(fs::read).transpose()?;
+        let cubin = match (status.success(), self.is_virtual) {
+            (true, false) => Some(fs::read(folder.path().join(cubin))?),
+            (accepted, _) => accepted.then(Vec::new),
+        };
         Ok(Report { cubin, messages })
     }
 

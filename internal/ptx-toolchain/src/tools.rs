@@ -5,9 +5,11 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::cache::Cache;
 use crate::error::{Error, Result};
+use crate::inputs::Inputs;
 
 /// Which copy of a tool will do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +27,8 @@ pub struct Tools {
     variables: BTreeMap<OsString, OsString>,
     pub(crate) policy: Policy,
     pub(crate) downloads: bool,
+    /// What has been looked at so far, so that no list of it has to be kept by hand.
+    consulted: Arc<Mutex<Inputs>>,
 }
 
 impl Default for Tools {
@@ -53,6 +57,7 @@ impl Tools {
             variables: variables.collect(),
             policy: Policy::Compatible,
             downloads: true,
+            consulted: Arc::default(),
         };
         let allowed = tools.variable("PTX_NO_DOWNLOAD").is_none_or(|v| v == "0");
         tools.downloads(allowed)
@@ -81,7 +86,32 @@ impl Tools {
     /// The program `name` on `PATH`.
     #[doc(hidden)]
     pub fn program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
-        which::which_in(name, self.variable("PATH"), env::current_dir().ok()?).ok()
+        let (name, path) = (name.as_ref(), self.variable("PATH"));
+        let found = which::which_in(name, path, env::current_dir().ok()?).ok();
+        let places = path.into_iter().flat_map(env::split_paths);
+        let earlier = places.map(|folder| folder.join(name));
+        let earlier = earlier.take_while(|place| Some(place) != found.as_ref());
+        for place in earlier.chain(found.clone()).filter(|p| p.is_absolute()) {
+            self.consulted().add_optional(place);
+        }
+        found
+    }
+
+    /// The variables and paths that have decided which tools were found.
+    #[doc(hidden)]
+    pub fn consulted(&self) -> MutexGuard<'_, Inputs> {
+        self.consulted
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the variables are those that Cargo gives a build script.
+    #[doc(hidden)]
+    pub fn is_for_build_script(&self) -> bool {
+        let names = ["OUT_DIR", "CARGO_CFG_TARGET_ARCH"];
+        names
+            .iter()
+            .all(|name| self.variables.contains_key(OsStr::new(name)))
     }
 
     /// The entries of the per-user cache.
@@ -93,6 +123,7 @@ impl Tools {
     /// The value of a variable that is set and not empty.
     #[doc(hidden)]
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.consulted().variables.insert(name.to_owned());
         let value = self.variables.get(OsStr::new(name))?;
         Some(value.as_os_str()).filter(|value| !value.is_empty())
     }

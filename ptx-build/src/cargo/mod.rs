@@ -1,0 +1,262 @@
+//! Runs Cargo for the GPU, and reads what it built.
+
+mod config;
+mod unit;
+// Compiled here only to be linted and formatted.
+#[cfg(clippy)]
+#[allow(dead_code)]
+mod wrapper;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use cargo_metadata::{Message, Metadata, MetadataCommand};
+use fs_err as fs;
+use ptx_schema::{Target, TargetSet};
+use ptx_toolchain::process::{output, stdout};
+use ptx_toolchain::{Inputs, Rustc, Stamp, Tools, key, write_atomically};
+use tempfile::TempDir;
+
+use self::unit::{Run, Unit};
+use crate::error::{Error, Result};
+use crate::sysroot::{COMMON_FLAGS, Sysroot, TRIPLE};
+
+/// The unstable features that the macros' output needs in every device crate.
+const FEATURES: [&str; 5] = [
+    "abi_ptx",
+    "asm_experimental_arch",
+    "const_type_name",
+    "ffi_const",
+    "link_llvm_intrinsics",
+];
+
+/// Cargo may find a step stale only once the steps before it are done again.
+const MOST_RUNS: usize = 4;
+
+pub(crate) struct Job<'a> {
+    pub tools: &'a Tools,
+    pub manifest: &'a Path,
+    pub workspace: &'a Path,
+    pub features: &'a [String],
+    pub default_features: bool,
+    pub panics_trap: bool,
+    pub rustc_flags: &'a [String],
+    pub rustc: &'a Rustc,
+    pub sysroot: &'a Sysroot,
+    pub target_dir: &'a Path,
+    pub target: Target,
+}
+
+/// One crate that was compiled for the GPU.
+pub(crate) struct DeviceCrate {
+    pub name: String,
+    pub manifest: PathBuf,
+    pub rlib: PathBuf,
+    pub sources: Vec<PathBuf>,
+    /// What its build script set with `cargo::rustc-env`.
+    pub script_variables: HashMap<String, String>,
+}
+
+impl DeviceCrate {
+    pub fn folder(&self) -> &Path {
+        self.manifest.parent().unwrap_or(&self.manifest)
+    }
+}
+
+pub(crate) struct Built {
+    /// The kernel crate comes first. The order is the same in every build.
+    pub crates: Vec<DeviceCrate>,
+    pub inputs: Inputs,
+    pub warnings: String,
+    /// Holds links to the rlibs, which another build in the same folder may replace at any time.
+    pub kept: TempDir,
+}
+
+fn cargo(tools: &Tools, rustc: &Rustc, subcommand: &str, manifest: &Path) -> Command {
+    let mut command = tools.command(rustc.cargo());
+    command.args([subcommand, "--quiet", "--manifest-path"]);
+    command.arg(manifest).env("RUSTC", rustc.program());
+    command
+}
+
+/// The workspace of `manifest`, as the user's own Cargo sees it.
+pub(crate) fn metadata(tools: &Tools, manifest: &Path) -> Result<Metadata> {
+    let mut command = tools.command(tools.cargo());
+    command.args(["metadata", "--quiet", "--no-deps", "--format-version=1"]);
+    MetadataCommand::parse(stdout(command.arg("--manifest-path").arg(manifest))?)
+        .map_err(|cause| Error::Invalid(format!("cannot read `cargo metadata`: {cause}")))
+}
+
+pub(crate) fn build(job: &Job) -> Result<Built> {
+    let mut command = command(job)?;
+    fs::create_dir_all(job.target_dir)?;
+    let lock = fs::File::create(job.target_dir.join("ptx-build.lock"))?;
+    lock.lock()?;
+    for _ in 0..MOST_RUNS {
+        fs::write(lock.path(), "locked")?;
+        let run = Run {
+            target_dir: job.target_dir,
+            workspace: job.workspace,
+            start: Stamp::of(lock.path()).map(|stamp| stamp.changed).unwrap_or_default(),
+        };
+        let output = output(&mut command)?;
+        // A stale dependency may be why the build failed, so those are looked for first.
+        let (crates, units) = read_messages(job, &output, &run)?;
+        let mut is_stale = false;
+        for unit in &units {
+            is_stale |= unit.invalidate_if_stale(&run)?;
+        }
+        if !is_stale {
+            return finish(job, &output, crates, units);
+        }
+    }
+    Err(Error::Invalid(format!(
+        "the sources of {} keep changing while it is built: does a build script write to them?",
+        job.manifest.display()
+    )))
+}
+
+fn command(job: &Job) -> Result<Command> {
+    let mut command = cargo(job.tools, job.rustc, "rustc", job.manifest);
+    command.args(["--lib", "--crate-type=rlib", "--release", "--target", TRIPLE]);
+    command.arg("--message-format=json-render-diagnostics");
+    command.arg("--target-dir").arg(job.target_dir);
+    command.args(job.features.iter().map(|name| format!("--features={name}")));
+    command.args((!job.default_features).then_some("--no-default-features"));
+    // `rust-version` speaks of the user's compiler, and the device's share may need less.
+    command.args(job.rustc.in_place_of().map(|_| "--ignore-rust-version"));
+    // Under a `cfg` key, Cargo adds ours to the user's own flags for this target.
+    let flags = serde_json::Value::from(flags(job));
+    let key = r#"target.'cfg(target_os = "cuda")'.rustflags"#;
+    command.arg("--config").arg(format!("{key}={flags}"));
+    config::isolate(&mut command);
+    command
+        .env("CARGO_BUILD_BUILD_DIR", job.target_dir)
+        .env("CARGO_INCREMENTAL", "0")
+        .env("CARGO_PROFILE_RELEASE_LTO", "false")
+        .env("PTX_TARGET", job.target.to_string())
+        .env("RUSTC_WRAPPER", wrapper(job.tools, job.rustc)?);
+    Ok(command)
+}
+
+fn flags(job: &Job) -> Vec<String> {
+    let targets = TargetSet::ALL.iter().map(|target| format!("\"{target}\""));
+    let targets = targets.collect::<Vec<_>>().join(",");
+    let included = TargetSet::ALL.iter().filter(|&t| job.target.includes(t));
+    let mut flags = Vec::from(COMMON_FLAGS.map(String::from));
+    flags.extend(FEATURES.map(|name| format!("-Zcrate-attr=feature({name})")));
+    flags.extend([
+        format!("--sysroot={}", job.sysroot.root.display()),
+        // ptxas rejects full debug information.
+        "-Cdebuginfo=line-directives-only".into(),
+        "-Ainternal_features".into(),
+        "-Aunused_features".into(),
+        format!("--check-cfg=cfg(ptx_target,ptx_supports,values({targets}))"),
+        format!("--cfg=ptx_target=\"{}\"", job.target),
+        "--check-cfg=cfg(ptx_panic_trap)".into(),
+    ]);
+    flags.extend(included.map(|target| format!("--cfg=ptx_supports=\"{target}\"")));
+    flags.extend(job.panics_trap.then(|| "--cfg=ptx_panic_trap".into()));
+    flags.extend(job.rustc_flags.iter().cloned());
+    flags
+}
+
+fn wrapper(tools: &Tools, rustc: &Rustc) -> Result<PathBuf> {
+    const SOURCE: &str = include_str!("wrapper.rs");
+    let program = format!("rustc-wrapper{}", std::env::consts::EXE_SUFFIX);
+    let name = format!("wrapper-{}", key([SOURCE, rustc.identity()]));
+    let folder = tools.cache()?.folder_or_fill(&name, |folder| {
+        let source = folder.join("wrapper.rs");
+        write_atomically(&source, SOURCE)?;
+        let mut command = tools.command(rustc.program());
+        command.args(["--edition=2024", "-Cstrip=symbols"]).arg(source);
+        stdout(command.arg("-o").arg(folder.join(&program))).map(drop)
+    })?;
+    Ok(folder.join(program))
+}
+
+/// The crates that are for the GPU, and every step, whether done or skipped.
+fn read_messages(job: &Job, output: &Output, run: &Run) -> Result<(Vec<DeviceCrate>, Vec<Unit>)> {
+    let device_folder = job.target_dir.join(TRIPLE);
+    let (mut crates, mut units) = (BTreeMap::new(), Vec::new());
+    let (mut folders, mut script_variables) = (HashMap::new(), HashMap::new());
+    let mut scripts = Vec::new();
+    for message in Message::parse_stream(&output.stdout[..]) {
+        match message? {
+            Message::BuildScriptExecuted(script) => {
+                if script.out_dir.starts_with(&device_folder) {
+                    let variables = HashMap::from_iter(script.env.iter().cloned());
+                    script_variables.insert(script.package_id.clone(), variables);
+                }
+                scripts.push(script);
+            }
+            Message::CompilerArtifact(artifact) => {
+                let (unit, sources) = Unit::compilation(&artifact, run)?;
+                let (id, name) = (artifact.package_id, artifact.target.name);
+                let manifest = PathBuf::from(artifact.manifest_path);
+                folders.insert(id.clone(), manifest.with_file_name(""));
+                if unit.product.starts_with(&device_folder) {
+                    let script_variables = script_variables.remove(&id).unwrap_or_default();
+                    let read = unit.inputs.variables.iter();
+                    for variable in read.filter(|&v| !script_variables.contains_key(v)) {
+                        config::check_readable(variable, &name, job.tools)?;
+                    }
+                    // Cargo reports crates as they finish.
+                    let order = (manifest != job.manifest, name.clone(), id);
+                    let rlib = unit.product.clone();
+                    crates.insert(order, DeviceCrate { name, manifest, rlib, sources, script_variables });
+                }
+                units.push(unit);
+            }
+            _ => {}
+        }
+    }
+    for script in &scripts {
+        if let Some(folder) = folders.get(&script.package_id) {
+            units.push(Unit::script(script, folder, run)?);
+        }
+    }
+    Ok((crates.into_values().collect(), units))
+}
+
+fn finish(job: &Job, output: &Output, mut crates: Vec<DeviceCrate>, units: Vec<Unit>) -> Result<Built> {
+    let diagnostics = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+    if !output.status.success() {
+        return Err(Error::Compile {
+            target: job.target,
+            diagnostics: with_advice(diagnostics, job.rustc),
+        });
+    }
+    let mut inputs = config::inputs(job.tools)?;
+    units.into_iter().for_each(|unit| inputs.extend(unit.inputs));
+    for name in ["Cargo.toml", "Cargo.lock"] {
+        inputs.add_optional(job.workspace.join(name));
+    }
+    // A new `build.rs` is found by its name alone.
+    let local = crates.iter().filter(|c| inputs.files.contains(&c.manifest));
+    for script in Vec::from_iter(local.map(|c| c.folder().join("build.rs"))) {
+        inputs.add_optional(script);
+    }
+    let kept = tempfile::tempdir_in(job.target_dir)?;
+    for (index, DeviceCrate { rlib, .. }) in crates.iter_mut().enumerate() {
+        let link = kept.path().join(format!("{index}.rlib"));
+        fs::hard_link(&rlib, &link).or_else(|_| fs::copy(&rlib, &link).map(drop))?;
+        *rlib = link;
+    }
+    Ok(Built { crates, inputs, warnings: diagnostics, kept })
+}
+
+fn with_advice(mut diagnostics: String, rustc: &Rustc) -> String {
+    if diagnostics.contains("can't find crate for `std`") {
+        diagnostics += "\nThe GPU has no `std`: every device crate needs `#![no_std]`, and no target has to be installed.";
+    } else if let Some(own) = rustc.in_place_of() {
+        diagnostics += &format!(
+            "\nDevice crates are built by Rust {}, the newest that ptx-rs is tested with, and yours is {own}. \
+             If this code needs the newer language or library, rewrite it for the older one, update \
+             ptx-rs, or set PTX_RUSTC=rustc to use your own compiler untested.",
+            rustc.release()
+        );
+    }
+    diagnostics
+}

@@ -1,0 +1,157 @@
+//! One step of Cargo's, what it read, and whether Cargo was right to skip it.
+//!
+//! Cargo skips a step if no input is newer than its output. That misses a file that was replaced by
+//! an older one. It also takes one project's crate for another's, if they share a target folder and
+//! the crates have the same name and place. So each step of a local package has a record of its
+//! inputs' paths and stamps, and a skipped step whose record differs is done again.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cargo_metadata::{Artifact, BuildScript, PackageId};
+use fs_err as fs;
+use ptx_toolchain::{Inputs, Stamp, key, prerequisites, write_atomically};
+
+use crate::error::{Error, Result};
+
+/// A run of rustc or of a build script.
+pub struct Unit {
+    /// The file without which Cargo does the step again.
+    pub product: PathBuf,
+    /// No file of a package from a registry or git is among them: those never change.
+    pub inputs: Inputs,
+    was_skipped: bool,
+}
+
+/// One run of Cargo.
+pub struct Run<'a> {
+    pub target_dir: &'a Path,
+    /// Where rustc runs.
+    pub workspace: &'a Path,
+    /// When it began, by the clock of the file system.
+    pub start: Duration,
+}
+
+fn is_local(package: &PackageId) -> bool {
+    package.repr.starts_with("path+")
+}
+
+impl Unit {
+    /// The unit, and the source files of its crate.
+    pub fn compilation(artifact: &Artifact, run: &Run) -> Result<(Unit, Vec<PathBuf>)> {
+        let (product, dep_info) = files_of(artifact)?;
+        let dep_info = fs::read_to_string(dep_info)?;
+        let sources = prerequisites(&dep_info).into_iter();
+        let sources: Vec<_> = sources.map(|file| run.workspace.join(file)).collect();
+        let mut inputs = Inputs::default();
+        let variables = dep_info.lines().filter_map(|l| l.strip_prefix("# env-dep:"));
+        let names = variables.filter_map(|variable| variable.split('=').next());
+        inputs.variables.extend(names.map(String::from));
+        if is_local(&artifact.package_id) {
+            inputs.files.extend(sources.iter().cloned());
+            inputs.files.insert(artifact.manifest_path.clone().into());
+        }
+        let was_skipped = artifact.fresh;
+        Ok((Unit { product, inputs, was_skipped }, sources))
+    }
+
+    /// The run of the build script of the package in `folder`.
+    pub fn script(script: &BuildScript, folder: &Path, run: &Run) -> Result<Unit> {
+        // Cargo's messages leave out what a script asks to be watched, but it keeps the script's output.
+        let kept = ["run/stdout", "output"].map(|name| script.out_dir.with_file_name(name));
+        let product = PathBuf::from(&kept[usize::from(!kept[0].exists())]);
+        let output = fs::read(&product)?;
+        let output = String::from_utf8_lossy(&output);
+        let values = |key: &'static str| {
+            let lines = output.lines().filter_map(|line| line.strip_prefix("cargo:"));
+            lines.filter_map(move |line| line.trim_start_matches(':').strip_prefix(key))
+        };
+        let mut inputs = Inputs::default();
+        let variables = values("rerun-if-env-changed=");
+        inputs.variables.extend(variables.map(String::from));
+        if is_local(&script.package_id) {
+            values("rerun-if-changed=").for_each(|path| inputs.add_optional(folder.join(path)));
+            // A script that names nothing depends on its whole package.
+            if values("rerun-if-").next().is_none() {
+                inputs.files.extend(children(folder));
+            }
+        }
+        let was_skipped = Stamp::of(&product).is_some_and(|stamp| stamp.changed < run.start);
+        Ok(Unit { product, inputs, was_skipped })
+    }
+
+    /// Records a step that was done. If one was wrongly skipped, this removes its product and says so.
+    pub fn invalidate_if_stale(&self, run: &Run) -> Result<bool> {
+        if self.inputs.files.is_empty() {
+            return Ok(false);
+        }
+        let mut stamps = Vec::new();
+        for path in &self.inputs.files {
+            add_stamps(path, &mut stamps);
+        }
+        // A hard link to the product moves its time of change.
+        let mut record = format!("{:?}\n", Stamp::of(&self.product).map(|s| s.modified));
+        for (path, stamp) in &stamps {
+            record += &format!("{stamp} {}\n", path.display());
+        }
+        let name = key([self.product.as_os_str().as_encoded_bytes()]);
+        let file = run.target_dir.join("inputs").join(name);
+        if self.was_skipped {
+            let is_stale = !fs::read(&file).is_ok_and(|old| old == record.as_bytes());
+            if is_stale {
+                fs::remove_file(&self.product)?;
+            }
+            return Ok(is_stale);
+        }
+        // The step may have read the old content of a file that was saved meanwhile.
+        let mut outside = stamps.iter().filter(|(path, _)| !path.starts_with(run.target_dir));
+        let is_certain = outside.all(|(_, stamp)| stamp.changed <= run.start);
+        write_atomically(file, if is_certain { &record } else { "" })?;
+        Ok(false)
+    }
+}
+
+/// The compiled file, and the file in which rustc lists its inputs.
+fn files_of(artifact: &Artifact) -> Result<(PathBuf, PathBuf)> {
+    let unknown = || Error::Invalid(format!("Cargo names no output of {}", artifact.package_id));
+    // The root's rlib is reported under a name that every target shares, and its rmeta is not.
+    let mut files = artifact.filenames.iter();
+    let rmeta = files.find(|file| file.extension() == Some("rmeta"));
+    let product = match rmeta {
+        Some(rmeta) => rmeta.with_extension("rlib"),
+        None => artifact.filenames.first().ok_or_else(unknown)?.clone(),
+    };
+    if artifact.target.is_custom_build() {
+        // The reported file is a link, which Cargo makes again without compiling.
+        let folder = children(product.parent().ok_or_else(unknown)?.as_ref());
+        let mut dep_infos = folder.into_iter().filter(|f| f.extension() == Some("d".as_ref()));
+        let dep_info = dep_infos.next().ok_or_else(unknown)?;
+        return Ok((dep_info.with_extension(std::env::consts::EXE_EXTENSION), dep_info));
+    }
+    let stem = product.file_stem().ok_or_else(unknown)?;
+    let dep_info = format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem));
+    let dep_info = product.with_file_name(dep_info);
+    Ok((product.into(), dep_info.into()))
+}
+
+/// What is in `folder`, but for hidden files, target folders and the lock file, which builds write.
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_written = |name: &str| name.starts_with('.') || ["target", "Cargo.lock"].contains(&name);
+    let entries = entries.filter(|entry| !is_written(&entry.file_name().to_string_lossy()));
+    let paths = entries.map(|entry| entry.path());
+    let mut paths = Vec::from_iter(paths.filter(|path| !path.join("CACHEDIR.TAG").exists()));
+    paths.sort();
+    paths
+}
+
+fn add_stamps(path: &Path, stamps: &mut Vec<(PathBuf, Stamp)>) {
+    if !path.is_dir() {
+        return stamps.extend(Stamp::of(path).map(|stamp| (path.to_owned(), stamp)));
+    }
+    // A link to a folder may lead in a circle.
+    let children = children(path).into_iter();
+    for child in children.filter(|child| !(child.is_symlink() && child.is_dir())) {
+        add_stamps(&child, stamps);
+    }
+}

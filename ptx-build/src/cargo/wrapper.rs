@@ -1,0 +1,40 @@
+//! A program that Cargo runs in rustc's place. It allows unstable features in device crates alone.
+//!
+//! It is compiled on the user's machine, so it uses `std` alone.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+
+fn main() -> io::Result<ExitCode> {
+    let mut arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let rustc = arguments.remove(0);
+    if !arguments.iter().any(|word| word == "nvptx64-nvidia-cuda") {
+        return Command::new(rustc).args(arguments).status().map(exit_code);
+    }
+    loop {
+        let mut command = Command::new(&rustc);
+        command.args(&arguments).env("RUSTC_BOOTSTRAP", "1");
+        let output = (command.stdin(Stdio::inherit()).stdout(Stdio::inherit())).output()?;
+        // A crate may turn on one of our features itself, and twice is an error.
+        let (errors, count) = (String::from_utf8_lossy(&output.stderr), arguments.len());
+        arguments.retain(|word| {
+            let feature = word.to_str().and_then(|word| {
+                word.strip_prefix("-Zcrate-attr=feature(")?.strip_suffix(')')
+            });
+            feature.is_none_or(|name| !errors.contains(&format!("`{name}` has already been enabled")))
+        });
+        if output.status.success() || arguments.len() == count {
+            io::stderr().write_all(&output.stderr)?;
+            return Ok(exit_code(output.status));
+        }
+    }
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    let Some(code) = status.code() else {
+        eprintln!("error: rustc ended with {status}");
+        return ExitCode::FAILURE;
+    };
+    ExitCode::from(code as u8)
+}
