@@ -40,7 +40,6 @@ pub(crate) struct Job<'a> {
     pub workspace: &'a Path,
     pub features: &'a [String],
     pub default_features: bool,
-    pub panics_trap: bool,
     pub rustc_flags: &'a [String],
     pub rustc: &'a Rustc,
     pub sysroot: &'a Sysroot,
@@ -150,14 +149,14 @@ fn flags(job: &Job) -> Vec<String> {
         format!("--sysroot={}", job.sysroot.root.display()),
         // ptxas rejects full debug information.
         "-Cdebuginfo=line-directives-only".into(),
+        // Only this mangling tells the code generator the types in a panic's message.
+        "-Csymbol-mangling-version=v0".into(),
         "-Ainternal_features".into(),
         "-Aunused_features".into(),
         format!("--check-cfg=cfg(ptx_target,ptx_supports,values({targets}))"),
         format!("--cfg=ptx_target=\"{}\"", job.target),
-        "--check-cfg=cfg(ptx_panic_trap)".into(),
     ]);
     flags.extend(included.map(|target| format!("--cfg=ptx_supports=\"{target}\"")));
-    flags.extend(job.panics_trap.then(|| "--cfg=ptx_panic_trap".into()));
     flags.extend(job.rustc_flags.iter().cloned());
     flags
 }
