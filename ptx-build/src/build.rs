@@ -2,11 +2,12 @@
 
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::thread;
 
-use ptx_codegen::Panic;
+use ptx_codegen::{Output, Panic};
 use ptx_schema::Target;
-use ptx_toolchain::{Cuda, Tools, write_atomically};
+use ptx_toolchain::{Cuda, Inputs, Ptxas, Rustc, Tools, process, write_atomically};
 
 use crate::cargo::{self, Built};
 use crate::codegen;
@@ -14,8 +15,9 @@ use crate::error::{Error, Result};
 use crate::link::Linker;
 use crate::record::{self, Record};
 use crate::resources::{self, ResourceCheck, Resources};
+use crate::shims::{Part, Shims};
 use crate::sysroot::Sysroot;
-use crate::version;
+use crate::version::{self, Need};
 
 /// The crates whose lines are never the user's.
 const LIBRARIES: [&str; 3] = ["ptx_sys", "ptx_device", "ptx_float"];
@@ -43,7 +45,11 @@ pub struct Compiled {
     pub(crate) ptx: String,
     pub(crate) crate_name: String,
     pub(crate) records: Vec<Record>,
-    pub(crate) inputs: Vec<PathBuf>,
+    pub(crate) cubin: Option<Vec<u8>>,
+    pub(crate) inputs: Inputs,
+    /// Those of `inputs`.
+    files: Vec<PathBuf>,
+    pub(crate) workspace: PathBuf,
     pub(crate) warnings: String,
     pub(crate) resources: Vec<Resources>,
 }
@@ -175,77 +181,80 @@ impl Build {
         let (workspace, rustc) = (workspace?, &rustc?);
         let target_dir = match &self.target_dir {
             Some(folder) => std::path::absolute(folder)?,
-            None => workspace.target_directory.join("ptx"),
+            None => workspace.target_directory.join("ptx").into(),
         };
+        note_other_compiler(rustc);
         let sysroot = &Sysroot::get(tools, rustc)?;
         let Built {
             crates,
-            mut sources,
+            mut inputs,
             warnings,
             kept: _kept,
         } = cargo::build(&cargo::Job {
-            build: self,
+            tools,
             manifest: &manifest,
+            workspace: workspace.workspace_root.as_ref(),
+            features: &self.features,
+            default_features: self.default_features,
+            rustc_flags: &self.rustc_flags,
             rustc,
             sysroot,
             target_dir: &target_dir,
             target,
         })?;
-        sources
-            .extend(["Cargo.toml", "Cargo.lock"].map(|file| workspace.workspace_root.join(file)));
-        let root = crates.last().ok_or_else(|| {
+        let root = crates.first().filter(|c| c.manifest == manifest).ok_or_else(|| {
             Error::Invalid(format!("{} has no library for the GPU", manifest.display()))
         })?;
 
-        let rlibs: Vec<_> = crates.iter().rev().map(|c| c.rlib.clone()).collect();
+        let rlibs: Vec<_> = crates.iter().map(|c| c.rlib.clone()).collect();
         let libraries = crates
             .iter()
             .filter(|c| LIBRARIES.contains(&c.name.as_str()));
         let libraries: Vec<_> = libraries.map(|c| c.folder().join("src")).collect();
+        let shims = Shims::of(&crates)?;
         let job = codegen::Job {
             target,
-            version: version::baseline(cuda.as_ref()),
+            version: version::for_llvm(target),
             panic: self.panic,
             sysroot,
             rlibs: &rlibs,
             libraries: &libraries,
+            shims: &shims.crates,
         };
-        let unlinked = codegen::emit_ptx(tools, rustc, &job)?;
-        let (unlinked, records) = record::read(&unlinked)?;
+        let Output { ptx, foreign } = codegen::emit_ptx(tools, rustc, &job)?;
+        let (unlinked, records) = record::read(&ptx)?;
 
         let mut linker = Linker::new(&unlinked)?;
-        linker.require(version::required(&unlinked, cuda.as_ref())?);
-        // Dependents come first, so a crate's shims may call those of its dependencies.
-        for device_crate in crates.iter().rev() {
-            if linker.undefined().is_empty() {
-                break;
-            }
-            let Some(shims) = device_crate.shims()? else {
-                continue;
-            };
-            sources.push(shims.folder().to_owned());
-            while let Some(object) =
-                shims.compile_some(tools, &mut cuda, &linker.undefined(), target)?
-            {
-                linker.add_shims(&object.ptx, &object.symbols)?;
-                sources.extend(object.inputs);
-            }
-        }
+        let marked = version::marked(&unlinked, target, cuda.as_ref())?;
+        let parts = shims.compile(tools, &mut cuda, &linker.undefined(), target)?;
+        shims.link(&parts, &mut linker, &foreign)?;
         linker.workarounds = codegen::workarounds(tools);
+        let ptx = linker.finish(&records, target)?;
+
+        let least = parts.iter().map(Part::need).fold(marked, Need::or_later);
+        let enough = version::upper_bound(target, &foreign.assembly, cuda.as_ref());
+        inputs.extend(shims.inputs(&parts));
+        // What the build itself has written follows from the rest.
+        inputs.files.retain(|file| !file.starts_with(&target_dir));
+        inputs.absent.retain(|file| !file.starts_with(&target_dir));
         let mut compiled = Compiled {
             target,
-            ptx: linker.finish(&records, target)?,
+            ptx: least.clone().or_later(Some(enough)).declare(&ptx),
+            cubin: None,
             crate_name: root.name.clone(),
             records,
-            inputs: sources,
+            files: inputs.files.iter().cloned().collect(),
+            inputs,
+            workspace: workspace.workspace_root.into(),
             warnings,
             resources: Vec::new(),
         };
-        self.check_resources(&mut compiled, cuda)?;
+        self.assemble(&mut compiled, cuda, least)?;
         Ok(compiled)
     }
 
-    fn check_resources(&self, compiled: &mut Compiled, found: Option<Cuda>) -> Result<()> {
+    /// Runs ptxas if it is wanted, for the lowest version from `least` on, the cubin and the resources.
+    fn assemble(&self, compiled: &mut Compiled, found: Option<Cuda>, least: Need) -> Result<()> {
         let cuda = match (self.resource_check, self.report_resources) {
             (ResourceCheck::Off, false) => None,
             (ResourceCheck::Warn, false) => found,
@@ -253,8 +262,10 @@ impl Build {
         };
         let Some(cuda) = cuda else { return Ok(()) };
         let target = compiled.target;
-        compiled.resources = resources::measure(&cuda, &compiled.ptx, target)
-            .map_err(|error| version::explain(error, &cuda))?;
+        let ptxas = Ptxas::new(&cuda, target).verbose();
+        let (ptx, report) = version::lowest(&ptxas, &cuda, &compiled.ptx, least)?;
+        compiled.resources = resources::read(&report, &ptx).map_err(|error| version::explain(error, &cuda))?;
+        (compiled.ptx, compiled.cubin) = (ptx, report.cubin);
         let warnings = compiled.resources.iter().flat_map(Resources::warnings);
         let warnings: Vec<_> = warnings.map(|text| format!("{text} ({target})")).collect();
         match self.resource_check {
@@ -269,6 +280,18 @@ impl Build {
     }
 }
 
+fn note_other_compiler(rustc: &Rustc) {
+    static ONCE: Once = Once::new();
+    let Some(own) = rustc.in_place_of() else { return };
+    ONCE.call_once(|| {
+        process::note(&format!(
+            "device crates are built by Rust {}, since {own} is newer than any that ptx-rs is \
+             tested with (PTX_RUSTC picks another compiler)",
+            rustc.release()
+        ));
+    });
+}
+
 impl Compiled {
     /// The target.
     pub fn target(&self) -> Target {
@@ -278,6 +301,11 @@ impl Compiled {
     /// The module, which any CUDA host can load.
     pub fn ptx(&self) -> &str {
         &self.ptx
+    }
+
+    /// The machine code that ptxas made of [`Compiled::ptx`], if it ran.
+    pub fn cubin(&self) -> Option<&[u8]> {
+        self.cubin.as_deref()
     }
 
     /// rustc's warnings, as it printed them, and those about resources.
@@ -292,7 +320,7 @@ impl Compiled {
 
     /// The files and folders that it was made from.
     pub fn inputs(&self) -> &[PathBuf] {
-        &self.inputs
+        &self.files
     }
 
     /// Writes the PTX, all at once or not at all.

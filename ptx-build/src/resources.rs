@@ -3,10 +3,8 @@
 use std::fmt;
 
 use ptx_abi::symbol;
-use ptx_schema::Target;
 use ptx_text::Function;
-use ptx_toolchain::ptxas::Message;
-use ptx_toolchain::{Cuda, Ptxas};
+use ptx_toolchain::ptxas::{Message, Report};
 
 use crate::error::Result;
 use crate::link::stack::{self, CallGraph, Calls};
@@ -16,7 +14,7 @@ use crate::link::{self, source_line};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ResourceCheck {
-    /// Does not run ptxas.
+    /// Does not run ptxas, so there is no cubin either.
     Off,
     /// Warns of them if ptxas is installed or cached. Downloads nothing.
     #[default]
@@ -97,8 +95,8 @@ impl fmt::Display for Resources {
     }
 }
 
-pub(crate) fn measure(cuda: &Cuda, ptx: &str, target: Target) -> Result<Vec<Resources>> {
-    let report = Ptxas::new(cuda, target).verbose().run(ptx)?;
+/// What each kernel of `ptx` needs, by the `report` of a verbose ptxas.
+pub(crate) fn read(report: &Report, ptx: &str) -> Result<Vec<Resources>> {
     if report.cubin.is_none() {
         return Err(report.failure(|message| locate(ptx, message)).into());
     }

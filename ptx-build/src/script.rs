@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use ptx_toolchain::write_atomically;
+use ptx_toolchain::{key, write_atomically};
 
 use crate::error::{Error, Result};
-use crate::{Build, launchers};
+use crate::build::Build;
+use crate::launchers;
+use crate::watch::watch;
 
 impl Build {
     /// Compiles the crate for each target, writes its PTX and launchers to `OUT_DIR` for
@@ -19,16 +21,25 @@ impl Build {
         self.target_dir.get_or_insert_with(|| target_dir(&out));
         let builds = self.compile_all()?;
 
-        let inputs: BTreeSet<_> = builds.iter().flat_map(|build| build.inputs()).collect();
-        for input in inputs {
-            println!("cargo::rerun-if-changed={}", input.display());
+        let cache = self.tools.cache_dir()?;
+        let mut inputs = self.tools.consulted().clone();
+        builds.iter().for_each(|build| inputs.extend(build.inputs.clone()));
+        // Nothing in the cache changes, and a tool that was fetched just now would look new.
+        inputs.files.retain(|file| !file.starts_with(&cache));
+        // In a shared target folder, Cargo takes two projects of one name for the same.
+        if !out.starts_with(&builds[0].workspace) {
+            inputs.variables.insert("PWD".into());
         }
-        for variable in ["CUDA_HOME", "CUDA_PATH", "PTX_CCCL_DIR"] {
-            println!("cargo::rerun-if-env-changed={variable}");
-        }
+        // A script may build one crate more than once.
+        let name = key([format!("{:?}", (&self.path, &self.targets, &self.features))]);
+        watch(&inputs, &out.join(format!("absent-{name}")))?;
+
         let mut shown = BTreeSet::new();
         for build in &builds {
             build.write(out.join(launchers::ptx_file(build)))?;
+            if let Some(cubin) = build.cubin() {
+                write_atomically(out.join(launchers::ptx_file(build)).with_extension("cubin"), cubin)?;
+            }
             if shown.insert(build.warnings()) {
                 build
                     .warnings()

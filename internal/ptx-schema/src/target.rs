@@ -254,8 +254,8 @@ impl PtxVersion {
     /// That of the oldest toolkit that builds kernels, CUDA 12.9.
     pub const OLDEST: PtxVersion = PtxVersion { major: 8, minor: 8 };
 
-    /// Opens the comment, after an instruction, that tells the linker of a later version than
-    /// [`PtxVersion::OLDEST`]: `/* needs PTX 9.1 */`.
+    /// Opens the comment, after an instruction, that tells the build which version it needs:
+    /// `/* needs PTX 9.1 */`.
     #[doc(hidden)]
     pub const MARK: &str = "/* needs PTX ";
 

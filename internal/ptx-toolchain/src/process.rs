@@ -90,6 +90,14 @@ pub fn announce(message: &str) {
     progress(message);
 }
 
+/// Says something where the user sees a build's warnings.
+pub fn note(message: &str) {
+    match in_build_script() {
+        true => println!("cargo::warning={message}"),
+        false => eprintln!("note: {message}"),
+    }
+}
+
 /// Says what is taking time. Cargo hides a build script's output, so there it goes to the terminal.
 pub fn progress(message: &str) {
     let line = format!("ptx-build: {message}\n");

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use ptx_codegen::{Input, Llvm};
+use ptx_codegen::{Input, Llvm, Output, Panic, ShimCrate};
 use ptx_schema::{PtxVersion, Target};
 use ptx_toolchain::{Rustc, Tools};
 
-use crate::Panic;
 use crate::error::{Error, Result};
 use crate::sysroot::{self, Sysroot};
 
@@ -19,9 +18,10 @@ pub(crate) struct Job<'a> {
     pub rlibs: &'a [PathBuf],
     /// Folders of source whose lines mean nothing to the user.
     pub libraries: &'a [PathBuf],
+    pub shims: &'a [ShimCrate],
 }
 
-pub(crate) fn emit_ptx(tools: &Tools, rustc: &Rustc, job: &Job) -> Result<String> {
+pub(crate) fn emit_ptx(tools: &Tools, rustc: &Rustc, job: &Job) -> Result<Output> {
     let job = ptx_codegen::Job {
         target: job.target.to_string(),
         version: (job.version.major.into(), job.version.minor.into()),
@@ -30,6 +30,7 @@ pub(crate) fn emit_ptx(tools: &Tools, rustc: &Rustc, job: &Job) -> Result<String
         crates: job.rlibs.iter().cloned().map(Input::Rlib).collect(),
         core: Some(job.sysroot.core()),
         libraries: [job.libraries, &[sysroot::SOURCE_PREFIX.into()]].concat(),
+        shims: job.shims.to_vec(),
     };
     ptx_codegen::emit_ptx(llvm(rustc)?, job).map_err(|error| Error::Invalid(error.to_string()))
 }

@@ -22,7 +22,7 @@ pub fn extract(module: &mut Module) -> BTreeMap<String, String> {
         let Some(symbol) = variable.name.strip_prefix(PREFIX) else { return true };
         if let Some(Initialiser::List(bytes)) = &variable.initialiser {
             let letters = bytes.iter().map(|byte| match byte {
-                Initialiser::Constant(Constant::Integer(byte)) => char::from(*byte as u8),
+                Initialiser::Constant(Constant::Int(byte)) => char::from(*byte as u8),
                 _ => '?',
             });
             types.insert(symbol.to_owned(), letters.collect());

@@ -46,9 +46,7 @@ pub fn lower(variant: &Variant, call: &Call) -> Result<TokenStream> {
         selector.map_or_else(|| register.clone(), |suffix| format!("{register}.{suffix}"))
     });
     let version = variant.availability.version;
-    if version > PtxVersion::OLDEST {
-        instruction += &format!(" {}{version} */", PtxVersion::MARK);
-    }
+    instruction += &format!(" {}{version} */", PtxVersion::MARK);
     Ok(lowering.finish(&instruction, &results))
 }
 
