@@ -202,9 +202,12 @@ impl Build {
             target_dir: &target_dir,
             target,
         })?;
-        let root = crates.first().filter(|c| c.manifest == manifest).ok_or_else(|| {
-            Error::Invalid(format!("{} has no library for the GPU", manifest.display()))
-        })?;
+        let root = crates
+            .first()
+            .filter(|c| c.manifest == manifest)
+            .ok_or_else(|| {
+                Error::Invalid(format!("{} has no library for the GPU", manifest.display()))
+            })?;
 
         let rlibs: Vec<_> = crates.iter().map(|c| c.rlib.clone()).collect();
         let libraries = crates
@@ -221,11 +224,15 @@ impl Build {
             libraries: &libraries,
             shims: &shims.crates,
         };
-        let Output { ptx, foreign } = codegen::emit_ptx(tools, rustc, &job)?;
-        let (unlinked, records) = record::read(&ptx)?;
+        let Output {
+            ptx: unlinked,
+            foreign,
+        } = codegen::emit_ptx(tools, rustc, &job)?;
+        let (unlinked, records) = record::read(&unlinked)?;
 
         let mut linker = Linker::new(&unlinked)?;
         let marked = version::marked(&unlinked, target, cuda.as_ref())?;
+        linker.require(marked.version);
         let parts = shims.compile(tools, &mut cuda, &linker.undefined(), target)?;
         shims.link(&parts, &mut linker, &foreign)?;
         linker.workarounds = codegen::workarounds(tools);
@@ -264,7 +271,8 @@ impl Build {
         let target = compiled.target;
         let ptxas = Ptxas::new(&cuda, target).verbose();
         let (ptx, report) = version::lowest(&ptxas, &cuda, &compiled.ptx, least)?;
-        compiled.resources = resources::read(&report, &ptx).map_err(|error| version::explain(error, &cuda))?;
+        compiled.resources =
+            resources::read(&report, &ptx).map_err(|error| version::explain(error, &cuda))?;
         (compiled.ptx, compiled.cubin) = (ptx, report.cubin);
         let warnings = compiled.resources.iter().flat_map(Resources::warnings);
         let warnings: Vec<_> = warnings.map(|text| format!("{text} ({target})")).collect();
@@ -282,7 +290,9 @@ impl Build {
 
 fn note_other_compiler(rustc: &Rustc) {
     static ONCE: Once = Once::new();
-    let Some(own) = rustc.in_place_of() else { return };
+    let Some(own) = rustc.in_place_of() else {
+        return;
+    };
     ONCE.call_once(|| {
         process::note(&format!(
             "device crates are built by Rust {}, since {own} is newer than any that ptx-rs is \

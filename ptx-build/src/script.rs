@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use ptx_toolchain::{key, write_atomically};
 
-use crate::error::{Error, Result};
 use crate::build::Build;
+use crate::error::{Error, Result};
 use crate::launchers;
 use crate::watch::watch;
 
@@ -23,7 +23,9 @@ impl Build {
 
         let cache = self.tools.cache_dir()?;
         let mut inputs = self.tools.consulted().clone();
-        builds.iter().for_each(|build| inputs.extend(build.inputs.clone()));
+        builds
+            .iter()
+            .for_each(|build| inputs.extend(build.inputs.clone()));
         // Nothing in the cache changes, and a tool that was fetched just now would look new.
         inputs.files.retain(|file| !file.starts_with(&cache));
         // In a shared target folder, Cargo takes two projects of one name for the same.
@@ -38,7 +40,10 @@ impl Build {
         for build in &builds {
             build.write(out.join(launchers::ptx_file(build)))?;
             if let Some(cubin) = build.cubin() {
-                write_atomically(out.join(launchers::ptx_file(build)).with_extension("cubin"), cubin)?;
+                write_atomically(
+                    out.join(launchers::ptx_file(build)).with_extension("cubin"),
+                    cubin,
+                )?;
             }
             if shown.insert(build.warnings()) {
                 build

@@ -64,10 +64,18 @@ impl Need {
 
     /// The need of the last of `lines`, which is `statement`.
     fn of_statement(version: PtxVersion, statement: &str, ptx: &str, lines: &[&str]) -> Need {
-        let mut words = statement.split([' ', '\t', ';', ',', '{']).filter(|w| !w.is_empty());
-        let first = words.find(|word| !word.starts_with('@')).unwrap_or_default();
+        let mut words = statement
+            .split([' ', '\t', ';', ',', '{'])
+            .filter(|w| !w.is_empty());
+        let first = words
+            .find(|word| !word.starts_with('@'))
+            .unwrap_or_default();
         // A declaration needs its version for one of its later words.
-        let what = if first.starts_with('.') || first.starts_with("mov") { statement.trim() } else { first };
+        let what = if first.starts_with('.') || first.starts_with("mov") {
+            statement.trim()
+        } else {
+            first
+        };
         let what: String = what.chars().take(80).collect();
         let place = source_line(ptx, lines).filter(|_| !first.starts_with('.'));
         let place = place.map(|place| format!(" at {}", place.trim_end_matches([':', ' '])));
@@ -78,16 +86,22 @@ impl Need {
 
 /// The version that LLVM may use: that of CUDA 12.2, or one with the widest loads on later GPUs.
 pub(crate) fn for_llvm(target: Target) -> PtxVersion {
-    let usual = if target.number() < 100 { version(8, 2) } else { version(8, 8) };
+    let usual = if target.number() < 100 {
+        version(8, 2)
+    } else {
+        version(8, 8)
+    };
     usual.max(Need::of_target(target).version)
 }
 
 /// What the target and the marked instructions of rustc's module need. The toolkit must have it.
 pub(crate) fn marked(ptx: &str, target: Target, cuda: Option<&Cuda>) -> Result<Need> {
-    let marks = ptx.match_indices(PtxVersion::MARK).filter_map(|(at, mark)| {
-        let (version, _) = ptx[at + mark.len()..].split_once(' ')?;
-        Some((PtxVersion::parse(version)?, std::cmp::Reverse(at)))
-    });
+    let marks = ptx
+        .match_indices(PtxVersion::MARK)
+        .filter_map(|(at, mark)| {
+            let (version, _) = ptx[at + mark.len()..].split_once(' ')?;
+            Some((PtxVersion::parse(version)?, std::cmp::Reverse(at)))
+        });
     let latest = marks.max().map(|(version, at)| {
         let earlier: Vec<_> = ptx[..at.0].lines().collect();
         let statement = earlier.last().and_then(|line| line.rsplit(';').nth(1));
@@ -103,11 +117,20 @@ pub(crate) fn marked(ptx: &str, target: Target, cuda: Option<&Cuda>) -> Result<N
 }
 
 /// A version that is enough for rustc's module, which has this `assembly` of the user's.
-pub(crate) fn upper_bound(target: Target, assembly: &BTreeSet<String>, cuda: Option<&Cuda>) -> Need {
+pub(crate) fn upper_bound(
+    target: Target,
+    assembly: &BTreeSet<String>,
+    cuda: Option<&Cuda>,
+) -> Need {
     let is_code = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with("//");
-    let mut unmarked = assembly.iter().filter(|text| !text.contains(PtxVersion::MARK));
+    let mut unmarked = assembly
+        .iter()
+        .filter(|text| !text.contains(PtxVersion::MARK));
     if !unmarked.any(|text| text.lines().any(is_code)) {
-        return Need { version: for_llvm(target), cause: None };
+        return Need {
+            version: for_llvm(target),
+            cause: None,
+        };
     }
     let pinned = CudaVersion::PINNED.ptx();
     Need {
@@ -118,7 +141,12 @@ pub(crate) fn upper_bound(target: Target, assembly: &BTreeSet<String>, cuda: Opt
 
 /// Runs ptxas under rising versions from `need` on, until it takes the module or has no later one.
 /// Gives the module as it was last tried.
-pub(crate) fn lowest(ptxas: &Ptxas, cuda: &Cuda, ptx: &str, mut need: Need) -> Result<(String, Report)> {
+pub(crate) fn lowest(
+    ptxas: &Ptxas,
+    cuda: &Cuda,
+    ptx: &str,
+    mut need: Need,
+) -> Result<(String, Report)> {
     let newest = cuda.version().ptx();
     loop {
         let ptx = need.declare(ptx);
@@ -126,18 +154,30 @@ pub(crate) fn lowest(ptxas: &Ptxas, cuda: &Cuda, ptx: &str, mut need: Need) -> R
         if report.cubin.is_some() || need.version >= newest {
             return Ok((ptx, report));
         }
-        let asked = report.messages.iter().filter_map(|m| Some((m.required_version()?, m.line)));
+        let asked = report
+            .messages
+            .iter()
+            .filter_map(|m| Some((m.required_version()?, m.line)));
         need = match asked.max().filter(|(version, _)| *version > need.version) {
             Some((version, line)) => {
                 let earlier: Vec<_> = ptx.lines().take(line.unwrap_or(0)).collect();
                 match earlier.last() {
                     Some(statement) => Need::of_statement(version, statement, &ptx, &earlier),
-                    None => Need { version, cause: None },
+                    None => Need {
+                        version,
+                        cause: None,
+                    },
                 }
             }
             // It names no version for a few features, such as parameters beyond 4 KiB.
-            None if need.version < version(8, 2) => Need { version: version(8, 2), cause: None },
-            None => Need { version: newest, cause: None },
+            None if need.version < version(8, 2) => Need {
+                version: version(8, 2),
+                cause: None,
+            },
+            None => Need {
+                version: newest,
+                cause: None,
+            },
         };
     }
 }
@@ -167,7 +207,9 @@ mod tests {
         for &target in Target::ALL {
             let ptxas = Ptxas::new(&cuda, target);
             let takes = |version: PtxVersion| {
-                ptxas.assemble(&format!(".version {version}\n.target {target}\n")).is_ok()
+                ptxas
+                    .assemble(&format!(".version {version}\n.target {target}\n"))
+                    .is_ok()
             };
             let first = Need::of_target(target).version;
             let before = match first.minor {

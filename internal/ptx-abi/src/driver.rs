@@ -10,11 +10,26 @@ const CAUSE: &str = " // for ";
 
 /// Each version of PTX from 7.0 on, the first CUDA release that has it, and that release's driver.
 const RELEASES: [((u8, u8), &str, u32); 21] = [
-    ((7, 0), "11.0", 450), ((7, 1), "11.1", 455), ((7, 2), "11.2", 460), ((7, 3), "11.3", 465),
-    ((7, 4), "11.4", 470), ((7, 5), "11.5", 495), ((7, 6), "11.6", 510), ((7, 7), "11.7", 515),
-    ((7, 8), "11.8", 520), ((8, 0), "12.0", 525), ((8, 1), "12.1", 530), ((8, 2), "12.2", 535),
-    ((8, 3), "12.3", 545), ((8, 4), "12.4", 550), ((8, 5), "12.5", 555), ((8, 6), "12.7", 565),
-    ((8, 7), "12.8", 570), ((8, 8), "12.9", 575), ((9, 0), "13.0", 580), ((9, 1), "13.1", 590),
+    ((7, 0), "11.0", 450),
+    ((7, 1), "11.1", 455),
+    ((7, 2), "11.2", 460),
+    ((7, 3), "11.3", 465),
+    ((7, 4), "11.4", 470),
+    ((7, 5), "11.5", 495),
+    ((7, 6), "11.6", 510),
+    ((7, 7), "11.7", 515),
+    ((7, 8), "11.8", 520),
+    ((8, 0), "12.0", 525),
+    ((8, 1), "12.1", 530),
+    ((8, 2), "12.2", 535),
+    ((8, 3), "12.3", 545),
+    ((8, 4), "12.4", 550),
+    ((8, 5), "12.5", 555),
+    ((8, 6), "12.7", 565),
+    ((8, 7), "12.8", 570),
+    ((8, 8), "12.9", 575),
+    ((9, 0), "13.0", 580),
+    ((9, 1), "13.1", 590),
     ((9, 2), "13.2", 595),
 ];
 
@@ -53,7 +68,15 @@ fn version_line(ptx: &str) -> Option<std::ops::Range<usize>> {
 
 /// The module with another version, and with what needs it. No line moves.
 pub fn with_version(ptx: &str, (major, minor): (u8, u8), cause: Option<&str>) -> String {
-    let cause = cause.map(|text| text.chars().map(|c| if c == ' ' || c.is_ascii_graphic() { c } else { '?' }));
+    let cause = cause.map(|text| {
+        text.chars().map(|c| {
+            if c == ' ' || c.is_ascii_graphic() {
+                c
+            } else {
+                '?'
+            }
+        })
+    });
     let comment = cause.map(|text| CAUSE.chars().chain(text).collect::<String>());
     let line = format!(".version {major}.{minor}{}", comment.unwrap_or_default());
     let mut ptx = ptx.to_owned();
@@ -73,14 +96,20 @@ pub fn version_of(ptx: &str) -> Option<((u8, u8), Option<&str>)> {
 pub fn needed_for(version: (u8, u8)) -> String {
     match RELEASES.iter().find(|(first, ..)| *first >= version) {
         Some((_, cuda, driver)) => format!("driver {driver} (CUDA {cuda})"),
-        None => format!("the driver of CUDA {}.{}", u32::from(version.0) + 4, version.1),
+        None => format!(
+            "the driver of CUDA {}.{}",
+            u32::from(version.0) + 4,
+            version.1
+        ),
     }
 }
 
 /// Why `driver` cannot compile `ptx`, if it is too old.
 pub fn too_old(ptx: &str, driver: DriverVersion) -> Option<String> {
     let (version @ (major, minor), cause) = version_of(ptx).filter(|v| v.0 > driver.ptx())?;
-    let cause = cause.map(|cause| format!(" for {cause}")).unwrap_or_default();
+    let cause = cause
+        .map(|cause| format!(" for {cause}"))
+        .unwrap_or_default();
     Some(format!(
         "the driver is too old: the module is PTX {major}.{minor}{cause}, which needs {} or later, \
          and this driver is of {driver}",
@@ -104,7 +133,10 @@ mod tests {
              driver 565 (CUDA 12.7) or later, and this driver is of CUDA 12.6"
         );
         let error = too_old(".version 9.5", DriverVersion(13000)).unwrap();
-        assert!(error.contains("9.5, which needs the driver of CUDA 13.5"), "{error}");
+        assert!(
+            error.contains("9.5, which needs the driver of CUDA 13.5"),
+            "{error}"
+        );
     }
 
     #[test]

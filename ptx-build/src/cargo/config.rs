@@ -25,7 +25,14 @@ const INHERITED: [&str; 11] = [
 ];
 
 /// The variables that Cargo overwrites for a build script, but not for rustc.
-const SET_FOR_SCRIPTS: [&str; 6] = ["DEBUG", "HOST", "NUM_JOBS", "OPT_LEVEL", "PROFILE", "TARGET"];
+const SET_FOR_SCRIPTS: [&str; 6] = [
+    "DEBUG",
+    "HOST",
+    "NUM_JOBS",
+    "OPT_LEVEL",
+    "PROFILE",
+    "TARGET",
+];
 
 /// The settings that change device code. The others that might are overridden by flags.
 const SETTINGS: [&str; 7] = [

@@ -97,7 +97,9 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
         let run = Run {
             target_dir: job.target_dir,
             workspace: job.workspace,
-            start: Stamp::of(lock.path()).map(|stamp| stamp.changed).unwrap_or_default(),
+            start: Stamp::of(lock.path())
+                .map(|stamp| stamp.changed)
+                .unwrap_or_default(),
         };
         let output = output(&mut command)?;
         // A stale dependency may be why the build failed, so those are looked for first.
@@ -118,7 +120,13 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
 
 fn command(job: &Job) -> Result<Command> {
     let mut command = cargo(job.tools, job.rustc, "rustc", job.manifest);
-    command.args(["--lib", "--crate-type=rlib", "--release", "--target", TRIPLE]);
+    command.args([
+        "--lib",
+        "--crate-type=rlib",
+        "--release",
+        "--target",
+        TRIPLE,
+    ]);
     command.arg("--message-format=json-render-diagnostics");
     command.arg("--target-dir").arg(job.target_dir);
     command.args(job.features.iter().map(|name| format!("--features={name}")));
@@ -169,7 +177,9 @@ fn wrapper(tools: &Tools, rustc: &Rustc) -> Result<PathBuf> {
         let source = folder.join("wrapper.rs");
         write_atomically(&source, SOURCE)?;
         let mut command = tools.command(rustc.program());
-        command.args(["--edition=2024", "-Cstrip=symbols"]).arg(source);
+        command
+            .args(["--edition=2024", "-Cstrip=symbols"])
+            .arg(source);
         stdout(command.arg("-o").arg(folder.join(&program))).map(drop)
     })?;
     Ok(folder.join(program))
@@ -204,7 +214,16 @@ fn read_messages(job: &Job, output: &Output, run: &Run) -> Result<(Vec<DeviceCra
                     // Cargo reports crates as they finish.
                     let order = (manifest != job.manifest, name.clone(), id);
                     let rlib = unit.product.clone();
-                    crates.insert(order, DeviceCrate { name, manifest, rlib, sources, script_variables });
+                    crates.insert(
+                        order,
+                        DeviceCrate {
+                            name,
+                            manifest,
+                            rlib,
+                            sources,
+                            script_variables,
+                        },
+                    );
                 }
                 units.push(unit);
             }
@@ -219,8 +238,15 @@ fn read_messages(job: &Job, output: &Output, run: &Run) -> Result<(Vec<DeviceCra
     Ok((crates.into_values().collect(), units))
 }
 
-fn finish(job: &Job, output: &Output, mut crates: Vec<DeviceCrate>, units: Vec<Unit>) -> Result<Built> {
-    let diagnostics = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+fn finish(
+    job: &Job,
+    output: &Output,
+    mut crates: Vec<DeviceCrate>,
+    units: Vec<Unit>,
+) -> Result<Built> {
+    let diagnostics = String::from_utf8_lossy(&output.stderr)
+        .trim_end()
+        .to_owned();
     if !output.status.success() {
         return Err(Error::Compile {
             target: job.target,
@@ -228,7 +254,9 @@ fn finish(job: &Job, output: &Output, mut crates: Vec<DeviceCrate>, units: Vec<U
         });
     }
     let mut inputs = config::inputs(job.tools)?;
-    units.into_iter().for_each(|unit| inputs.extend(unit.inputs));
+    units
+        .into_iter()
+        .for_each(|unit| inputs.extend(unit.inputs));
     for name in ["Cargo.toml", "Cargo.lock"] {
         inputs.add_optional(job.workspace.join(name));
     }
@@ -243,7 +271,12 @@ fn finish(job: &Job, output: &Output, mut crates: Vec<DeviceCrate>, units: Vec<U
         fs::hard_link(&rlib, &link).or_else(|_| fs::copy(&rlib, &link).map(drop))?;
         *rlib = link;
     }
-    Ok(Built { crates, inputs, warnings: diagnostics, kept })
+    Ok(Built {
+        crates,
+        inputs,
+        warnings: diagnostics,
+        kept,
+    })
 }
 
 fn with_advice(mut diagnostics: String, rustc: &Rustc) -> String {

@@ -44,7 +44,9 @@ impl Unit {
         let sources = prerequisites(&dep_info).into_iter();
         let sources: Vec<_> = sources.map(|file| run.workspace.join(file)).collect();
         let mut inputs = Inputs::default();
-        let variables = dep_info.lines().filter_map(|l| l.strip_prefix("# env-dep:"));
+        let variables = dep_info
+            .lines()
+            .filter_map(|l| l.strip_prefix("# env-dep:"));
         let names = variables.filter_map(|variable| variable.split('=').next());
         inputs.variables.extend(names.map(String::from));
         if is_local(&artifact.package_id) {
@@ -52,7 +54,14 @@ impl Unit {
             inputs.files.insert(artifact.manifest_path.clone().into());
         }
         let was_skipped = artifact.fresh;
-        Ok((Unit { product, inputs, was_skipped }, sources))
+        Ok((
+            Unit {
+                product,
+                inputs,
+                was_skipped,
+            },
+            sources,
+        ))
     }
 
     /// The run of the build script of the package in `folder`.
@@ -63,7 +72,9 @@ impl Unit {
         let output = fs::read(&product)?;
         let output = String::from_utf8_lossy(&output);
         let values = |key: &'static str| {
-            let lines = output.lines().filter_map(|line| line.strip_prefix("cargo:"));
+            let lines = output
+                .lines()
+                .filter_map(|line| line.strip_prefix("cargo:"));
             lines.filter_map(move |line| line.trim_start_matches(':').strip_prefix(key))
         };
         let mut inputs = Inputs::default();
@@ -77,7 +88,11 @@ impl Unit {
             }
         }
         let was_skipped = Stamp::of(&product).is_some_and(|stamp| stamp.changed < run.start);
-        Ok(Unit { product, inputs, was_skipped })
+        Ok(Unit {
+            product,
+            inputs,
+            was_skipped,
+        })
     }
 
     /// Records a step that was done. If one was wrongly skipped, this removes its product and says so.
@@ -104,7 +119,9 @@ impl Unit {
             return Ok(is_stale);
         }
         // The step may have read the old content of a file that was saved meanwhile.
-        let mut outside = stamps.iter().filter(|(path, _)| !path.starts_with(run.target_dir));
+        let mut outside = stamps
+            .iter()
+            .filter(|(path, _)| !path.starts_with(run.target_dir));
         let is_certain = outside.all(|(_, stamp)| stamp.changed <= run.start);
         write_atomically(file, if is_certain { &record } else { "" })?;
         Ok(false)
@@ -124,9 +141,14 @@ fn files_of(artifact: &Artifact) -> Result<(PathBuf, PathBuf)> {
     if artifact.target.is_custom_build() {
         // The reported file is a link, which Cargo makes again without compiling.
         let folder = children(product.parent().ok_or_else(unknown)?.as_ref());
-        let mut dep_infos = folder.into_iter().filter(|f| f.extension() == Some("d".as_ref()));
+        let mut dep_infos = folder
+            .into_iter()
+            .filter(|f| f.extension() == Some("d".as_ref()));
         let dep_info = dep_infos.next().ok_or_else(unknown)?;
-        return Ok((dep_info.with_extension(std::env::consts::EXE_EXTENSION), dep_info));
+        return Ok((
+            dep_info.with_extension(std::env::consts::EXE_EXTENSION),
+            dep_info,
+        ));
     }
     let stem = product.file_stem().ok_or_else(unknown)?;
     let dep_info = format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem));

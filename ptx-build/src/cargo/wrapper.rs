@@ -20,9 +20,11 @@ fn main() -> io::Result<ExitCode> {
         let (errors, count) = (String::from_utf8_lossy(&output.stderr), arguments.len());
         arguments.retain(|word| {
             let feature = word.to_str().and_then(|word| {
-                word.strip_prefix("-Zcrate-attr=feature(")?.strip_suffix(')')
+                word.strip_prefix("-Zcrate-attr=feature(")?
+                    .strip_suffix(')')
             });
-            feature.is_none_or(|name| !errors.contains(&format!("`{name}` has already been enabled")))
+            feature
+                .is_none_or(|name| !errors.contains(&format!("`{name}` has already been enabled")))
         });
         if output.status.success() || arguments.len() == count {
             io::stderr().write_all(&output.stderr)?;

@@ -41,7 +41,10 @@ impl Source {
 /// The shim whose block this line opens.
 pub fn opened_shim(line: &str) -> Option<&str> {
     let line = line.trim_start_matches('\u{feff}').trim_start();
-    let name = line.strip_prefix("#ifdef")?.trim_start().strip_prefix("SHIM_")?;
+    let name = line
+        .strip_prefix("#ifdef")?
+        .trim_start()
+        .strip_prefix("SHIM_")?;
     name.split([' ', '\t', '\r', '/']).next()
 }
 
@@ -55,7 +58,11 @@ impl Folder {
             #[serde(default)]
             nvcc_flags: Vec<String>,
         }
-        let DeviceCrate { manifest, script_variables, .. } = device_crate;
+        let DeviceCrate {
+            manifest,
+            script_variables,
+            ..
+        } = device_crate;
         let settings = if let Some(folder) = script_variables.get("PTX_SHIMS") {
             let flags = script_variables.get("PTX_NVCC_FLAGS").into_iter();
             let flags = flags.flat_map(|flags| flags.split_terminator('\x1f'));
@@ -78,10 +85,15 @@ impl Folder {
             let settings = table().cloned().map(Settings::deserialize).transpose();
             settings.map_err(invalid)?.unwrap_or_default()
         };
-        let Some(folder) = settings.shims else { return Ok(None) };
+        let Some(folder) = settings.shims else {
+            return Ok(None);
+        };
         let folder = Folder::open(&device_crate.folder().join(folder), settings.nvcc_flags)?;
         let of_ptx_sys = device_crate.name == "ptx_sys";
-        Ok(Some(Folder { of_ptx_sys, ..folder }))
+        Ok(Some(Folder {
+            of_ptx_sys,
+            ..folder
+        }))
     }
 
     pub fn open(path: &Path, flags: Vec<String>) -> Result<Self> {
@@ -94,7 +106,12 @@ impl Folder {
             }
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(Folder { path, flags, of_ptx_sys: false, files })
+        Ok(Folder {
+            path,
+            flags,
+            of_ptx_sys: false,
+            files,
+        })
     }
 
     /// The file that has the shim `symbol`.

@@ -13,7 +13,12 @@ use crate::error::Result;
 const ASSEMBLY_SHIMS: &str = "cuda_ptx.cu";
 
 /// Fails with the names of those that nvcc refused or left empty.
-pub fn check(outcome: &ptx_toolchain::Result<Translation>, file: &Path, symbols: &[String], cuda: &Cuda) -> Result<()> {
+pub fn check(
+    outcome: &ptx_toolchain::Result<Translation>,
+    file: &Path,
+    symbols: &[String],
+    cuda: &Cuda,
+) -> Result<()> {
     let lacking = match outcome {
         Ok(output) if file.ends_with(ASSEMBLY_SHIMS) => hollow(&output.ptx, symbols),
         Err(ptx_toolchain::Error::Program { output, .. }) => blamed(output, file)?,

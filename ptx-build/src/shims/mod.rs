@@ -91,7 +91,13 @@ impl Shims {
 
     /// Compiles the shims among `undefined`, those that they call, and the files with checks. If that
     /// takes a toolkit and `cuda` is none, it is fetched and left there.
-    pub fn compile(&self, tools: &Tools, cuda: &mut Option<Cuda>, undefined: &BTreeSet<String>, target: Target) -> Result<Vec<Part>> {
+    pub fn compile(
+        &self,
+        tools: &Tools,
+        cuda: &mut Option<Cuda>,
+        undefined: &BTreeSet<String>,
+        target: Target,
+    ) -> Result<Vec<Part>> {
         let mut pending: BTreeMap<(usize, &Path), BTreeSet<String>> = BTreeMap::new();
         for (owner, folder) in self.folders.iter().enumerate() {
             let files = folder.files_with_checks()?.into_iter();
@@ -109,13 +115,30 @@ impl Shims {
                 Some(cuda) => cuda,
                 None => cuda.insert(tools.cuda()?),
             };
-            let (Folder { flags, of_ptx_sys, .. }, symbols) = (&self.folders[owner], Vec::from_iter(symbols));
-            let recipe = Recipe { file, symbols: &symbols, flags, target, of_ptx_sys: *of_ptx_sys };
+            let (
+                Folder {
+                    flags, of_ptx_sys, ..
+                },
+                symbols,
+            ) = (&self.folders[owner], Vec::from_iter(symbols));
+            let recipe = Recipe {
+                file,
+                symbols: &symbols,
+                flags,
+                target,
+                of_ptx_sys: *of_ptx_sys,
+            };
             let object = recipe.object(tools, cuda)?;
             let imports = object.imports.clone();
-            parts.push(Part { owner, symbols, object });
+            parts.push(Part {
+                owner,
+                symbols,
+                object,
+            });
             for symbol in imports {
-                let has = |part: &Part| part.symbols.contains(&symbol) || part.object.exports.contains(&symbol);
+                let has = |part: &Part| {
+                    part.symbols.contains(&symbol) || part.object.exports.contains(&symbol)
+                };
                 if let Some(place) = self.find(&symbol, Some(owner))?
                     && !parts.iter().any(|part| part.owner == place.0 && has(part))
                 {
@@ -157,9 +180,17 @@ impl Shims {
             }
         }
         definers.retain(|_, owners| owners.len() > 1);
-        for Part { owner, symbols, object } in parts.iter().filter(|p| !p.symbols.is_empty()) {
+        for Part {
+            owner,
+            symbols,
+            object,
+        } in parts.iter().filter(|p| !p.symbols.is_empty())
+        {
             let rename = |name: &mut String| {
-                if definers.get(name).is_some_and(|owners| owners.contains(owner)) {
+                if definers
+                    .get(name)
+                    .is_some_and(|owners| owners.contains(owner))
+                {
                     *name = private_name(name, *owner);
                 }
             };
@@ -176,7 +207,11 @@ impl Shims {
                 check_types(symbol, linked, object, rust)?;
             }
         }
-        match linker.undefined().iter().find_map(|name| definers.get_key_value(name)) {
+        match linker
+            .undefined()
+            .iter()
+            .find_map(|name| definers.get_key_value(name))
+        {
             Some((symbol, owners)) => Err(self.ambiguous(symbol, owners.iter().copied())),
             None => Ok(()),
         }
@@ -185,9 +220,13 @@ impl Shims {
     /// What the parts were made from, and the folders in which a new shim may appear.
     pub fn inputs(&self, parts: &[Part]) -> Inputs {
         let mut inputs = Inputs::default();
-        inputs.files.extend(self.folders.iter().map(|folder| folder.path.clone()));
+        inputs
+            .files
+            .extend(self.folders.iter().map(|folder| folder.path.clone()));
         for Part { object, .. } in parts {
-            inputs.files.extend(object.files.iter().map(|file| file.path.clone()));
+            inputs
+                .files
+                .extend(object.files.iter().map(|file| file.path.clone()));
             inputs.absent.extend(object.absent.iter().cloned());
         }
         inputs
@@ -211,7 +250,11 @@ fn owners<'a>(folders: &'a [Folder], symbol: &str) -> Result<Vec<(usize, &'a Pat
 }
 
 fn check_types(symbol: &str, linked: &str, object: &Object, rust: &Foreign) -> Result<()> {
-    let Some(cpp) = object.types.get(symbol).and_then(|letters| types::signature(letters)) else {
+    let Some(cpp) = object
+        .types
+        .get(symbol)
+        .and_then(|letters| types::signature(letters))
+    else {
         return Ok(());
     };
     let mut calls = rust.calls.iter();

@@ -67,14 +67,23 @@ impl Recipe<'_> {
         let nvcc = Nvcc::new(tools, cuda, self.target)?;
         let nvcc = nvcc.flags(["-rdc=true", "-O3"]).flags(self.flags);
         // Thousands of `-D` would not fit in the one shell command that nvcc makes of them.
-        let selection = self.symbols.iter().map(|name| format!("#define SHIM_{name}\n"));
+        let selection = self
+            .symbols
+            .iter()
+            .map(|name| format!("#define SHIM_{name}\n"));
         let selection = String::from_iter(selection);
         let probe = match self.of_ptx_sys {
             true => String::new(),
             false => types::probe(self.symbols),
         };
         let file = self.file.to_string_lossy();
-        let name = key([&*nvcc.identity()?, &file, &selection, &probe, env!("CARGO_PKG_VERSION")]);
+        let name = key([
+            &*nvcc.identity()?,
+            &file,
+            &selection,
+            &probe,
+            env!("CARGO_PKG_VERSION"),
+        ]);
         let path = tools.cache()?.path(&format!("shims/{name}.json"));
         let cached = fs::read(&path).ok();
         let cached = cached.and_then(|json| serde_json::from_slice::<Object>(&json).ok());
@@ -98,10 +107,18 @@ impl Recipe<'_> {
             }
             before = Some(object);
         }
-        Err(Error::Invalid(format!("{file} or one of its headers keeps changing while nvcc runs")))
+        Err(Error::Invalid(format!(
+            "{file} or one of its headers keeps changing while nvcc runs"
+        )))
     }
 
-    fn translate(&self, nvcc: &Nvcc, cuda: &Cuda, selection: &str, probe: &str) -> Result<Translation> {
+    fn translate(
+        &self,
+        nvcc: &Nvcc,
+        cuda: &Cuda,
+        selection: &str,
+        probe: &str,
+    ) -> Result<Translation> {
         let mut translation = nvcc.translate(selection, self.file, probe);
         // The probe cannot name a shim that is missing, overloaded or in a namespace.
         if translation.is_err() && !probe.is_empty() {
@@ -121,7 +138,11 @@ impl Recipe<'_> {
             let (name, linkage) = match item {
                 Item::Function(function) => (&function.name, function.linkage),
                 // Dynamic shared memory is `.extern`, and nothing defines it.
-                Item::Variable(v) if v.space == Space::Shared && v.linkage == Some(Linkage::Extern) => continue,
+                Item::Variable(v)
+                    if v.space == Space::Shared && v.linkage == Some(Linkage::Extern) =>
+                {
+                    continue;
+                }
                 Item::Variable(variable) => (&variable.name, variable.linkage),
                 _ => continue,
             };
@@ -132,12 +153,25 @@ impl Recipe<'_> {
             };
         }
         let ptxas = Ptxas::new(cuda, self.target).check_only();
-        let (ptx, _) = version::lowest(&ptxas, cuda, &module.to_string(), Need::of_target(self.target))?;
+        let (ptx, _) = version::lowest(
+            &ptxas,
+            cuda,
+            &module.to_string(),
+            Need::of_target(self.target),
+        )?;
         let files = translation.stamps.into_iter().map(|(path, stamp)| {
-            let digest = translation.own_files.contains(&path).then(|| digest(&path)).flatten();
+            let digest = translation
+                .own_files
+                .contains(&path)
+                .then(|| digest(&path))
+                .flatten();
             // A digest that was taken after a later save is not of what nvcc read.
             let digest = digest.filter(|_| Stamp::of(&path) == stamp);
-            File { stamp: stamp.map(|stamp| stamp.to_string()), digest, path }
+            File {
+                stamp: stamp.map(|stamp| stamp.to_string()),
+                digest,
+                path,
+            }
         });
         Ok(Object {
             ptx,
@@ -152,7 +186,6 @@ impl Recipe<'_> {
 
 impl Object {
     fn is_fresh(&self) -> bool {
-        self.files.iter().all(File::is_unchanged)
-            && !self.absent.iter().any(|path| path.exists())
+        self.files.iter().all(File::is_unchanged) && !self.absent.iter().any(|path| path.exists())
     }
 }

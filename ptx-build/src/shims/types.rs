@@ -9,7 +9,8 @@ const PREFIX: &str = "ptx_rs_types_";
 
 /// The C++ that defines a variable with the letters of each of `symbols`.
 pub fn probe(symbols: &[String]) -> String {
-    let variable = |name| format!("__device__ decltype(ptx_rs_types::of(&{name})) {PREFIX}{name}{{}};\n");
+    let variable =
+        |name| format!("__device__ decltype(ptx_rs_types::of(&{name})) {PREFIX}{name}{{}};\n");
     let variables: String = symbols.iter().map(variable).collect();
     format!("{}{variables}", include_str!("types.h"))
 }
@@ -18,8 +19,12 @@ pub fn probe(symbols: &[String]) -> String {
 pub fn extract(module: &mut Module) -> BTreeMap<String, String> {
     let mut types = BTreeMap::new();
     module.items.retain(|item| {
-        let Item::Variable(variable) = item else { return true };
-        let Some(symbol) = variable.name.strip_prefix(PREFIX) else { return true };
+        let Item::Variable(variable) = item else {
+            return true;
+        };
+        let Some(symbol) = variable.name.strip_prefix(PREFIX) else {
+            return true;
+        };
         if let Some(Initialiser::List(bytes)) = &variable.initialiser {
             let letters = bytes.iter().map(|byte| match byte {
                 Initialiser::Constant(Constant::Int(byte)) => char::from(*byte as u8),

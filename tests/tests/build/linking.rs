@@ -4,11 +4,11 @@ use std::fs;
 
 use ptx_build::Target;
 use ptx_build::tools::Tools;
-use ptx_tests::{assemble, nvcc, repository, sass, tools};
+use ptx_tests::{assemble, nvcc, repository, sass};
 
 use crate::{assert_has, count, error, kernels, mnemonics, ptx};
 
-fn shim(name: &str, definition: &str) -> String {
+pub fn shim(name: &str, definition: &str) -> String {
     format!("#ifdef SHIM_{name}\nextern \"C\" __device__ {definition}\n#endif // SHIM_{name}\n")
 }
 
@@ -99,46 +99,21 @@ fn a_changed_header_is_noticed_and_nvccs_errors_come_through() {
 }
 
 #[test]
-fn only_shims_that_are_not_cached_need_nvcc() {
+fn a_kernel_with_no_shim_needs_no_nvcc() {
+    let toolkit = tempfile::tempdir().unwrap();
+    crate::stale::wrap_toolkit(
+        toolkit.path(),
+        r#"[ "$1" = --version ] && exec "$nvcc" "$1""#,
+    );
+    let variables = std::env::vars_os().chain([("CUDA_HOME".into(), toolkit.path().into())]);
     let plain = r#"#[kernel] pub unsafe fn k(p: *mut u32) { unsafe { *p = ptx!("%laneid") } }"#;
-    let shimmed = r#"unsafe extern "C" { fn f(); } #[kernel] pub unsafe fn k() { unsafe { f() } }"#;
-    let shimmed = kernels(shimmed).shims(&shim("f", "void f() {}"));
-    shimmed.ptx(Target::SM_90A).unwrap();
-
-    // A toolkit whose nvcc notes each call, and can do nothing but tell its version.
-    let fake = tempfile::tempdir().unwrap();
-    let script = format!(
-        "mkdir -p bin include/cuda; touch bin/ptxas include/cuda_runtime.h include/cuda/ptx
-         printf '#!/bin/sh\\necho \"$1\" >> \"$(dirname $0)/../calls\"; echo \", V{}\"' > bin/nvcc
-         chmod +x bin/nvcc",
-        tools().cuda().unwrap().version()
+    let build = kernels(plain)
+        .build()
+        .tools(Tools::from_variables(variables));
+    assert_has(
+        build.target(Target::SM_90A).compile().unwrap().ptx(),
+        &["%laneid"],
     );
-    let mut shell = std::process::Command::new("sh");
-    assert!(
-        shell
-            .args(["-c", &script])
-            .current_dir(&fake)
-            .status()
-            .unwrap()
-            .success()
-    );
-    let variables = std::env::vars_os().chain([
-        ("CUDA_HOME".into(), fake.path().into()),
-        ("PTX_CCCL_DIR".into(), tools().cuda().unwrap().cccl().into()),
-    ]);
-    let tools = Tools::from_variables(variables);
-    let calls = |build: ptx_build::Build| {
-        build
-            .tools(tools.clone())
-            .target(Target::SM_90A)
-            .compile()
-            .unwrap();
-        fs::read_to_string(fake.path().join("calls")).unwrap_or_default()
-    };
-    for build in [kernels(plain).build(), shimmed.build()] {
-        let calls = calls(build);
-        assert!(calls.lines().all(|call| call == "--version"), "{calls}");
-    }
 }
 
 /// The runtime is compiled apart, from the same crates, and linked in.

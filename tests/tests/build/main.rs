@@ -2,6 +2,7 @@
 //! kernels of the same kinds.
 
 mod convergence;
+mod drivers;
 mod linking;
 mod macros;
 mod names;
@@ -9,7 +10,9 @@ mod optimising;
 mod panics;
 mod ptxas_faults;
 mod settings;
+mod shims;
 mod stack;
+mod stale;
 
 use ptx_build::Target;
 use ptx_text::{Module, Statement};
@@ -58,4 +61,17 @@ fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no `{part}` in:\n{text}");
     }
+}
+
+/// Writes a shell script. A child does so: a file that this process had open might be busy when
+/// another thread runs it.
+fn write_program(path: &std::path::Path, script: &str) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let mut shell = std::process::Command::new("sh");
+    shell.args([
+        "-c",
+        r#"printf '#!/bin/sh\n%s\n' "$0" > "$1"; chmod +x "$1""#,
+        script,
+    ]);
+    assert!(shell.arg(path).status().unwrap().success());
 }
