@@ -45,13 +45,20 @@ pub struct Compiled {
     pub(crate) ptx: String,
     pub(crate) crate_name: String,
     pub(crate) records: Vec<Record>,
-    pub(crate) cubin: Option<Vec<u8>>,
+    pub(crate) cubin: Option<Cubin>,
     pub(crate) inputs: Inputs,
     /// Those of `inputs`.
     files: Vec<PathBuf>,
-    pub(crate) workspace: PathBuf,
     pub(crate) warnings: String,
     pub(crate) resources: Vec<Resources>,
+}
+
+/// Machine code.
+#[derive(Clone, Debug)]
+pub(crate) struct Cubin {
+    /// Which drivers load it depends on the toolkit that made it.
+    pub toolkit_major: u32,
+    pub bytes: Vec<u8>,
 }
 
 impl Build {
@@ -252,7 +259,6 @@ impl Build {
             records,
             files: inputs.files.iter().cloned().collect(),
             inputs,
-            workspace: workspace.workspace_root.into(),
             warnings,
             resources: Vec::new(),
         };
@@ -273,7 +279,12 @@ impl Build {
         let (ptx, report) = version::lowest(&ptxas, &cuda, &compiled.ptx, least)?;
         compiled.resources =
             resources::read(&report, &ptx).map_err(|error| version::explain(error, &cuda))?;
-        (compiled.ptx, compiled.cubin) = (ptx, report.cubin);
+        let toolkit_major = cuda.version().major;
+        compiled.cubin = report.cubin.map(|bytes| Cubin {
+            toolkit_major,
+            bytes,
+        });
+        compiled.ptx = ptx;
         let warnings = compiled.resources.iter().flat_map(Resources::warnings);
         let warnings: Vec<_> = warnings.map(|text| format!("{text} ({target})")).collect();
         match self.resource_check {
@@ -315,7 +326,7 @@ impl Compiled {
 
     /// The machine code that ptxas made of [`Compiled::ptx`], if it ran.
     pub fn cubin(&self) -> Option<&[u8]> {
-        self.cubin.as_deref()
+        self.cubin.as_ref().map(|cubin| &*cubin.bytes)
     }
 
     /// rustc's warnings, as it printed them, and those about resources.

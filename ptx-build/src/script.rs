@@ -26,10 +26,12 @@ impl Build {
         builds
             .iter()
             .for_each(|build| inputs.extend(build.inputs.clone()));
-        // Nothing in the cache changes, and a tool that was fetched just now would look new.
-        inputs.files.retain(|file| !file.starts_with(&cache));
+        // What this script has fetched or written would look new in the next build.
+        inputs
+            .files
+            .retain(|file| !file.starts_with(&cache) && !file.starts_with(&out));
         // In a shared target folder, Cargo takes two projects of one name for the same.
-        if !out.starts_with(&builds[0].workspace) {
+        if !is_within_project(&out)? {
             inputs.variables.insert("PWD".into());
         }
         // A script may build one crate more than once.
@@ -40,10 +42,7 @@ impl Build {
         for build in &builds {
             build.write(out.join(launchers::ptx_file(build)))?;
             if let Some(cubin) = build.cubin() {
-                write_atomically(
-                    out.join(launchers::ptx_file(build)).with_extension("cubin"),
-                    cubin,
-                )?;
+                write_atomically(out.join(launchers::cubin_file(build)), cubin)?;
             }
             if shown.insert(build.warnings()) {
                 build
@@ -58,6 +57,15 @@ impl Build {
         let file = out.join(format!("{}.rs", builds[0].crate_name));
         Ok(write_atomically(file, launchers::source(&builds)?)?)
     }
+}
+
+/// Whether `out` lies in this package's folder, or in that of its workspace.
+fn is_within_project(out: &Path) -> Result<bool> {
+    let here = env::current_dir()?;
+    let mut projects = here
+        .ancestors()
+        .filter(|folder| folder.join("Cargo.toml").exists());
+    Ok(projects.any(|project| out.starts_with(project)))
 }
 
 /// `ptx` in the outer build's target folder, so that every profile shares one device build.

@@ -31,8 +31,12 @@ struct Inner {
 impl Device {
     /// Loads a module from any compiler.
     pub fn load(&self, ptx: &str) -> Result<Module> {
+        self.load_with_cubin(ptx, None)
+    }
+
+    pub(crate) fn load_with_cubin(&self, ptx: &str, cubin: Option<&[u8]>) -> Result<Module> {
         (self.context.lock()).refuse_capture(&self.stream, "the loading of a module")?;
-        let code = Arc::new(self.stream.load(ptx)?);
+        let code = Arc::new(self.stream.load(ptx, cubin)?);
         Ok(Module(Arc::new(Inner {
             device: self.clone(),
             resource: Resource::new(self, Held::Other(Box::new(code.clone()))),

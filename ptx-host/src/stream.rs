@@ -142,9 +142,9 @@ impl Stream {
         }
     }
 
-    pub fn load(&self, ptx: &str) -> Result<Code> {
+    pub fn load(&self, ptx: &str, cubin: Option<&[u8]>) -> Result<Code> {
         Ok(match &self.backend {
-            Backend::Gpu(stream) => Code::Gpu(gpu::module::Module::load(stream, ptx)?),
+            Backend::Gpu(stream) => Code::Gpu(gpu::module::Module::load(stream, ptx, cubin)?),
             #[cfg(feature = "emulator")]
             Backend::Emulator(machine) => {
                 Code::Emulated(emulated::Module::load(&mut lock(&machine.emulator), ptx)?.into())

@@ -38,6 +38,11 @@ const RELEASES: [((u8, u8), &str, u32); 21] = [
 pub struct DriverVersion(pub u32);
 
 impl DriverVersion {
+    /// Whether it loads the cubins of a toolkit of this major release, whatever their PTX's version.
+    pub fn loads_cubins_of(self, toolkit_major: u32) -> bool {
+        self.0 / 1000 >= toolkit_major
+    }
+
     /// The newest version of PTX that it compiles.
     pub fn ptx(self) -> (u8, u8) {
         let (major, minor) = ((self.0 / 1000) as u8, (self.0 % 1000 / 10) as u8);

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 
-use crate::Compiled;
+use crate::build::{Compiled, Cubin};
 use crate::error::{Error, Result};
 use crate::record::{Item, Record};
 use methods::{Group, Scope};
@@ -25,6 +25,11 @@ type ModulePath = Vec<String>;
 /// The name of the file that holds `compiled`, beside the launchers.
 pub(crate) fn ptx_file(compiled: &Compiled) -> String {
     format!("{}.{}.ptx", compiled.crate_name, compiled.target)
+}
+
+/// The name of the file that holds its cubin.
+pub(crate) fn cubin_file(compiled: &Compiled) -> String {
+    format!("{}.{}.cubin", compiled.crate_name, compiled.target)
 }
 
 pub(crate) fn source(builds: &[Compiled]) -> Result<String> {
@@ -191,6 +196,13 @@ fn module_struct(path: &[String], all: &BTreeSet<&[String]>) -> TokenStream {
 fn constructors(builds: &[Compiled], checks: &[Ident], on: &Ident) -> TokenStream {
     let targets = builds.iter().map(|build| build.target.to_string());
     let files = builds.iter().map(ptx_file);
+    let cubins = builds.iter().map(|build| match &build.cubin {
+        Some(Cubin { toolkit_major, .. }) => {
+            let file = cubin_file(build);
+            quote!(::core::option::Option::Some((#toolkit_major, ::core::include_bytes!(#file))))
+        }
+        None => quote!(::core::option::Option::None),
+    });
     quote! {
         #[allow(dead_code, clippy::all, clippy::pedantic)]
         impl self::Kernels {
@@ -216,7 +228,7 @@ fn constructors(builds: &[Compiled], checks: &[Ident], on: &Ident) -> TokenStrea
                 target: ::core::option::Option<::ptx_host::Target>,
             ) -> ::ptx_host::Result<Self> {
                 let types = &[#(Self::#checks),*];
-                ::ptx_host::__trusted!(::ptx_host::__private::Loaded::new(device, Self::PTX, target, types))
+                ::ptx_host::__trusted!(::ptx_host::__private::Loaded::new(device, Self::PTX, &[#(#cubins),*], target, types))
                     .map(Self::__of)
             }
 

@@ -5,9 +5,10 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use cudarc::driver::sys::CUdevice_attribute::*;
-use cudarc::driver::sys::{CUevent, CUresult};
+use cudarc::driver::sys::{self, CUevent, CUresult};
 use cudarc::driver::{CudaContext, CudaEvent, DriverError};
 use libloading::Library;
+use ptx_abi::driver::DriverVersion;
 
 use crate::error::{Error, Result};
 use crate::properties::Properties;
@@ -65,6 +66,14 @@ pub fn count() -> Result<usize> {
         )),
         Err(cause) => Err(Error::BrokenDriver(Error::Driver(cause).to_string())),
     }
+}
+
+pub fn version() -> Result<DriverVersion> {
+    library()?;
+    let mut version = 0;
+    // SAFETY: the driver is loaded, and only writes the number.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
+    Ok(DriverVersion(version as u32))
 }
 
 pub fn open(ordinal: usize) -> Result<Arc<CudaContext>> {

@@ -10,9 +10,11 @@ use cudarc::driver::sys::CUjit_option::*;
 use cudarc::driver::sys::CUlaunchAttributeID::*;
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
+use ptx_abi::driver::too_old;
 use ptx_abi::panic::{MAILBOX, Table};
 use smallvec::SmallVec;
 
+use super::driver;
 use super::mailbox::Mailbox;
 use super::memory::in_context;
 use crate::error::{Error, Result};
@@ -67,28 +69,59 @@ fn kernels(module: &ptx_text::Module) -> Vec<Kernel> {
     kernels
 }
 
+/// Loads machine code into the current context.
+fn load_cubin(cubin: &[u8]) -> Option<sys::CUmodule> {
+    // The driver reads it as an ELF file in place, and `include_bytes!` aligns nothing.
+    let aligned: Vec<u64> = bytemuck::pod_collect_to_vec(cubin);
+    let mut handle = ptr::null_mut();
+    // SAFETY: the image is a whole cubin, and there are no options.
+    let code = unsafe {
+        let image = aligned.as_ptr().cast();
+        sys::cuModuleLoadDataEx(&mut handle, image, 0, ptr::null_mut(), ptr::null_mut())
+    };
+    code.result().ok().map(|()| handle)
+}
+
+/// Has the driver compile `ptx` into the current context.
+fn compile(ptx: &str) -> Result<sys::CUmodule> {
+    let text = c_string(ptx)?;
+    let mut log = vec![0u8; 16 * 1024];
+    let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    let mut values = [
+        log.as_mut_ptr().cast(),
+        ptr::without_provenance_mut(log.len() - 1),
+    ];
+    let mut handle = ptr::null_mut();
+    // SAFETY: there are two options, and the log has the size that they state.
+    let code = unsafe {
+        let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
+        sys::cuModuleLoadDataEx(&mut handle, text.as_ptr().cast(), 2, options, values)
+    };
+    code.result().map_err(|cause| {
+        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default();
+        let log = log.to_string_lossy().into_owned();
+        let too_old = driver::version()
+            .ok()
+            .and_then(|driver| too_old(ptx, driver));
+        Error::Load {
+            cause,
+            log: too_old.unwrap_or(log),
+        }
+    })?;
+    Ok(handle)
+}
+
 impl Module {
-    pub fn load(stream: &CudaStream, ptx: &str) -> Result<Self> {
+    /// Loads `cubin`, which was made from `ptx`, or else `ptx`.
+    pub fn load(stream: &CudaStream, ptx: &str, cubin: Option<&[u8]>) -> Result<Self> {
         let context = stream.context();
-        let (text, tree) = (c_string(ptx)?, ptx.parse::<ptx_text::Module>().ok());
+        let tree = ptx.parse::<ptx_text::Module>().ok();
         context.bind_to_thread()?;
-        let mut log = vec![0u8; 16 * 1024];
-        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [
-            log.as_mut_ptr().cast(),
-            ptr::without_provenance_mut(log.len() - 1),
-        ];
-        let mut handle = ptr::null_mut();
-        // SAFETY: there are two options, and the log has the size that they state.
-        let code = unsafe {
-            let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
-            sys::cuModuleLoadDataEx(&mut handle, text.as_ptr().cast(), 2, options, values)
+        // The driver refuses a cubin that it cannot run, and the PTX may still do.
+        let handle = match cubin.and_then(load_cubin) {
+            Some(handle) => handle,
+            None => compile(ptx)?,
         };
-        code.result().map_err(|cause| {
-            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default();
-            let log = log.to_string_lossy().into_owned();
-            Error::Load { cause, log }
-        })?;
         let mut module = Module {
             context: context.clone(),
             handle,

@@ -77,6 +77,11 @@ impl Nvcc {
         })
     }
 
+    /// The host's compiler, unless nvcc is left to choose one.
+    pub fn host_compiler(&self) -> Option<&Path> {
+        self.host_compiler.as_deref()
+    }
+
     /// Adds flags.
     pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.flags.extend(flags.into_iter().map(Into::into));
