@@ -1,6 +1,7 @@
 //! Each call reaches the right shim, with the right types, compiled from the present headers.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::{env, fs};
 
 use ptx_build::tools::Tools;
@@ -39,10 +40,12 @@ fn with_two_versions(body: &str) -> KernelCrate {
             + &shim("ptx_bound_version", &format!("unsigned ptx_bound_version() {{ return {n}; }}"))
             + &shim("ptx_bound_count", "unsigned ptx_bound_count() { return next(); }")
             + &shim("ptx_math_abs", &format!("int ptx_math_abs(int) {{ return {n}0; }}"));
-        root.file(&format!("{folder}/Cargo.toml"), &manifest)
-            .file(&format!("{folder}/src/lib.rs"), rust)
-            .file(&format!("{folder}/shims/bound.cu"), &cpp)
-            .manifest(&format!("{folder} = {{ package = 'bound', path = '{folder}' }}"))
+        // A workspace cannot have two members of one name.
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("versions").join(folder);
+        for (name, text) in [("Cargo.toml", &*manifest), ("src/lib.rs", rust), ("shims/bound.cu", &cpp)] {
+            write_atomically(path.join(name), text).unwrap();
+        }
+        root.manifest(&format!("{folder} = {{ package = 'bound', path = {path:?} }}"))
     })
 }
 

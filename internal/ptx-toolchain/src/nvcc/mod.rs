@@ -154,12 +154,7 @@ impl Nvcc {
             format!("{before}\n#include \"{}\"\n{after}\n", included.display()),
         )?;
         let start = Stamp::of(&source).map(|stamp| stamp.changed);
-        // nvcc would name what is `static` after the source's path, which differs in each run.
-        let seed = format!(
-            "--frandom-seed={}",
-            key([file.as_os_str().as_encoded_bytes()])
-        );
-        let flags = ["-ptx", &seed, "-MD", "-MT", "out", "-MF"].map(OsStr::new);
+        let flags = ["-ptx", "--frandom-seed=1", "-MD", "-MT", "out", "-MF"].map(OsStr::new);
         let files = [rule.as_ref(), "-o".as_ref(), out.as_ref(), source.as_ref()];
         self.run(&mut scratch, folder, &[&flags[..], &files].concat())?;
 
@@ -184,7 +179,7 @@ impl Nvcc {
         let mut all = all.chain(passed_over.map(|path| Stamp::of(path)));
         Ok(Translation {
             is_settled: all.all(|stamp| stamp.is_some_and(|s| Some(s.changed) < start)),
-            ptx: fs::read_to_string(&out)?,
+            ptx: without_path_hashes(&fs::read_to_string(&out)?),
             inputs,
             own_files,
             stamps,
@@ -247,6 +242,19 @@ impl Nvcc {
         }
         Ok(command)
     }
+}
+
+/// nvcc names what is `static` after a hash of the path of `shims.cu`, which differs in each run.
+fn without_path_hashes(ptx: &str) -> String {
+    const FILE: &str = "_8_shims_cu";
+    let pieces = ptx.split_inclusive(FILE).map(|piece| {
+        let head = piece.strip_suffix(FILE);
+        match head.and_then(|head| head.get(..head.len().checked_sub(8)?)) {
+            Some(head) => format!("{head}00000000{FILE}"),
+            None => piece.to_owned(),
+        }
+    });
+    pieces.collect()
 }
 
 /// The temporary folder of one run.
