@@ -74,7 +74,10 @@ impl Foreign {
         let mut length = 0;
         // SAFETY: the module is live, and LLVM gives the text's length.
         let text = unsafe {
-            counted_text(call!(core::LLVMGetModuleInlineAsm(module.0, &mut length)), length)
+            counted_text(
+                call!(core::LLVMGetModuleInlineAsm(module.0, &mut length)),
+                length,
+            )
         };
         self.assembly.extend(text.lines().map(String::from));
         Ok(())
@@ -155,7 +158,11 @@ fn copy_attributes(from: Instruction, to: Function) {
     unsafe {
         let count = call!(core::LLVMGetCallSiteAttributeCount(from.raw(), index));
         let mut list = vec![std::ptr::null_mut(); count as usize];
-        call!(core::LLVMGetCallSiteAttributes(from.raw(), index, list.as_mut_ptr()));
+        call!(core::LLVMGetCallSiteAttributes(
+            from.raw(),
+            index,
+            list.as_mut_ptr()
+        ));
         for attribute in list {
             call!(core::LLVMAddAttributeAtIndex(to.raw(), index, attribute));
         }
@@ -167,7 +174,10 @@ fn assembly(call: Call) -> Option<String> {
     let mut length = 0;
     // SAFETY: the callee is inline assembly, and LLVM gives the text's length.
     Some(unsafe {
-        let start = call!(core::LLVMGetInlineAsmAsmString(call.callee().raw(), &mut length));
+        let start = call!(core::LLVMGetInlineAsmAsmString(
+            call.callee().raw(),
+            &mut length
+        ));
         counted_text(start, length)
     })
 }
@@ -179,7 +189,10 @@ impl Signature {
             let has = |name: &str| {
                 // SAFETY: `call` is a call, and LLVM gives null for an attribute that it lacks.
                 unsafe {
-                    let id = call!(core::LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
+                    let id = call!(core::LLVMGetEnumAttributeKindForName(
+                        name.as_ptr().cast(),
+                        name.len()
+                    ));
                     !call!(core::LLVMGetCallSiteEnumAttribute(call.raw(), index, id)).is_null()
                 }
             };
@@ -230,8 +243,14 @@ impl fmt::Display for Kind {
             Kind::Void => write!(f, "()"),
             Kind::Bool => write!(f, "bool"),
             Kind::Integer { bits, signed: None } => write!(f, "{bits}-bit integer"),
-            Kind::Integer { bits, signed: Some(true) } => write!(f, "i{bits}"),
-            Kind::Integer { bits, signed: Some(false) } => write!(f, "u{bits}"),
+            Kind::Integer {
+                bits,
+                signed: Some(true),
+            } => write!(f, "i{bits}"),
+            Kind::Integer {
+                bits,
+                signed: Some(false),
+            } => write!(f, "u{bits}"),
             Kind::Float(bits) => write!(f, "f{bits}"),
             Kind::Pointer => write!(f, "pointer"),
             Kind::Aggregate => write!(f, "struct"),

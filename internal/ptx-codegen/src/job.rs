@@ -1,5 +1,6 @@
 //! What the code generator is asked to do.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// The code of one crate.
@@ -43,6 +44,8 @@ pub struct Job {
     pub core: Option<PathBuf>,
     /// Folders of source whose lines mean nothing to the user.
     pub libraries: Vec<PathBuf>,
+    /// The crates that have C++ shims.
+    pub shims: Vec<ShimCrate>,
 }
 
 impl Job {
@@ -51,4 +54,15 @@ impl Job {
         let digits = self.target.trim_matches(|c: char| !c.is_ascii_digit());
         digits.parse().unwrap_or(0)
     }
+}
+
+/// A crate that has C++ shims.
+#[derive(Clone, Debug, Default)]
+pub struct ShimCrate {
+    /// Its name for people.
+    pub title: String,
+    /// Its Rust files.
+    pub sources: Vec<PathBuf>,
+    /// Each shim's name, and the name to link it under, which differs if another crate has it too.
+    pub symbols: BTreeMap<String, String>,
 }

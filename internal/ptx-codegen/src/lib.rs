@@ -6,6 +6,7 @@
 
 mod culprit;
 mod error;
+mod foreign;
 mod job;
 mod lines;
 mod llvm;
@@ -18,7 +19,8 @@ mod shared;
 mod workarounds;
 
 pub use error::{Error, Result};
-pub use job::{Input, Job, Panic};
+pub use foreign::{Foreign, Kind, Signature};
+pub use job::{Input, Job, Panic, ShimCrate};
 pub use llvm::Llvm;
-pub use pipeline::emit_ptx;
+pub use pipeline::{Output, emit_ptx};
 pub use workarounds::work_around_ptxas;

@@ -3,17 +3,29 @@
 use std::sync::mpsc;
 
 use crate::error::{Error, Result};
+use crate::foreign::Foreign;
 use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
 use crate::{culprit, lines, load, prepare, runtime, shared, workarounds};
 
+/// One module.
+#[derive(Debug)]
+pub struct Output {
+    /// Its text.
+    pub ptx: String,
+    /// What it uses of C++ and of inline assembly.
+    pub foreign: Foreign,
+}
+
 /// Merges the job's crates, optimises them, and gives the PTX.
-pub fn emit_ptx(llvm: Llvm, job: Job) -> Result<String> {
+pub fn emit_ptx(llvm: Llvm, job: Job) -> Result<Output> {
     let (job, again) = (job.clone(), job);
     let ptx = llvm.session(move || {
         let machine = machine(&job)?;
-        machine.emit_ptx(final_ir(&job, &machine)?)
+        let mut foreign = Foreign::default();
+        let ptx = machine.emit_ptx(final_ir(&job, &machine, &mut foreign)?)?;
+        Ok(Output { ptx, foreign })
     });
     match ptx {
         Err(Error::Llvm(message)) => Err(match place_of_error(llvm, again) {
@@ -37,7 +49,7 @@ fn place_of_error(llvm: Llvm, job: Job) -> Option<String> {
     let (sender, suspects) = mpsc::channel();
     let trials = llvm.session(move || {
         let machine = machine(&job)?;
-        let module = final_ir(&job, &machine)?;
+        let module = final_ir(&job, &machine, &mut Foreign::default())?;
         // If even nothing fails, no line is to blame.
         machine.emit_ptx(module.empty_like())?;
         culprit::try_parts(module, &machine, &job.libraries, |place| {
@@ -48,16 +60,16 @@ fn place_of_error(llvm: Llvm, job: Job) -> Option<String> {
 }
 
 /// The module as the backend gets it.
-fn final_ir(job: &Job, machine: &Machine) -> Result<Module> {
+fn final_ir(job: &Job, machine: &Machine, foreign: &mut Foreign) -> Result<Module> {
     let panics = &mut Panics::new(job.panic);
-    let module = optimise(job, machine, panics, prepare::is_exported)?;
+    let module = optimise(job, machine, panics, foreign, prepare::is_exported)?;
 
     // Only now is it known what the runtime has to supply. Optimising all of it beforehand would
     // take longer than a small kernel does.
     let wanted = runtime::wanted(module);
     if !wanted.is_empty() {
         let is_wanted = |global: Global| wanted.contains(&global.name());
-        load::add_functions(module, optimise(job, machine, panics, is_wanted)?)?;
+        load::add_functions(module, optimise(job, machine, panics, foreign, is_wanted)?)?;
         runtime::insert_calls(module, &job.libraries)?;
         prepare::internalize(module, prepare::is_exported);
         machine.run_passes(
@@ -80,6 +92,7 @@ fn optimise(
     job: &Job,
     machine: &Machine,
     panics: &mut Panics,
+    foreign: &mut Foreign,
     kept: impl Fn(Global) -> bool,
 ) -> Result<Module> {
     let reachable = |core| -> Result<Module> {
@@ -94,6 +107,7 @@ fn optimise(
     if load::lacks_rust_code(module) {
         module = reachable(job.core.as_deref())?;
     }
+    foreign.survey(module, job)?;
     prepare::cast_addresses(module);
     prepare::mark_returning(module);
     prepare::mark_convergent(module);

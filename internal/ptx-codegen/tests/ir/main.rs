@@ -33,11 +33,12 @@ fn job(crates: &[&str]) -> Job {
         crates: crates.iter().map(input).collect(),
         core: None,
         libraries: Vec::new(),
+        shims: Vec::new(),
     }
 }
 
 fn run(job: Job) -> Result<String> {
-    ptx_codegen::emit_ptx(*LLVM, job)
+    ptx_codegen::emit_ptx(*LLVM, job).map(|output| output.ptx)
 }
 
 fn ptx(ir: &str) -> String {
