@@ -208,7 +208,7 @@ mod tests {
             let ptxas = Ptxas::new(&cuda, target);
             let takes = |version: PtxVersion| {
                 ptxas
-                    .assemble(&format!(".version {version}\n.target {target}\n"))
+                    .assemble(&format!(".version {version}\n.target {target}\n.address_size 64\n.entry k() {{ ret; }}"))
                     .is_ok()
             };
             let first = Need::of_target(target).version;
@@ -216,7 +216,9 @@ mod tests {
                 0 => version(first.major - 1, if first.major == 7 { 5 } else { 8 }),
                 minor => version(first.major, minor - 1),
             };
-            assert!(takes(first) && !takes(before), "{target}");
+            // ptxas takes sm_88 under older versions too, but no driver before 580 knows it.
+            let is_first = !takes(before) || target == Target::SM_88;
+            assert!(takes(first) && is_first, "{target}");
         }
     }
 }
