@@ -65,7 +65,7 @@ fn alone(module: Module, original: Instruction) -> Module {
     let trial = module.empty_like();
     let types: Vec<_> = original.operands().into_iter().map(Value::ty).collect();
     let function = trial.declare("trial", Type::function(original.ty(), &types));
-    let build = Builder::at_entry(function);
+    let build = Builder::at_end(function.add_block());
     let copy = build.copy(original);
     copy.set_location(None);
     for ((index, operand), parameter) in (0..).zip(original.operands()).zip(function.parameters()) {

@@ -4,6 +4,7 @@
 //! no flag mends all that. So rustc stops before LLVM's passes, and this crate finishes the job.
 //! It is internal to ptx-rs: any release may change it.
 
+mod bounds_checks;
 mod culprit;
 mod error;
 mod foreign;

@@ -7,7 +7,7 @@ use crate::foreign::Foreign;
 use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
-use crate::{culprit, lines, load, prepare, runtime, shared, workarounds};
+use crate::{bounds_checks, culprit, lines, load, prepare, runtime, shared, workarounds};
 
 /// One module.
 #[derive(Debug)]
@@ -112,7 +112,10 @@ fn optimise(
     prepare::mark_returning(module);
     prepare::mark_convergent(module);
     panics.mark_inlined(module);
-    module.run_passes("always-inline,function(sroa,instsimplify,simplifycfg),globaldce")?;
+    // Jumps are threaded before `simplifycfg` sees the `Option` of a range's `next`. It would make
+    // that a `select`, after which LLVM cannot count the loop's iterations.
+    let fold = "always-inline,function(sroa,instsimplify,jump-threading,simplifycfg),globaldce";
+    module.run_passes(fold)?;
     panics.resolve(module)?;
     shared::declare(module)?;
     // LLVM threads no jumps for a GPU, and without that a loop over an iterator never unrolls. So it
@@ -121,6 +124,7 @@ fn optimise(
     // A message that was passed to another function may only now have become constant.
     panics.resolve(module)?;
     panics.give_up(module);
+    bounds_checks::hoist(module)?;
     machine.run_passes(module, "default<O3>")?;
     Ok(module)
 }

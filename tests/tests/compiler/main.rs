@@ -5,12 +5,16 @@
 #[macro_use]
 #[path = "kernels/cases.rs"]
 mod cases;
+#[path = "kernels/counted_loops.rs"]
+mod counted_loops;
 #[path = "kernels/data.rs"]
 mod data;
 #[path = "kernels/floats.rs"]
 mod floats;
 #[path = "kernels/integers.rs"]
 mod integers;
+
+mod bounds_checks;
 
 use std::sync::OnceLock;
 
@@ -37,6 +41,10 @@ fn load(device: &Device, target: Target) -> Module {
             )
             .file("src/cases.rs", include_str!("kernels/cases.rs"))
             .file("src/contention.rs", include_str!("kernels/contention.rs"))
+            .file(
+                "src/counted_loops.rs",
+                include_str!("kernels/counted_loops.rs"),
+            )
             .file("src/data.rs", include_str!("kernels/data.rs"))
             .file("src/floats.rs", include_str!("kernels/floats.rs"))
             .file("src/integers.rs", include_str!("kernels/integers.rs"))

@@ -54,20 +54,6 @@ impl Builder {
         }
     }
 
-    /// Starts the body of a function that has none.
-    pub fn at_entry(function: Function) -> Builder {
-        unsafe {
-            let builder = call!(core::LLVMCreateBuilderInContext(context()));
-            let block = call!(core::LLVMAppendBasicBlockInContext(
-                context(),
-                function.raw(),
-                UNNAMED
-            ));
-            call!(core::LLVMPositionBuilderAtEnd(builder, block));
-            Builder(builder)
-        }
-    }
-
     pub fn ret(&self, result: Option<Value>) {
         let result = result.map_or(ptr::null_mut(), Value::raw);
         unsafe { call!(core::LLVMBuildRet(self.0, result)) };
@@ -178,6 +164,11 @@ impl Builder {
     /// Extends an integer with zeros, or cuts it.
     pub fn resize(&self, value: Value, ty: Type) -> Value {
         Value(unsafe { call!(core::LLVMBuildIntCast2(self.0, value.0, ty.0, 0, UNNAMED)) })
+    }
+
+    /// Extends an integer with its sign, unless it is that wide already.
+    pub fn sign_extend(&self, value: Value, ty: Type) -> Value {
+        Value(unsafe { call!(core::LLVMBuildSExtOrBitCast(self.0, value.0, ty.0, UNNAMED)) })
     }
 
     /// A struct of the type `ty`.

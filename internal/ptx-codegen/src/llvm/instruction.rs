@@ -5,11 +5,14 @@
 use std::ptr;
 
 use llvm_sys::prelude::LLVMBasicBlockRef;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMFastMathAllowContract, LLVMOpcode};
+use llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMFastMathAllowContract, LLVMIntPredicate, LLVMOpcode,
+};
 
 use super::debug::Location;
 use super::global::{Attribute, Function};
 use super::library::{call, counted_text, list, non_null};
+use super::types::Type;
 use super::value::{Value, subtype};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,6 +71,27 @@ impl Instruction {
     pub fn intrinsic(self) -> Option<String> {
         let name = self.as_call()?.function()?.name();
         Some(name.strip_prefix("llvm.")?.split('.').next()?.to_owned())
+    }
+
+    /// The relation, if it compares integers or pointers.
+    pub fn comparison(self) -> Option<LLVMIntPredicate> {
+        let compares = self.opcode() == LLVMOpcode::LLVMICmp;
+        compares.then(|| unsafe { call!(core::LLVMGetICmpPredicate(self.raw())) })
+    }
+
+    /// Whether it is an `or` of operands that share no bit.
+    pub fn is_disjoint(self) -> bool {
+        self.opcode() == LLVMOpcode::LLVMOr
+            && unsafe { call!(core::LLVMGetIsDisjoint(self.raw())) } != 0
+    }
+
+    /// Whether it adds a 64-bit number of bytes to a pointer.
+    pub fn is_byte_offset(self) -> bool {
+        self.opcode() == LLVMOpcode::LLVMGetElementPtr
+            && self.operand_count() == 2
+            && self.operand(1).ty() == Type::integer(64)
+            && Type(unsafe { call!(core::LLVMGetGEPSourceElementType(self.raw())) })
+                == Type::integer(8)
     }
 
     pub fn block(self) -> Block {
@@ -158,6 +182,13 @@ impl Call {
             ))
         };
         Some(unsafe { call!(core::LLVMGetEnumAttributeValue(non_null(found)?)) })
+    }
+
+    /// Whether the call or its callee has the attribute.
+    pub fn has(self, attribute: Attribute) -> bool {
+        let (index, kind) = (LLVMAttributeFunctionIndex, attribute.kind());
+        let own = unsafe { call!(core::LLVMGetCallSiteEnumAttribute(self.raw(), index, kind)) };
+        !own.is_null() || self.function().is_some_and(|callee| callee.has(attribute))
     }
 
     pub fn add(self, attribute: Attribute) {

@@ -9,6 +9,7 @@
 mod builder;
 mod constant;
 mod debug;
+mod flow;
 mod global;
 mod instruction;
 pub(crate) mod library;
@@ -22,7 +23,7 @@ pub(crate) use {
     builder::{Builder, Effects, UNNAMED},
     debug::Location,
     global::{Attribute, Function, Global},
-    instruction::{Call, Instruction},
+    instruction::{Block, Call, Instruction},
     library::call,
     llvm_sys::{
         LLVMAtomicOrdering as Ordering, LLVMIntPredicate as Comparison, LLVMLinkage as Linkage,

@@ -136,6 +136,12 @@ impl Value {
         fits.then(|| unsafe { call!(core::LLVMConstIntGetZExtValue(constant)) })
     }
 
+    /// The same, taken as signed.
+    pub fn as_i64(self) -> Option<i64> {
+        let unused = 64 - self.ty().integer_bits()?.min(64);
+        Some((self.as_u64()? as i64) << unused >> unused)
+    }
+
     /// The number, if it is a float constant.
     pub fn as_f64(self) -> Option<f64> {
         let constant = non_null(unsafe { call!(core::LLVMIsAConstantFP(self.0)) })?;

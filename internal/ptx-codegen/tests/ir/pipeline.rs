@@ -94,3 +94,60 @@ fn a_remainder_comes_from_the_runtime() {
     let error = run(job(&[kernel])).unwrap_err().to_string();
     assert!(error.contains("the GPU has no `frem_float`"), "{error}");
 }
+
+/// A sum of `data[k * step]` over a range, in the form that rustc gives to `for`.
+fn checked_sum(extra: &str) -> String {
+    ptx(&format!(
+        r#"
+        declare void @fail(i64) noreturn
+        define ptx_kernel void @k(ptr %data, i64 %length, i64 %step, i64 %count) {{
+        start:
+            br label %next
+        next:
+            %k = phi i64 [0, %start], [%rest, %load]
+            %sum = phi float [0.0, %start], [%more, %load]
+            %goes_on = icmp ult i64 %k, %count
+            br i1 %goes_on, label %some, label %match
+        some:
+            %after = add nuw i64 %k, 1
+            br label %match
+        match:
+            %rest = phi i64 [%after, %some], [%k, %next]
+            %is_some = phi i1 [true, %some], [false, %next]
+            br i1 %is_some, label %check, label %end
+        check:
+            %index = mul i64 %k, %step
+            %fits = icmp ult i64 %index, %length
+            br i1 %fits, label %load, label %panic
+        load:
+            %address = getelementptr float, ptr %data, i64 %index
+            %value = load float, ptr %address
+            %more = fadd float %sum, %value
+            {extra}
+            br label %next
+        panic:
+            call void @fail(i64 %index)
+            unreachable
+        end:
+            store float %sum, ptr %data
+            ret void
+        }}"#
+    ))
+}
+
+#[test]
+fn a_counted_loop_runs_unrolled_without_its_bounds_checks() {
+    let ptx = checked_sum("");
+    let most_loads = ptx
+        .split("bra")
+        .map(|run| run.matches("ld.global").count())
+        .max();
+    assert!(most_loads >= Some(4), "{ptx}");
+    assert!(ptx.contains("call"), "the checked loop is gone:\n{ptx}");
+}
+
+#[test]
+fn a_loop_with_a_barrier_is_not_copied() {
+    let ptx = checked_sum(r#"call void asm sideeffect "bar.sync 0;", "~{memory}"()"#);
+    assert_eq!(ptx.matches("bar.sync").count(), 1, "{ptx}");
+}

@@ -172,3 +172,25 @@ fn ptxas_is_not_left_to_guess_a_sign() {
     );
     assert_eq!(for_ptxas("or.b32 a, x, 8; shr.s32 b, a, 3;"), ["or", "shr"]);
 }
+
+#[test]
+fn ptxas_sees_no_complement_of_a_compared_number() {
+    assert_eq!(
+        for_ptxas("not.b32 a, x; setp.ne.b32 p, x, 20;"),
+        ["sub", "setp"]
+    );
+    assert_eq!(
+        for_ptxas("not.b32 a, x; setp.ne.b32 p, y, 20;"),
+        ["not", "setp"]
+    );
+}
+
+#[test]
+fn ptxas_sees_a_pair_compared_in_one_way_only() {
+    let both = for_ptxas("setp.le.s32 p, x, y; setp.ge.u32 q, y, x;");
+    assert_eq!(both, ["setp", "xor", "xor", "setp"]);
+    assert_eq!(
+        for_ptxas("setp.le.s32 p, x, y; setp.ge.u32 q, z, x;"),
+        ["setp", "setp"]
+    );
+}

@@ -51,6 +51,12 @@ macro_rules! negations {
     }};
 }
 
+/// `value`, by way of a store that keeps its branch from becoming a `select`.
+#[inline(always)]
+fn in_a_branch<T: Copy>(value: T) -> T {
+    core::hint::black_box(value)
+}
+
 cases! {
     guarded_right: |x, by| if by < 64 { x >> by } else { 0 };
     guarded_left: |x, by| if by < 64 { x << by } else { 0 };
@@ -105,6 +111,22 @@ cases! {
         digest![x, x < 0, x.wrapping_neg() > 0, x.wrapping_rem(b as i32 | 7), y, y < 0, y.signum()]
     };
     magnitude_is_negative: |a, b| if (a as i32).wrapping_abs() < 0 { b / 3 } else { (a as i32).wrapping_abs() as u64 };
+    complement_under_equality: |a, b| {
+        let (x, flipped) = (a as u32, !(a as u32));
+        let inner = if x == 31 { in_a_branch(flipped & b as u32) } else { 1 };
+        let wide = if a == 64 { in_a_branch(!a ^ b) } else { 2 };
+        digest![flipped, inner, !a, wide]
+    };
+    signed_then_unsigned: |a, b| {
+        let (x, y) = (a as u32, b as u32);
+        let (mut first, mut second) = (y, y);
+        if x as i32 > y as i32 { first = x << 11 } else if y >= x { second = x << 3 } else { first |= 345 }
+        digest![first, second]
+    };
+    high_product_in_a_loop: |a, b| {
+        let high = ((u64::from(a as u32) * u64::from(b as u32)) >> 32) as u32;
+        (0..b as u32 % 9).fold(1u32, |sum, i| sum.wrapping_add(high).wrapping_add(i >> 2 & a as u32)).into()
+    };
     chain_of_maxima: |a, b| (1..5).map(|k| (b as i32).wrapping_sub((a as i32).wrapping_mul(k))).fold(0, i32::max) as u64;
     mixed_extremes: |a, _| (((a as u32) << 26 | 24).max(5) as i32).min(0) as u64;
 

@@ -4,6 +4,7 @@
 mod cases;
 mod atomic_cells;
 mod contention;
+mod counted_loops;
 mod data;
 mod floats;
 mod integers;

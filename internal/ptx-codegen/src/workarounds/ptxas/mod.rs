@@ -2,8 +2,11 @@
 //!
 //! They are worked around in the linked module, and always: the driver has a ptxas of its own.
 
+mod complement;
 mod known_signs;
+mod mixed_comparisons;
 mod narrow;
+mod registers;
 mod remote_atomics;
 
 use ptx_text::{Instruction, Module, Statement};
@@ -12,10 +15,15 @@ use ptx_text::{Instruction, Module, Statement};
 pub fn work_around_ptxas(module: &mut Module) {
     let remote_atomics = remote_atomics::Reach::of(module);
     for function in module.functions_mut() {
-        let signs = known_signs::Registers::of(function);
+        let code: Vec<_> = function.instructions().collect();
+        let signs = known_signs::KnownSigns::of(&code);
+        let complements = complement::Complements::of(&code);
+        let comparisons = mixed_comparisons::SignedPairs::of(&code);
         let replacement = |instruction: &Instruction| {
             narrow::widened(instruction)
                 .or_else(|| signs.disguised(instruction))
+                .or_else(|| complements.subtracted(instruction))
+                .or_else(|| comparisons.made_signed(instruction))
                 .or_else(|| remote_atomics.looped(instruction))
         };
         if let Some(body) = &mut function.body {

@@ -1,0 +1,222 @@
+//! Builds the test, before a loop, that its indices stay in bounds.
+//!
+//! In iteration `t`, from 0 to `last`, an affine value is `start + step * t`, wrapped to its width.
+//! The test requires `last` and the magnitude of each step to be below 2³¹, and each length below
+//! 2⁶³. Then the unwrapped value in the last iteration is exact in 64 bits, and if it and the start
+//! are in bounds, nothing between them wraps or is out of bounds.
+
+use super::loops::Loop;
+use crate::llvm::Comparison::*;
+use crate::llvm::Opcode::*;
+use crate::llvm::{Builder, Comparison, Instruction, Opcode, Type, Value};
+
+/// How far back an index is followed.
+const DEPTH: u32 = 8;
+
+#[derive(Clone, Copy)]
+struct Affine {
+    start: Value,
+    step: Value,
+}
+
+pub struct Prover<'a> {
+    body: &'a Loop,
+    /// It inserts before the loop. LLVM later removes what turns out to be unused.
+    build: Builder,
+    /// The number of the last iteration, in 64 bits.
+    last: Value,
+    requirements: Vec<Value>,
+}
+
+fn wide(number: i64) -> Value {
+    Value::integer(Type::integer(64), number)
+}
+
+impl<'a> Prover<'a> {
+    /// `None` unless the loop counts its iterations.
+    pub fn new(body: &'a Loop, build: Builder) -> Option<Self> {
+        let mut prover = Prover {
+            body,
+            build,
+            last: wide(0),
+            requirements: Vec::new(),
+        };
+        prover.last = prover.last_iteration()?;
+        prover.require(LLVMIntULT, prover.last, wide(1 << 31));
+        Some(prover)
+    }
+
+    /// Adds to the test that `index` is always less than `length`, if it can.
+    pub fn require_below(&mut self, index: Value, length: Value) -> bool {
+        let before = self.requirements.len();
+        let Some(index) = self.affine(index, DEPTH, true) else {
+            self.requirements.truncate(before);
+            return false;
+        };
+        self.require_within(index, self.build.resize(length, Type::integer(64)));
+        true
+    }
+
+    /// Whether all that was required holds.
+    pub fn finish(self) -> Value {
+        let all = self
+            .requirements
+            .into_iter()
+            .reduce(|a, b| self.build.binary(LLVMAnd, a, b));
+        // The loop may end before it uses a value that is poison, and this test must not care.
+        *self.build.freeze(all.expect("`new` requires something"))
+    }
+
+    fn require(&mut self, relation: Comparison, left: Value, right: Value) {
+        self.requirements
+            .push(self.build.compare(relation, left, right));
+    }
+
+    fn require_within(&mut self, Affine { start, step }: Affine, limit: Value) {
+        let (build, i32, i64) = (&self.build, Type::integer(32), Type::integer(64));
+        let (start, step) = (build.resize(start, i64), build.sign_extend(step, i64));
+        // Stating the widths lets the product be one `mul.wide`.
+        let [short_step, last] =
+            [step, self.last].map(|x| build.sign_extend(build.resize(x, i32), i64));
+        let end = build.binary(LLVMAdd, start, build.binary(LLVMMul, short_step, last));
+        self.require(LLVMIntEQ, short_step, step);
+        self.require(LLVMIntSGE, limit, wide(0));
+        self.require(LLVMIntULT, start, limit);
+        self.require(LLVMIntULT, end, limit);
+    }
+
+    fn last_iteration(&mut self) -> Option<Value> {
+        let (relation, [counter, end], _) = self.body.test_to_stay(self.body.latch)?;
+        if !self.body.is_invariant(end) {
+            return None;
+        }
+        // An extension's own requirement needs the count, which is not known yet.
+        let Affine { start, step } = self.affine(counter, DEPTH, false)?;
+        let (ty, end) = (start.ty(), self.as_integer(end));
+        let distance = |from, to| self.build.binary(LLVMSub, to, from);
+        let last = match (relation, step.as_i64()?) {
+            (LLVMIntNE, size @ (..=-1 | 1..)) => {
+                let distance = if size > 0 {
+                    distance(start, end)
+                } else {
+                    distance(end, start)
+                };
+                let size = Value::integer(ty, size.checked_abs()?);
+                let rest = self.build.binary(LLVMURem, distance, size);
+                self.require(LLVMIntEQ, rest, Value::integer(ty, 0));
+                self.build.binary(LLVMUDiv, distance, size)
+            }
+            (LLVMIntULT | LLVMIntSLT, 1) => {
+                let distance = distance(start, end);
+                let at_most = if relation == LLVMIntULT {
+                    LLVMIntULE
+                } else {
+                    LLVMIntSLE
+                };
+                self.require(at_most, start, end);
+                distance
+            }
+            _ => return None,
+        };
+        Some(self.build.resize(last, Type::integer(64)))
+    }
+
+    fn as_integer(&self, value: Value) -> Value {
+        match value.ty().is_pointer() {
+            true => self.build.cast(LLVMPtrToInt, value, Type::integer(64)),
+            false => value,
+        }
+    }
+
+    /// Indices are integers. A counter may also be a pointer, but has no extensions.
+    fn affine(&mut self, value: Value, depth: u32, is_index: bool) -> Option<Affine> {
+        let ty = value.ty();
+        let is_integer = ty.lanes().is_none() && matches!(ty.integer_bits(), Some(8..=64));
+        if !(is_integer || ty.is_pointer() && !is_index) {
+            return None;
+        }
+        if self.body.is_invariant(value) {
+            let start = self.as_integer(value);
+            return Some(Affine {
+                start,
+                step: Value::integer(start.ty(), 0),
+            });
+        }
+        let (instruction, depth) = (value.as_instruction()?, depth.checked_sub(1)?);
+        let mut operand = |index| self.affine(instruction.operand(index), depth, is_index);
+        match instruction.opcode() {
+            LLVMPHI => self.induction_variable(instruction),
+            _ if is_sum(instruction) => {
+                let pair = [operand(0)?, operand(1)?];
+                Some(self.combine(LLVMAdd, pair))
+            }
+            LLVMSub => {
+                let pair = [operand(0)?, operand(1)?];
+                Some(self.combine(LLVMSub, pair))
+            }
+            LLVMXor if instruction.operand(1).as_i64() == Some(-1) => {
+                let pair = [operand(1)?, operand(0)?];
+                Some(self.combine(LLVMSub, pair))
+            }
+            opcode @ (LLVMMul | LLVMShl) => {
+                let pair = [operand(0)?, operand(1)?];
+                let (x, factor) = match pair.map(|x| x.step.as_u64() == Some(0)) {
+                    [_, true] => (pair[0], pair[1].start),
+                    [true, _] if opcode == LLVMMul => (pair[1], pair[0].start),
+                    _ => return None,
+                };
+                let [start, step] =
+                    [x.start, x.step].map(|part| self.build.binary(opcode, part, factor));
+                Some(Affine { start, step })
+            }
+            LLVMTrunc => {
+                let x = operand(0)?;
+                let [start, step] = [x.start, x.step].map(|part| self.build.resize(part, ty));
+                Some(Affine { start, step })
+            }
+            opcode @ (LLVMZExt | LLVMSExt) if is_index => {
+                let x = operand(0)?;
+                let bits = x.start.ty().integer_bits().filter(|&bits| bits <= 32)?;
+                self.require_within(x, wide(1 << (bits - u32::from(opcode == LLVMSExt))));
+                let (start, step) = (
+                    self.build.resize(x.start, ty),
+                    self.build.sign_extend(x.step, ty),
+                );
+                Some(Affine { start, step })
+            }
+            _ => None,
+        }
+    }
+
+    fn combine(&self, opcode: Opcode, [a, b]: [Affine; 2]) -> Affine {
+        Affine {
+            start: self.build.binary(opcode, a.start, b.start),
+            step: self.build.binary(opcode, a.step, b.step),
+        }
+    }
+
+    /// A phi of the header, to which each iteration adds the same amount.
+    fn induction_variable(&self, phi: Instruction) -> Option<Affine> {
+        let phi = phi.as_phi().filter(|phi| phi.block() == self.body.header)?;
+        let next = phi
+            .value_from(self.body.latch)?
+            .as_instruction()
+            .filter(|&next| is_sum(next))?;
+        let step = match next.operands()[..] {
+            [a, step] | [step, a] if a == phi.value() && self.body.is_invariant(step) => step,
+            _ => return None,
+        };
+        let start = self.as_integer(phi.value_from(self.body.preheader()?)?);
+        (step.ty() == start.ty()).then_some(Affine { start, step })
+    }
+}
+
+/// Whether it adds its two operands. The second is a number of bytes if the first is a pointer.
+fn is_sum(instruction: Instruction) -> bool {
+    match instruction.opcode() {
+        LLVMAdd => true,
+        LLVMOr => instruction.is_disjoint(),
+        LLVMGetElementPtr => instruction.is_byte_offset(),
+        _ => false,
+    }
+}

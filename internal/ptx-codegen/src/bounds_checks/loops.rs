@@ -1,0 +1,176 @@
+//! Finds and copies loops, which LLVM's C interface cannot.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::llvm::{Attribute, Block, Builder, Comparison, Function, Instruction, Value};
+
+/// A loop with one way back to its header, and no loop inside it.
+pub struct Loop {
+    pub header: Block,
+    /// The block that branches back.
+    pub latch: Block,
+    pub blocks: Vec<Block>,
+    members: HashSet<Block>,
+}
+
+impl Loop {
+    pub fn innermost(function: Function) -> Vec<Loop> {
+        let Some(&entry) = function.blocks().first() else {
+            return Vec::new();
+        };
+        let edges = back_edges(entry);
+        let loops = edges.iter().filter_map(|&(latch, header)| {
+            let mut body = Loop {
+                header,
+                latch,
+                blocks: vec![header],
+                members: HashSet::from([header]),
+            };
+            let others = || edges.iter().filter(|&&edge| edge != (latch, header));
+            let mut pending = vec![latch];
+            while let Some(block) = pending.pop() {
+                // Reaching the entry would mean a second way in.
+                if block == entry || others().any(|&(_, other)| other == block) {
+                    return None;
+                }
+                if body.members.insert(block) {
+                    body.blocks.push(block);
+                    pending.extend(block.predecessors());
+                }
+            }
+            others().all(|&(_, other)| other != header).then_some(body)
+        });
+        loops.collect()
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction> {
+        self.blocks.iter().flat_map(|block| block.instructions())
+    }
+
+    pub fn is_invariant(&self, value: Value) -> bool {
+        (value.as_instruction())
+            .is_none_or(|instruction| !self.members.contains(&instruction.block()))
+    }
+
+    /// The only block before the loop, if it leads nowhere else.
+    pub fn preheader(&self) -> Option<Block> {
+        let mut before = self.header.predecessors();
+        before.retain(|&block| block != self.latch);
+        matches!(before[..], [block] if block.successors().len() == 1).then(|| before[0])
+    }
+
+    /// Threads must meet at one and the same barrier or collective.
+    pub fn can_be_copied(&self) -> bool {
+        let mut calls = self
+            .instructions()
+            .filter_map(|instruction| instruction.as_call());
+        !calls.any(|call| call.has(Attribute::Convergent))
+    }
+
+    /// If `block` may leave the loop on a comparison of integers or pointers: how the operands are
+    /// related when it stays, the operands, and the value that the condition then has.
+    pub fn test_to_stay(&self, block: Block) -> Option<(Comparison, [Value; 2], bool)> {
+        let test = block.condition()?.as_instruction()?;
+        let relation = test.comparison()?;
+        let stays = block
+            .successors()
+            .into_iter()
+            .map(|next| self.members.contains(&next));
+        let (relation, stays_on) = match stays.collect::<Vec<_>>()[..] {
+            [true, false] => (relation, true),
+            [false, true] => (opposite(relation), false),
+            _ => return None,
+        };
+        Some((relation, [test.operand(0), test.operand(1)], stays_on))
+    }
+
+    /// Adds a copy that leaves to the same blocks, and gives the copy of each block. Its header
+    /// expects a branch from the preheader. The loop must be in LCSSA form.
+    pub fn copy(&self) -> HashMap<Block, Block> {
+        let function = self.header.parent();
+        let blocks: HashMap<_, _> = self
+            .blocks
+            .iter()
+            .map(|&b| (b, function.add_block()))
+            .collect();
+        let mut values: HashMap<_, _> = blocks
+            .iter()
+            .map(|(old, new)| (old.value(), new.value()))
+            .collect();
+        let mut pairs = Vec::new();
+        for block in &self.blocks {
+            let build = Builder::at_end(blocks[block]);
+            for old in block.instructions() {
+                let new = match old.as_phi() {
+                    Some(phi) => *build.phi(phi.ty()),
+                    None => build.copy(old),
+                };
+                new.set_location(old.location());
+                values.insert(*old, *new);
+                pairs.push((old, new));
+            }
+        }
+        let copied = |value| values.get(&value).copied().unwrap_or(value);
+        for (old, new) in pairs {
+            if let (Some(old), Some(new)) = (old.as_phi(), new.as_phi()) {
+                for (value, from) in old.incoming() {
+                    new.add_incoming(copied(value), blocks.get(&from).copied().unwrap_or(from));
+                }
+            } else {
+                for (index, operand) in (0..).zip(old.operands()) {
+                    new.set_operand(index, copied(operand));
+                }
+            }
+        }
+        for block in &self.blocks {
+            let exits = block
+                .successors()
+                .into_iter()
+                .filter(|next| !self.members.contains(next));
+            for phi in exits.flat_map(Block::phis) {
+                let value = phi
+                    .value_from(*block)
+                    .expect("a phi has a value for each edge");
+                phi.add_incoming(copied(value), blocks[block]);
+            }
+        }
+        blocks
+    }
+}
+
+/// Each edge that a depth-first search finds to lead back to a block that it is still within.
+fn back_edges(entry: Block) -> Vec<(Block, Block)> {
+    let (mut seen, mut open) = (HashSet::from([entry]), HashSet::from([entry]));
+    let (mut path, mut edges) = (vec![(entry, entry.successors())], Vec::new());
+    while let Some((block, rest)) = path.last_mut() {
+        match rest.pop() {
+            Some(next) if open.contains(&next) => edges.push((*block, next)),
+            Some(next) if seen.insert(next) => {
+                open.insert(next);
+                path.push((next, next.successors()));
+            }
+            Some(_) => {}
+            None => {
+                open.remove(block);
+                path.pop();
+            }
+        }
+    }
+    edges
+}
+
+fn opposite(relation: Comparison) -> Comparison {
+    use Comparison::*;
+    match relation {
+        LLVMIntEQ => LLVMIntNE,
+        LLVMIntNE => LLVMIntEQ,
+        LLVMIntUGT => LLVMIntULE,
+        LLVMIntUGE => LLVMIntULT,
+        LLVMIntULT => LLVMIntUGE,
+        LLVMIntULE => LLVMIntUGT,
+        LLVMIntSGT => LLVMIntSLE,
+        LLVMIntSGE => LLVMIntSLT,
+        LLVMIntSLT => LLVMIntSGE,
+        LLVMIntSLE => LLVMIntSGT,
+    }
+}
