@@ -5,6 +5,8 @@
 #[macro_use]
 #[path = "kernels/cases.rs"]
 mod cases;
+#[path = "kernels/atomic_cells.rs"]
+mod atomic_cells;
 #[path = "kernels/counted_loops.rs"]
 mod counted_loops;
 #[path = "kernels/data.rs"]
@@ -14,6 +16,7 @@ mod floats;
 #[path = "kernels/integers.rs"]
 mod integers;
 
+mod atomics;
 mod bounds_checks;
 
 use std::sync::OnceLock;
