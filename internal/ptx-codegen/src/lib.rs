@@ -5,10 +5,12 @@
 //! It is internal to ptx-rs: any release may change it.
 
 mod bounds_checks;
+mod counters;
 mod culprit;
 mod error;
 mod foreign;
 mod job;
+mod libm;
 mod lines;
 mod llvm;
 mod load;

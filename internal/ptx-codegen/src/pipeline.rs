@@ -7,7 +7,9 @@ use crate::foreign::Foreign;
 use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
-use crate::{bounds_checks, culprit, lines, load, prepare, runtime, shared, workarounds};
+use crate::{
+    bounds_checks, counters, culprit, libm, lines, load, prepare, runtime, shared, workarounds,
+};
 
 /// One module.
 #[derive(Debug)]
@@ -99,6 +101,7 @@ fn optimise(
         let module = load::merge(job, core)?;
         prepare::place_constants(module);
         panics.redirect(module);
+        libm::replace(module);
         prepare::internalize(module, &kept);
         machine.run_passes(module, "globaldce").map(|()| module)
     };
@@ -112,10 +115,7 @@ fn optimise(
     prepare::mark_returning(module);
     prepare::mark_convergent(module);
     panics.mark_inlined(module);
-    // Jumps are threaded before `simplifycfg` sees the `Option` of a range's `next`. It would make
-    // that a `select`, after which LLVM cannot count the loop's iterations.
-    let fold = "always-inline,function(sroa,instsimplify,jump-threading,simplifycfg),globaldce";
-    module.run_passes(fold)?;
+    module.run_passes("always-inline,function(sroa,instsimplify,simplifycfg),globaldce")?;
     panics.resolve(module)?;
     shared::declare(module)?;
     // LLVM threads no jumps for a GPU, and without that a loop over an iterator never unrolls. So it
@@ -124,8 +124,10 @@ fn optimise(
     // A message that was passed to another function may only now have become constant.
     panics.resolve(module)?;
     panics.give_up(module);
+    counters::simplify(module);
     bounds_checks::hoist(module)?;
     machine.run_passes(module, "default<O3>")?;
+    bounds_checks::merge(module);
     Ok(module)
 }
 

@@ -59,12 +59,7 @@ impl<'a> Prover<'a> {
 
     /// Whether all that was required holds.
     pub fn finish(self) -> Value {
-        let all = self
-            .requirements
-            .into_iter()
-            .reduce(|a, b| self.build.binary(LLVMAnd, a, b));
-        // The loop may end before it uses a value that is poison, and this test must not care.
-        *self.build.freeze(all.expect("`new` requires something"))
+        self.build.all(self.requirements)
     }
 
     fn require(&mut self, relation: Comparison, left: Value, right: Value) {
@@ -145,7 +140,21 @@ impl<'a> Prover<'a> {
         let (instruction, depth) = (value.as_instruction()?, depth.checked_sub(1)?);
         let mut operand = |index| self.affine(instruction.operand(index), depth, is_index);
         match instruction.opcode() {
-            LLVMPHI => self.induction_variable(instruction),
+            LLVMPHI => {
+                let phi = instruction
+                    .as_phi()
+                    .filter(|phi| phi.block() == self.body.header)?;
+                let start = self.as_integer(phi.value_from(self.body.preheader()?)?);
+                let next = phi.value_from(self.body.latch)?;
+                let step = self.increment(phi.value(), next).or_else(|| {
+                    // It follows another counter, one iteration behind.
+                    let ahead = self.affine(next, depth, is_index)?;
+                    let second = self.build.binary(LLVMAdd, start, ahead.step);
+                    self.require(LLVMIntEQ, second, ahead.start);
+                    Some(ahead.step)
+                })?;
+                (step.ty() == start.ty()).then_some(Affine { start, step })
+            }
             _ if is_sum(instruction) => {
                 let pair = [operand(0)?, operand(1)?];
                 Some(self.combine(LLVMAdd, pair))
@@ -195,19 +204,13 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// A phi of the header, to which each iteration adds the same amount.
-    fn induction_variable(&self, phi: Instruction) -> Option<Affine> {
-        let phi = phi.as_phi().filter(|phi| phi.block() == self.body.header)?;
-        let next = phi
-            .value_from(self.body.latch)?
-            .as_instruction()
-            .filter(|&next| is_sum(next))?;
-        let step = match next.operands()[..] {
-            [a, step] | [step, a] if a == phi.value() && self.body.is_invariant(step) => step,
-            _ => return None,
-        };
-        let start = self.as_integer(phi.value_from(self.body.preheader()?)?);
-        (step.ty() == start.ty()).then_some(Affine { start, step })
+    /// What `next` adds to `counter`, if that is the same in each iteration.
+    fn increment(&self, counter: Value, next: Value) -> Option<Value> {
+        let sum = next.as_instruction().filter(|&next| is_sum(next))?;
+        match sum.operands()[..] {
+            [a, step] | [step, a] if a == counter && self.body.is_invariant(step) => Some(step),
+            _ => None,
+        }
     }
 }
 

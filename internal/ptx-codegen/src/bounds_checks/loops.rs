@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::llvm::{Attribute, Block, Builder, Comparison, Function, Instruction, Value};
+use crate::llvm::{Attribute, Block, Builder, Comparison, Function, Instruction, Opcode, Value};
 
 /// A loop with one way back to its header, and no loop inside it.
 pub struct Loop {
@@ -159,7 +159,7 @@ fn back_edges(entry: Block) -> Vec<(Block, Block)> {
     edges
 }
 
-fn opposite(relation: Comparison) -> Comparison {
+pub fn opposite(relation: Comparison) -> Comparison {
     use Comparison::*;
     match relation {
         LLVMIntEQ => LLVMIntNE,
@@ -173,4 +173,15 @@ fn opposite(relation: Comparison) -> Comparison {
         LLVMIntSLT => LLVMIntSGE,
         LLVMIntSLE => LLVMIntSGT,
     }
+}
+
+/// Whether it leads straight to a panic.
+pub fn never_returns(mut block: Block) -> bool {
+    // A few blocks that only merge the ways to a panic may come first.
+    for _ in 0..4 {
+        if let [next] = block.successors()[..] {
+            block = next;
+        }
+    }
+    block.terminator().opcode() == Opcode::LLVMUnreachable
 }

@@ -7,11 +7,12 @@
 
 mod affine;
 mod loops;
+mod runs;
 
 use crate::error::Result;
-use crate::llvm::{Block, Builder, Comparison, Function, Module, Opcode, Type, Value};
+use crate::llvm::{Block, Builder, Comparison, Function, Module, Type, Value};
 use affine::Prover;
-use loops::Loop;
+use loops::{Loop, never_returns};
 
 /// In a larger loop the checks matter little, and the copy would cost build time.
 const MOST_INSTRUCTIONS: usize = 400;
@@ -27,6 +28,11 @@ pub fn hoist(module: Module) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Runs once loops have been unrolled.
+pub fn merge(module: Module) {
+    module.functions().into_iter().for_each(runs::shorten);
 }
 
 fn candidates(function: Function) -> impl Iterator<Item = Loop> {
@@ -70,16 +76,6 @@ impl Check {
             length,
         })
     }
-}
-
-fn never_returns(mut block: Block) -> bool {
-    // A few blocks that only merge the ways to a panic may come first.
-    for _ in 0..4 {
-        if let [next] = block.successors()[..] {
-            block = next;
-        }
-    }
-    block.terminator().opcode() == Opcode::LLVMUnreachable
 }
 
 fn version(body: &Loop) -> Option<()> {

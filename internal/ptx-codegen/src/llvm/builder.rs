@@ -68,6 +68,24 @@ impl Builder {
         }
     }
 
+    /// Whether each of `tests` holds. One that is poison cannot hide another that is false.
+    pub fn all(&self, tests: impl IntoIterator<Item = Value>) -> Value {
+        let and = |all, test| self.binary(LLVMOpcode::LLVMAnd, *self.freeze(test), all);
+        tests
+            .into_iter()
+            .fold(Value::integer(Type::integer(1), 1), and)
+    }
+
+    /// Moves an instruction here.
+    pub fn take(&self, instruction: Instruction) {
+        let location = instruction.location();
+        unsafe {
+            call!(core::LLVMInstructionRemoveFromParent(instruction.raw()));
+            call!(core::LLVMInsertIntoBuilder(self.0, instruction.raw()));
+        }
+        instruction.set_location(location);
+    }
+
     pub fn freeze(&self, value: Value) -> Instruction {
         unsafe { Instruction::from_raw(call!(core::LLVMBuildFreeze(self.0, value.0, UNNAMED))) }
     }

@@ -79,6 +79,14 @@ impl Instruction {
         compares.then(|| unsafe { call!(core::LLVMGetICmpPredicate(self.raw())) })
     }
 
+    /// Whether it is a load, and neither volatile nor atomic.
+    pub fn is_plain_load(self) -> bool {
+        self.opcode() == LLVMOpcode::LLVMLoad
+            && unsafe {
+                call!(core::LLVMGetVolatile(self.raw())) | call!(core::LLVMIsAtomic(self.raw()))
+            } == 0
+    }
+
     /// Whether it is an `or` of operands that share no bit.
     pub fn is_disjoint(self) -> bool {
         self.opcode() == LLVMOpcode::LLVMOr

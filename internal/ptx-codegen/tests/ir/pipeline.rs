@@ -151,3 +151,58 @@ fn a_loop_with_a_barrier_is_not_copied() {
     let ptx = checked_sum(r#"call void asm sideeffect "bar.sync 0;", "~{memory}"()"#);
     assert_eq!(ptx.matches("bar.sync").count(), 1, "{ptx}");
 }
+
+#[test]
+fn a_run_of_bounds_checks_is_tested_at_once() {
+    let tap = |k: u32| {
+        format!(
+            "%index{k} = add i64 %i, {k}
+             %fits{k} = icmp ult i64 %index{k}, %length
+             br i1 %fits{k}, label %load{k}, label %panic{k}
+             panic{k}: call void @fail{k}(i64 %index{k})\n unreachable
+             load{k}: %address{k} = getelementptr float, ptr %data, i64 %index{k}
+             %value{k} = load float, ptr %address{k}
+             %sum{} = fadd float %sum{k}, %value{k}\n",
+            k + 1
+        )
+    };
+    let failure = |k| format!("declare void @fail{k}(i64) noreturn\n");
+    let ptx = ptx(&format!(
+        "{} define ptx_kernel void @k(ptr %data, i64 %length, i64 %i, float %sum0) {{
+            {} store float %sum9, ptr %data
+            ret void
+        }}",
+        (0..9).map(failure).collect::<String>(),
+        (0..9).map(tap).collect::<String>(),
+    ));
+    // The nine checks are still there, behind three more comparisons.
+    assert_eq!(ptx.matches("setp").count(), 12, "{ptx}");
+}
+
+#[test]
+fn libm_gives_way_to_instructions_and_to_what_the_kernel_crate_supplies() {
+    let libm = |name: &str| format!("@_RNvNtNtCs1_4libm4math4file{}{name}", name.len());
+    let (sqrt, sin) = (libm("sqrtf"), libm("sinf"));
+    let kernel = format!(
+        "define float {sqrt}(float %x) {{ ret float 1.0 }}
+         define float {sin}(float %x) {{ ret float 2.0 }}
+         define ptx_kernel void @k(ptr %out, float %x) {{
+            %root = call float {sqrt}(float %x)
+            store volatile float %root, ptr %out
+            %sine = call float {sin}(float %x)
+            store volatile float %sine, ptr %out
+            ret void
+        }}"
+    );
+    let alone = ptx(&kernel);
+    assert!(
+        alone.contains("sqrt.rn.f32") && alone.contains(&2f32.to_bits().to_string()),
+        "{alone}"
+    );
+    let supplied = "define float @__ptx_runtime_libm_sinf(float %x) { ret float 3.0 }";
+    let with_cuda = run(job(&[&kernel, supplied])).unwrap();
+    assert!(
+        with_cuda.contains(&3f32.to_bits().to_string()),
+        "{with_cuda}"
+    );
+}

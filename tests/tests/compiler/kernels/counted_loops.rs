@@ -55,6 +55,11 @@ loops! {
         }
         sum
     };
+    unrolled: |data, first, step, count| {
+        let weights = &data[..count.min(data.len())];
+        let centre = first.wrapping_add(step);
+        (0..9usize).fold(0, |sum: u32, k| sum.wrapping_add(data[centre.wrapping_add(k).wrapping_sub(4)].wrapping_mul(weights[k])))
+    };
     left_early: |data, first, step, count| {
         let mut sum = 0;
         for k in 0..count {

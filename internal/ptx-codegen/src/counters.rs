@@ -1,0 +1,84 @@
+//! Lets LLVM count the iterations of a `for` loop.
+//!
+//! An iterator's `next` advances only if it is not at its end, and without MIR's jump threading that
+//! becomes `k += (k < n) as usize`. The loop goes on only if `k < n`, so there it is `k += 1`. LLVM
+//! does not see that, and then neither unrolls the loop nor simplifies its addresses.
+
+use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+
+/// How many instructions may lie between the condition and the counter.
+const DEPTH: u32 = 3;
+
+/// On each edge of a branch, gives phis the values that they have under its condition.
+pub fn simplify(module: Module) {
+    for block in module
+        .functions()
+        .into_iter()
+        .flat_map(|function| function.blocks())
+    {
+        let (Some(condition), &[yes, no]) = (block.condition(), &block.successors()[..]) else {
+            continue;
+        };
+        if yes != no && !condition.is_constant() {
+            Edge {
+                from: block,
+                condition,
+                holds: true,
+            }
+            .simplify_phis(yes);
+            Edge {
+                from: block,
+                condition,
+                holds: false,
+            }
+            .simplify_phis(no);
+        }
+    }
+}
+
+struct Edge {
+    from: Block,
+    condition: Value,
+    holds: bool,
+}
+
+impl Edge {
+    fn simplify_phis(&self, to: Block) {
+        for phi in to.phis() {
+            for (index, (value, from)) in (0..).zip(phi.incoming()) {
+                if from == self.from
+                    && let Some(simpler) = self.simplified(value, DEPTH)
+                {
+                    phi.set_operand(index, simpler);
+                }
+            }
+        }
+    }
+
+    /// `None` if the condition tells nothing about it.
+    fn simplified(&self, value: Value, depth: u32) -> Option<Value> {
+        use Opcode::*;
+        if value == self.condition {
+            return Some(Value::integer(Type::integer(1), self.holds.into()));
+        }
+        let (instruction, depth) = (value.as_instruction()?, depth.checked_sub(1)?);
+        match instruction.opcode() {
+            LLVMSelect if instruction.operand(0) == self.condition => {
+                Some(instruction.operand(if self.holds { 1 } else { 2 }))
+            }
+            LLVMAdd | LLVMSub | LLVMZExt | LLVMSExt | LLVMGetElementPtr => {
+                let mut operands = (0..).zip(instruction.operands());
+                let (index, simpler) =
+                    operands.find_map(|(i, x)| Some((i, self.simplified(x, depth)?)))?;
+                let build = Builder::before(self.from.terminator());
+                if let opcode @ (LLVMZExt | LLVMSExt) = instruction.opcode() {
+                    return Some(build.cast(opcode, simpler, value.ty()));
+                }
+                let copy = build.copy(instruction);
+                copy.set_operand(index, simpler);
+                Some(*copy)
+            }
+            _ => None,
+        }
+    }
+}
