@@ -31,10 +31,12 @@ pub fn emit_ptx(llvm: Llvm, job: Job) -> Result<Output> {
     });
     match ptx {
         Err(Error::Llvm(message)) => Err(match place_of_error(llvm, again) {
-            Some(place) => Error::Unsupported {
-                place,
-                what: format!("LLVM cannot compile this for the GPU: {message}"),
-            },
+            Some(place) => {
+                // The other lines are a dump of LLVM's graph.
+                let reason = message.lines().next().unwrap_or_default();
+                let what = format!("LLVM cannot compile this for the GPU: {reason}");
+                Error::Unsupported { place, what }
+            }
             None => Error::Llvm(message),
         }),
         other => other,

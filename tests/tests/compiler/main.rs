@@ -51,6 +51,7 @@ fn load(device: &Device, target: Target) -> Module {
             .file("src/data.rs", include_str!("kernels/data.rs"))
             .file("src/floats.rs", include_str!("kernels/floats.rs"))
             .file("src/integers.rs", include_str!("kernels/integers.rs"))
+            .manifest("libm = \"0.2\"")
             .ptx(target)
     });
     let ptx = ptx.as_ref().unwrap_or_else(|error| panic!("{error}"));

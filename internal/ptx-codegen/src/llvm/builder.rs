@@ -6,7 +6,7 @@ use std::ffi::c_char;
 use std::ptr;
 
 use llvm_sys::prelude::LLVMBuilderRef;
-use llvm_sys::{LLVMInlineAsmDialect, LLVMIntPredicate, LLVMOpcode};
+use llvm_sys::{LLVMInlineAsmDialect, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate};
 
 use super::global::{Attribute, Function};
 use super::instruction::{Call, Instruction};
@@ -100,6 +100,10 @@ impl Builder {
 
     pub fn compare(&self, comparison: LLVMIntPredicate, a: Value, b: Value) -> Value {
         Value(unsafe { call!(core::LLVMBuildICmp(self.0, comparison, a.0, b.0, UNNAMED)) })
+    }
+
+    pub fn compare_floats(&self, relation: LLVMRealPredicate, a: Value, b: Value) -> Value {
+        Value(unsafe { call!(core::LLVMBuildFCmp(self.0, relation, a.0, b.0, UNNAMED)) })
     }
 
     pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {

@@ -21,6 +21,7 @@ subtype!(Variable: Global, as_variable if LLVMIsAGlobalVariable);
 pub(crate) enum Attribute {
     Align,
     AlwaysInline,
+    ByValue,
     Cold,
     Convergent,
     Memory,
@@ -36,6 +37,7 @@ impl Attribute {
         let name = match self {
             Attribute::Align => "align",
             Attribute::AlwaysInline => "alwaysinline",
+            Attribute::ByValue => "byval",
             Attribute::Cold => "cold",
             Attribute::Convergent => "convergent",
             Attribute::Memory => "memory",
@@ -123,6 +125,19 @@ impl Function {
         let count = unsafe { call!(core::LLVMCountParams(self.raw())) };
         let parameter = |index| Value(unsafe { call!(core::LLVMGetParam(self.raw(), index)) });
         (0..count).map(parameter).collect()
+    }
+
+    /// Whether the parameter `index`, counted from 0, is the address of a copy that the call made.
+    pub fn is_by_value(self, index: u32) -> bool {
+        let kind = Attribute::ByValue.kind();
+        !unsafe {
+            call!(core::LLVMGetEnumAttributeAtIndex(
+                self.raw(),
+                index + 1,
+                kind
+            ))
+        }
+        .is_null()
     }
 
     /// The attribute's value, which is 0 for a mere flag.

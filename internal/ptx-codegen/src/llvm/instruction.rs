@@ -7,6 +7,7 @@ use std::ptr;
 use llvm_sys::prelude::LLVMBasicBlockRef;
 use llvm_sys::{
     LLVMAttributeFunctionIndex, LLVMFastMathAllowContract, LLVMIntPredicate, LLVMOpcode,
+    LLVMRealPredicate,
 };
 
 use super::debug::Location;
@@ -77,6 +78,12 @@ impl Instruction {
     pub fn comparison(self) -> Option<LLVMIntPredicate> {
         let compares = self.opcode() == LLVMOpcode::LLVMICmp;
         compares.then(|| unsafe { call!(core::LLVMGetICmpPredicate(self.raw())) })
+    }
+
+    /// The relation, if it compares floats.
+    pub fn float_comparison(self) -> Option<LLVMRealPredicate> {
+        let compares = self.opcode() == LLVMOpcode::LLVMFCmp;
+        compares.then(|| unsafe { call!(core::LLVMGetFCmpPredicate(self.raw())) })
     }
 
     /// Whether it is a load, and neither volatile nor atomic.

@@ -20,7 +20,7 @@ mod value;
 
 pub use library::Llvm;
 pub(crate) use {
-    builder::{Builder, Effects, UNNAMED},
+    builder::{Builder, Effects},
     debug::Location,
     global::{Attribute, Function, Global},
     instruction::{Block, Call, Instruction},

@@ -6,8 +6,11 @@
 mod atomics;
 mod guarded_shift;
 mod nan;
+mod parameters;
 mod ptxas;
+mod signed_zero;
 mod wide_multiply;
+mod wide_shift;
 
 use crate::error::Result;
 use crate::job::Job;
@@ -19,11 +22,14 @@ pub use ptxas::work_around_ptxas;
 pub fn apply(module: Module, machine: &Machine, job: &Job) -> Result<()> {
     atomics::lower(module, machine, job)?;
     for function in module.functions() {
+        function.instructions().for_each(wide_shift::split);
         nan::keep_bits(function);
         for instruction in function.instructions() {
             guarded_shift::hide_amount(instruction);
+            signed_zero::hide_comparison(instruction);
             wide_multiply::forget_no_overflow(instruction);
         }
+        parameters::hide_loads(function);
     }
     Ok(())
 }

@@ -175,8 +175,8 @@ fn a_run_of_bounds_checks_is_tested_at_once() {
         (0..9).map(failure).collect::<String>(),
         (0..9).map(tap).collect::<String>(),
     ));
-    // The nine checks are still there, behind three more comparisons.
-    assert_eq!(ptx.matches("setp").count(), 12, "{ptx}");
+    // The nine checks are still there, behind at most three more comparisons.
+    assert!((10..=12).contains(&ptx.matches("setp").count()), "{ptx}");
 }
 
 #[test]

@@ -194,3 +194,44 @@ fn ptxas_sees_a_pair_compared_in_one_way_only() {
         ["setp", "setp"]
     );
 }
+
+#[test]
+fn a_choice_of_zeros_is_no_minimum() {
+    let choice = |relation| {
+        let body = format!(
+            "%test = fcmp {relation} double %x, 0.0
+             %y = select i1 %test, double %x, double 0.0
+             store double %y, ptr %out"
+        );
+        kernel("double %x", &body)
+    };
+    mends(&choice("olt"), |ptx| ptx.contains("min.f64"));
+    assert!(ptx(&choice("ogt")).contains("max.f64"));
+}
+
+#[test]
+fn a_shift_of_128_bits_is_not_rotated() {
+    let body = "%bit = shl i128 1, %by
+        %mask = xor i128 %bit, -1
+        store i128 %mask, ptr %out";
+    mends(&kernel("i128 %by", body), |ptx| ptx.contains("and.b32"));
+}
+
+#[test]
+fn no_parameter_is_loaded_from_a_chosen_address() {
+    let pick = "define float @pick(i1 %first, float %a, float %b) noinline {
+        %chosen = select i1 %first, float %a, float %b
+        ret float %chosen
+    }";
+    let body = "%x = call float @pick(i1 %first, float %a, float %b)\n store float %x, ptr %out";
+    let ir = kernel("i1 %first, float %a, float %b", body) + pick;
+    mends(&ir, |ptx| ptx.contains("selp.b64"));
+}
+
+#[test]
+fn a_magnitude_is_not_compared_with_a_negative_number() {
+    let body = "%magnitude = call float @llvm.fabs(float %x)
+        %test = fcmp oge float %magnitude, -2.0
+        store i1 %test, ptr %out";
+    mends(&kernel("float %x", body), |ptx| ptx.contains("setp.ge"));
+}

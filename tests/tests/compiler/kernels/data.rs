@@ -90,7 +90,40 @@ impl core::fmt::Write for Text {
     }
 }
 
+#[inline(never)]
+fn pick<T>(first: bool, second: bool, a: T, b: T, c: T) -> T {
+    if first {
+        a
+    } else if second {
+        b
+    } else {
+        c
+    }
+}
+
+#[inline(never)]
+fn magnitude(x: i8) -> Option<i8> {
+    x.checked_abs()
+}
+
 cases! {
+    chosen_parameter: |a, b| {
+        let (p, q) = (a < b, a & 1 == 1);
+        let [x, y, z] = [a, b, !a].map(|bits| f32::from_bits(bits as u32));
+        digest![
+            pick(p, q, x, y, z).to_bits(),
+            pick(p, q, a, b, !b),
+            pick(p, q, a as i8, b as i8, !b as i8),
+            narrow(pick(p, q, wide(a, b), wide(b, a), wide(a, a))),
+            *pick(p, q, &a, &b, black_box(&7)),
+        ]
+    };
+    chosen_result: |a, b| {
+        let (x, y) = pass((a as u32, b as u32));
+        let (small, _) = pass((a as i8, b as i8));
+        digest![if a < b { x } else { y }, small == i8::MIN, small]
+    };
+    narrow_parameter: |a, _| magnitude(a as i8).map_or(999, |x| x as u64);
     odd_sizes: |a, b| digest![bytes::<1>(a, b), bytes::<3>(a, b), bytes::<5>(a, b), bytes::<7>(a, b), bytes::<11>(a, b), bytes::<17>(a, b)];
     small_scalars: |a, b| {
         let (flag, pair) = (round_trip(a < b), round_trip((a & 1 == 1, b as i8)));

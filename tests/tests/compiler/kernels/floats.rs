@@ -25,7 +25,7 @@ macro_rules! float {
             }
 
             /// The same for a result of arithmetic, whose NaN may be any.
-            fn computed(x: $float) -> u64 {
+            pub fn computed(x: $float) -> u64 {
                 if x.is_nan() { 1 } else { seen(x) }
             }
 
@@ -67,6 +67,33 @@ macro_rules! float {
                     seen(if x > y { y } else { x }),
                     seen(if x > y { x } else { y }),
                     seen(x.clamp(-2.0, 1.5)),
+                    if x <= 0.0 { 0 } else { x.to_bits() },
+                    if y > 1.0 {
+                        (1.0 as $float).to_bits()
+                    } else {
+                        y.to_bits()
+                    },
+                    x.abs() >= -3.5,
+                    -y.abs() < 2.0,
+                ]
+            }
+
+            pub fn zeros(a: u64, b: u64) -> u64 {
+                let (x, whole) = (|| float(a), $float::from(b as i8));
+                let pick = |choose: fn($float) -> $float| computed(choose(x()));
+                digest![
+                    pick(|x| if x < 0.0 { x } else { 0.0 }),
+                    pick(|x| if x <= 0.0 { x } else { 0.0 }),
+                    pick(|x| if x > 0.0 { x } else { 0.0 }),
+                    pick(|x| if x >= 0.0 { x } else { 0.0 }),
+                    pick(|x| if x > 0.0 { x } else { -0.0 }),
+                    pick(|x| if x < -0.0 { x } else { -0.0 }),
+                    pick(|x| if x > 0.0 { 0.0 } else { x }),
+                    pick(|x| if x >= 0.0 { 0.0 } else { x }),
+                    pick(|x| if x <= 0.0 { -0.0 } else { x }),
+                    pick(|x| 1.0 / if x < 0.0 { x } else { 0.0 }),
+                    computed(Some(x()).filter(|&x| x < whole).unwrap_or(whole)),
+                    computed(Some(x()).filter(|&x| x >= whole).unwrap_or(whole)),
                 ]
             }
 
@@ -132,6 +159,18 @@ cases! {
     sign_in_a_loop_f64: double::sign_in_a_loop;
     choices_f32: single::choices;
     choices_f64: double::choices;
+    zeros_f32: single::zeros;
+    zeros_f64: double::zeros;
+    exact_libm_f32: |a, b| {
+        let (x, y) = (single::float(a), single::float(b));
+        let each = [libm::sqrtf(x), libm::fmaf(x, y, x), libm::floorf(x), libm::ceilf(x), libm::truncf(x), libm::rintf(x), libm::roundf(x), libm::roundf(x - y)];
+        crate::cases::digest(&each.map(single::computed))
+    };
+    exact_libm_f64: |a, b| {
+        let (x, y) = (double::float(a), double::float(b));
+        let each = [libm::sqrt(x), libm::fma(x, y, x), libm::floor(x), libm::ceil(x), libm::trunc(x), libm::rint(x), libm::round(x), libm::round(x - y)];
+        crate::cases::digest(&each.map(double::computed))
+    };
     arithmetic_f32: single::arithmetic;
     arithmetic_f64: double::arithmetic;
     casts_f32: single::casts;

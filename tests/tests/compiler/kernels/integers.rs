@@ -71,6 +71,16 @@ cases! {
     guarded_u128: |x, by| narrow(if by < 128 { wide(x, !x) >> by } else { 0 });
     guarded_mask: |_, by| if by < 32 { u64::from((1u32 << by) - 1) } else { 0 };
     guarded_in_a_loop: |x, by| (by..by.saturating_add(3)).map(|by| if by < 64 { x >> by } else { 0 }).fold(0, u64::wrapping_add);
+    bit_cleared_of_128: |x, by| narrow(wide(x, !x) & !(1u128 << (by % 128)));
+    every_shift_of_128_bits: |x, by| (0..128u32).skip(by as usize % 9).step_by(9).fold(0, |sum, by| digest![
+        sum,
+        narrow(wide(x, !x) << by),
+        narrow(wide(x, !x) >> by),
+        narrow((wide(x, !x) as i128 >> by) as u128),
+        narrow(!(1u128 << 127 >> by)),
+        narrow(wide(x, 5).rotate_left(by)),
+        narrow(wide(x, 5).rotate_right(by)),
+    ]);
     shifts_of_128_bits: |x, by| digest![
         narrow(wide(x, !x).wrapping_shl(by as u32)),
         narrow((wide(x, !x) as i128).wrapping_shr(by as u32) as u128),

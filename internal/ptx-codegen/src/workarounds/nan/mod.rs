@@ -12,10 +12,16 @@ use llvm_sys::LLVMRealPredicate::{self, *};
 
 use super::opaque;
 
-use crate::llvm::{Builder, Function, Instruction, Opcode, Type, UNNAMED, Value, call};
+use crate::llvm::{Builder, Function, Instruction, Opcode, Type, Value};
 use observed::{Observed, is_arithmetic};
 
 pub fn keep_bits(function: Function) {
+    for instruction in function.instructions() {
+        if instruction.ty() == Type::integer(32) {
+            disguise_clamp(instruction);
+        }
+        test_magnitude_for_nan(instruction);
+    }
     let observed = Observed::in_function(function);
     // All are found first, since each change adds operands that are not in `observed`.
     let floats = function
@@ -116,8 +122,17 @@ fn clamp(select: Instruction) -> Option<(Value, Value)> {
     let comparison = select.operand(0).as_instruction()?;
     (comparison.opcode() == Opcode::LLVMFCmp).then_some(())?;
     let (x, bound) = (comparison.operand(0), comparison.operand(1));
-    let arms = [select.operand(1), select.operand(2)];
-    (bound.is_constant() && arms.contains(&x) && arms.contains(&bound)).then_some((x, bound))
+    let arms = [1, 2].map(|index| without_cast(select.operand(index)));
+    let chooses = arms.contains(&without_cast(x)) && arms.iter().any(|arm| arm.is_constant());
+    (bound.is_constant() && chooses).then_some((x, bound))
+}
+
+/// ptxas makes no difference between a float and its bits.
+fn without_cast(value: Value) -> Value {
+    let cast = value
+        .as_instruction()
+        .filter(|i| i.opcode() == Opcode::LLVMBitCast);
+    cast.map_or(value, |cast| cast.operand(0))
 }
 
 /// Whether a NaN in `value` has come out of arithmetic, and so is the one that `min` would give.
@@ -131,8 +146,7 @@ fn disguise_clamp(select: Instruction) -> Option<()> {
     let (x, bound) = clamp(select).filter(|&(x, _)| !has_default_nan(x))?;
     // A GPU has no such instruction for `f64`.
     (x.ty().float_bits() == Some(32)).then_some(())?;
-    // SAFETY: `clamp` found an `fcmp`.
-    let predicate = unsafe { call!(core::LLVMGetFCmpPredicate(select.operand(0).raw())) };
+    let predicate = select.operand(0).as_instruction()?.float_comparison()?;
     let (predicate, step): (LLVMRealPredicate, fn(f32) -> f32) = match predicate {
         LLVMRealOLT => (LLVMRealOLE, f32::next_down),
         LLVMRealULT => (LLVMRealULE, f32::next_down),
@@ -150,16 +164,21 @@ fn disguise_clamp(select: Instruction) -> Option<()> {
         Builder::before(select),
         Value::float(x.ty(), neighbour.into()),
     );
-    // SAFETY: both are floats of one type.
-    let test = unsafe {
-        call!(core::LLVMBuildFCmp(
-            build.0,
-            predicate,
-            x.0,
-            neighbour.0,
-            UNNAMED
-        ))
-    };
-    select.set_operand(0, Value(test));
+    select.set_operand(0, build.compare_floats(predicate, x, neighbour));
+    Some(())
+}
+
+/// ptxas takes `x.abs() >= -1.0` to be true, though for a NaN it is false.
+fn test_magnitude_for_nan(test: Instruction) -> Option<()> {
+    let relation = test.float_comparison()?;
+    let magnitude = test.operand(0).as_instruction()?;
+    let is_negative = test.operand(1).as_f64()? < 0.0;
+    (is_negative && magnitude.intrinsic()? == "fabs").then_some(())?;
+    let (build, x) = (Builder::before(test), magnitude.operand(0));
+    test.replace_with(match relation {
+        LLVMRealOGE | LLVMRealOGT | LLVMRealONE => build.compare_floats(LLVMRealORD, x, x),
+        LLVMRealULE | LLVMRealULT | LLVMRealUEQ => build.compare_floats(LLVMRealUNO, x, x),
+        _ => return None,
+    });
     Some(())
 }
