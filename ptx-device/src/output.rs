@@ -5,7 +5,7 @@ use core::iter::FusedIterator;
 use core::marker::PhantomData;
 
 use ptx_sys::param::SliceMut;
-use ptx_sys::{KernelArg, KernelParam};
+use ptx_sys::{DeviceCopy, KernelParam};
 
 use crate::grid;
 
@@ -33,7 +33,7 @@ pub struct Output<'a, T> {
 }
 
 // SAFETY: an element's owner depends on the launch alone, so no two threads reach the same one.
-unsafe impl<T: KernelArg> KernelParam for Output<'_, T> {
+unsafe impl<T: DeviceCopy> KernelParam for Output<'_, T> {
     type Passing = SliceMut<T>;
 
     #[inline(always)]

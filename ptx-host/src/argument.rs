@@ -99,7 +99,7 @@ macro_rules! argument {
     (impl[$($generics:tt)*] $passing:ty, $ty:ty: |$this:pat_param, $call:ident| $body:expr) => {
         // SAFETY: the body adds the head and the tail of that way of passing.
         unsafe impl<$($generics)*> Argument<$passing> for $ty {
-            #[inline]
+            #[inline(always)]
             fn add_to<'a>(self, $call: Call<'a>) -> Call<'a> where Self: 'a {
                 let $this = self;
                 $body
@@ -129,7 +129,7 @@ macro_rules! readable {
                 (**self).len()
             }
 
-            #[inline]
+            #[inline(always)]
             fn lend<'a>(self, $call: Call<'a>) -> Call<'a> where Self: 'a {
                 let $this = self;
                 $body
@@ -143,7 +143,7 @@ macro_rules! readable {
 macro_rules! writable {
     (|$this:ident, $call:ident| $body:expr; $($ty:ty),*) => {$(
         impl<T: DeviceCopy> LendMut<T> for $ty {
-            #[inline]
+            #[inline(always)]
             fn lend_mut<'a>(self, $call: Call<'a>) -> Call<'a> where Self: 'a {
                 let $this = self;
                 $body

@@ -85,6 +85,24 @@ impl Device {
         Ok(buffer)
     }
 
+    /// A view of memory that another allocator owns, such as a PyTorch tensor's.
+    ///
+    /// # Safety
+    ///
+    /// This device has `length` valid elements at `address`, which is aligned and not null. They
+    /// stay allocated for all work and graphs that use the view, and other work on them is in order
+    /// with this stream. The view is written only if nothing else is lent them meanwhile.
+    pub unsafe fn borrow_raw<T: DeviceCopy>(&self, address: u64, length: usize) -> ViewMut<'_, T> {
+        let addresses = address..address + (length * size_of::<T>()) as u64;
+        let buffer = Buffer {
+            resource: Resource::new(self, Held::Borrowed(addresses)),
+            address,
+            length,
+            element: PhantomData,
+        };
+        ViewMut(buffer, PhantomData)
+    }
+
     /// A buffer that holds a copy of `elements`.
     #[doc(alias = "clone_htod")]
     pub fn upload<T: DeviceCopy>(&self, elements: &[T]) -> Result<Buffer<T>> {
@@ -342,6 +360,12 @@ impl<T> Deref for ViewMut<'_, T> {
     #[inline]
     fn deref(&self) -> &Buffer<T> {
         &self.0
+    }
+}
+
+impl<'a, T> From<ViewMut<'a, T>> for View<'a, T> {
+    fn from(view: ViewMut<'a, T>) -> Self {
+        View(view.0, PhantomData)
     }
 }
 

@@ -1,12 +1,10 @@
 //! Gathers a launch's arguments, and launches it.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::slice;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, SyncOnDrop};
-use ptx_abi::symbol;
 use ptx_sys::KernelArg;
 
 use crate::buffer::Buffer;
@@ -16,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::gpu::interop::Loan;
 use crate::launch::Launch;
 use crate::module::Module;
+use crate::resource::Resource;
 use crate::view::Needs;
 use crate::work::{Access, KernelLaunch, Parameters};
 
@@ -24,22 +23,62 @@ use crate::work::{Access, KernelLaunch, Parameters};
 pub struct Call<'a> {
     module: &'a Module,
     kernel: &'a str,
-    /// That of the parameter that is being added, or empty.
-    name: &'static str,
     gathered: Box<Gathered>,
-    loans: Vec<Loan<'a>>,
+    /// Boxed, since a call is moved for each argument and few have any.
+    #[expect(clippy::box_collection)]
+    loans: Option<Box<Vec<Loan<'a>>>>,
 }
 
 #[derive(Default)]
 struct Gathered {
     parameters: Parameters,
+    /// That of the parameter that is being added, or empty.
+    name: &'static str,
     lent: Vec<Access>,
+    /// Borrowed memory, whose view may be its only owner and be gone before the launch.
+    held: Vec<Arc<Resource>>,
     tensor_maps: Vec<[u8; 128]>,
     needs: Needs,
     /// Within so many structs, values are fields and not parameters.
     depth: usize,
     /// The first argument that cannot be taken.
     refusal: Option<Error>,
+}
+
+impl Gathered {
+    #[inline(always)]
+    fn add<T: KernelArg>(&mut self, value: T) {
+        // The driver copies each parameter, so only a field has to be aligned.
+        let start = match self.depth {
+            0 => self.parameters.bytes.len(),
+            _ => self.pad_to(align_of::<T>()),
+        };
+        // rustc gives a type with no bytes no parameter.
+        if self.depth == 0 && size_of::<T>() != 0 {
+            self.parameters.ranges.push(start..start + size_of::<T>());
+        }
+        bytes::append(&mut self.parameters.bytes, slice::from_ref(&value));
+        if T::HAS_TENSOR_MAP {
+            let mut add = |map: &[u8]| self.tensor_maps.extend(map.as_array::<128>());
+            T::tensor_maps(&self.parameters.bytes[start..], &mut add);
+        }
+    }
+
+    fn pad_to(&mut self, alignment: usize) -> usize {
+        let end = self.parameters.bytes.len().next_multiple_of(alignment);
+        self.parameters.bytes.resize(end, 0);
+        end
+    }
+
+    /// What only the emulator and borrowed memory need to know of a buffer.
+    #[cold]
+    fn note(&mut self, resource: &Arc<Resource>, access: &Access) {
+        if !self.name.is_empty() {
+            self.parameters.names.push((access.clone(), self.name));
+        }
+        self.held
+            .extend(resource.is_borrowed().then(|| resource.clone()));
+    }
 }
 
 thread_local! {
@@ -59,13 +98,12 @@ impl Module {
         Call {
             module: self,
             kernel,
-            name: "",
             gathered: SPARE
                 .try_with(Cell::take)
                 .ok()
                 .flatten()
                 .unwrap_or_default(),
-            loans: Vec::new(),
+            loans: None,
         }
     }
 }
@@ -81,8 +119,10 @@ impl<'a> Call<'a> {
     pub unsafe fn launch(mut self, launch: Launch) -> Result<()> {
         // SAFETY: the caller's contract.
         let mut outcome = unsafe { self.submit(launch) };
-        if let Some(stream) = self.module.device().stream() {
-            for loan in self.loans {
+        if let Some(loans) = self.loans
+            && let Some(stream) = self.module.device().stream()
+        {
+            for loan in *loans {
                 outcome = outcome.and(loan.end(stream).map_err(Error::from));
             }
         }
@@ -98,6 +138,8 @@ impl<'a> Call<'a> {
         lent.clear();
         tensor_maps.clear();
         self.gathered.needs.clear();
+        self.gathered.held.clear();
+        self.gathered.name = "";
         let _ = SPARE.try_with(|spare| spare.set(Some(self.gathered)));
         outcome
     }
@@ -114,13 +156,12 @@ impl<'a> Call<'a> {
             refusal,
             ..
         } = &mut *self.gathered;
-        if let Some(refusal) = refusal.take() {
-            return Err(refusal);
+        if refusal.is_some() {
+            return refusal.take().map_or(Ok(()), Err);
         }
         let launch = needs.fit(launch, || self.module.block_limits(self.kernel));
         let launch = launch.map_err(|reason| unfit(self.kernel, reason))?;
         self.module.check_stream()?;
-        let kernel: Cow<str> = symbol::of_kernel(self.kernel);
         let mut state = self.module.device().context.lock();
         for map in tensor_maps.iter() {
             lent.extend(state.tensor_of(map).ok_or_else(|| {
@@ -131,7 +172,7 @@ impl<'a> Call<'a> {
             })?);
         }
         let work = KernelLaunch {
-            kernel: &kernel,
+            kernel: self.kernel,
             launch,
             parameters,
         };
@@ -142,52 +183,30 @@ impl<'a> Call<'a> {
     /// Has the emulator's reports call the next argument's buffer by this name.
     #[doc(hidden)]
     #[inline]
-    pub fn name(self, name: &'static str) -> Self {
-        Call { name, ..self }
+    pub fn name(mut self, name: &'static str) -> Self {
+        self.gathered.name = name;
+        self
     }
 
     /// Adds a PTX parameter, or a field of one.
-    #[inline]
-    pub(crate) fn value<T: KernelArg>(self, value: T) -> Self {
-        self.group::<T>(|mut call| {
-            let Gathered {
-                parameters,
-                tensor_maps,
-                ..
-            } = &mut *call.gathered;
-            let start = parameters.bytes.len();
-            bytes::append(&mut parameters.bytes, slice::from_ref(&value));
-            if T::HAS_TENSOR_MAP {
-                let mut add = |map: &[u8]| tensor_maps.extend(map.as_array::<128>());
-                T::tensor_maps(&parameters.bytes[start..], &mut add);
-            }
-            call
-        })
+    #[inline(always)]
+    pub(crate) fn value<T: KernelArg>(mut self, value: T) -> Self {
+        self.gathered.add(value);
+        self
     }
 
     /// Lays out the values that `fields` adds as the `#[repr(C)]` struct `T`.
     #[inline]
     pub(crate) fn group<T>(mut self, fields: impl FnOnce(Self) -> Self) -> Self {
-        let start = self.pad_to(align_of::<T>());
+        let start = self.gathered.pad_to(align_of::<T>());
         self.gathered.depth += 1;
         self = fields(self);
         self.gathered.depth -= 1;
-        let end = self.pad_to(align_of::<T>());
-        // rustc gives a type with no bytes no parameter.
+        let end = self.gathered.pad_to(align_of::<T>());
         if self.gathered.depth == 0 && size_of::<T>() != 0 {
             self.gathered.parameters.ranges.push(start..end);
         }
         self
-    }
-
-    #[inline]
-    fn pad_to(&mut self, alignment: usize) -> usize {
-        let bytes = &mut self.gathered.parameters.bytes;
-        let end = bytes.len().next_multiple_of(alignment);
-        if end != bytes.len() {
-            bytes.resize(end, 0);
-        }
-        end
     }
 
     /// Has the launch fail with `error`, unless an earlier argument has failed.
@@ -218,15 +237,16 @@ impl<'a> Call<'a> {
     }
 
     /// Adds the address of a buffer that the kernel reads, or writes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn buffer<T>(mut self, buffer: &Buffer<T>, writes: bool) -> Self {
-        if !self.module.device().shares_memory_with(buffer.device()) {
+        let (device, access) = (self.module.device(), buffer.access(writes));
+        if !device.shares_memory_with(buffer.device()) {
             return self.refuse_stranger(buffer.device());
         }
-        self.gathered.lent.push(buffer.access(writes));
-        if !self.module.device().is_gpu() && !self.name.is_empty() {
-            (self.gathered.parameters.names).push((buffer.access(writes), self.name));
+        if !device.is_gpu() || buffer.resource.is_borrowed() {
+            self.gathered.note(&buffer.resource, &access);
         }
+        self.gathered.lent.push(access);
         self.value(buffer.address())
     }
 
@@ -249,7 +269,7 @@ impl<'a> Call<'a> {
         });
         match lent {
             Ok((address, loan)) => {
-                self.loans.extend(loan);
+                self.loans.get_or_insert_default().extend(loan);
                 // cudarc's empty buffers lie at null, where no slice may.
                 self.value(address.max(align_of::<T>() as u64))
             }

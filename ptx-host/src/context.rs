@@ -76,7 +76,7 @@ impl State {
         });
         self.slots[slot].owner = Some(owner);
         if let Some(range) = buffer {
-            self.buffers.insert(range.start, slot);
+            self.buffers.entry(range.start).or_insert(slot);
             self.slots[slot].range = range;
         }
         slot
@@ -153,7 +153,6 @@ impl State {
     }
 
     /// Has `stream`, which is not capturing, wait for all work that conflicts with `accesses`.
-    #[inline]
     pub fn order(&self, stream: &Arc<Stream>, accesses: &[Access]) -> Result<()> {
         for access in accesses {
             let slot = &self.slots[access.slot];
@@ -180,7 +179,6 @@ impl State {
     }
 
     /// Notes work that has just been queued.
-    #[inline]
     pub fn note(&mut self, stream: &Arc<Stream>, accesses: &[Access]) {
         let epoch = stream.timeline.progress.epoch();
         for access in accesses {
@@ -207,7 +205,7 @@ impl State {
     /// # Safety
     ///
     /// The work is sound if nothing else touches what it is `lent`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn submit(
         &mut self,
         stream: &Arc<Stream>,
@@ -219,12 +217,21 @@ impl State {
             // SAFETY: the caller's contract, and the graph owns what it is lent.
             return unsafe { self.captures[capture].add(stream, work, lent) };
         }
-        if stream.cuda().is_some() {
+        // Most launches use what an earlier one did, in the same way.
+        let epoch = stream.timeline.progress.epoch();
+        let repeats = lent.iter().all(|access| {
+            let slot = &self.slots[access.slot];
+            slot.alias.is_none() && slot.history.repeats(stream, epoch, access)
+        });
+        if !repeats && stream.cuda().is_some() {
             self.order(stream, lent)?;
         }
         // SAFETY: the caller's contract, and conflicting work has run by the time that this does.
         let outcome = unsafe { stream.run(work, lent) };
-        self.note(stream, lent);
+        // Another thread may have begun to wait for the stream meanwhile.
+        if !repeats || stream.timeline.progress.epoch() != epoch {
+            self.note(stream, lent);
+        }
         outcome
     }
 }

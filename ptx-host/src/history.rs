@@ -20,6 +20,8 @@ struct Use {
     epoch: u64,
     range: Range<u64>,
     writes: bool,
+    /// Whether the range also spans gaps between several uses.
+    is_merged: bool,
 }
 
 #[derive(Default)]
@@ -51,22 +53,22 @@ impl History {
         hazards.map(|earlier| &earlier.stream)
     }
 
-    /// Notes work that has been queued on `stream`.
+    /// Whether `stream` has made this very access in this epoch. Then none conflicts with it: work
+    /// on another stream would have waited for it, and so ended the epoch.
     #[inline]
-    pub fn add(&mut self, stream: &Arc<Stream>, epoch: u64, access: &Access) {
-        // Most launches repeat an earlier one.
-        let repeated = self.0.iter_mut().find(|earlier| {
-            Arc::ptr_eq(&earlier.stream, stream)
-                && (&earlier.range, earlier.writes) == (&access.range, access.writes)
-                && earlier.epoch <= epoch
-        });
-        match repeated {
-            Some(earlier) if earlier.epoch == epoch => {}
-            _ => self.add_new(stream, epoch, access),
-        }
+    pub fn repeats(&self, stream: &Arc<Stream>, epoch: u64, access: &Access) -> bool {
+        self.0.iter().rev().any(|earlier| {
+            (earlier.epoch, earlier.writes, &earlier.range) == (epoch, access.writes, &access.range)
+                && Arc::ptr_eq(&earlier.stream, stream)
+                && !earlier.is_merged
+        })
     }
 
-    fn add_new(&mut self, stream: &Arc<Stream>, epoch: u64, access: &Access) {
+    /// Notes work that has been queued on `stream`.
+    pub fn add(&mut self, stream: &Arc<Stream>, epoch: u64, access: &Access) {
+        if self.repeats(stream, epoch, access) {
+            return;
+        }
         let Access { range, writes, .. } = access.clone();
         // Whatever conflicts with a use that this one covers and follows also conflicts with this.
         self.0.retain(|earlier| {
@@ -81,6 +83,7 @@ impl History {
             epoch,
             range,
             writes,
+            is_merged: false,
         });
         if self.0.len() > MOST_USES {
             self.merge();
@@ -92,6 +95,7 @@ impl History {
         self.0.dedup_by(|next, kept| {
             let is_alike = Arc::ptr_eq(&next.stream, &kept.stream) && next.writes == kept.writes;
             if is_alike {
+                kept.is_merged = true;
                 kept.epoch = kept.epoch.max(next.epoch);
                 kept.range =
                     kept.range.start.min(next.range.start)..kept.range.end.max(next.range.end);

@@ -90,7 +90,7 @@ impl Module {
             parameters.bytes.extend_from_slice(argument);
             parameters.ranges.push(start..parameters.bytes.len());
         }
-        let (kernel, parameters) = (&symbol::of_kernel(kernel), &parameters);
+        let parameters = &parameters;
         let (work, mut state) = (
             KernelLaunch {
                 kernel,

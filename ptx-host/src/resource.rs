@@ -15,6 +15,8 @@ use crate::work::{Access, Transfer};
 pub enum Held {
     /// Device memory, which is freed in stream order.
     Memory(Range<u64>),
+    /// Device memory that another allocator owns.
+    Borrowed(Range<u64>),
     /// Pinned memory or a module, for which the host has to wait.
     Other(#[expect(dead_code, reason = "it is held to be dropped")] Box<dyn Any + Send + Sync>),
 }
@@ -29,7 +31,7 @@ pub struct Resource {
 impl Resource {
     pub fn new(home: &Device, held: Held) -> Arc<Self> {
         let buffer = match &held {
-            Held::Memory(range) => Some(range.clone()),
+            Held::Memory(range) | Held::Borrowed(range) => Some(range.clone()),
             Held::Other(_) => None,
         };
         Arc::new_cyclic(|owner: &Weak<Resource>| Resource {
@@ -42,9 +44,14 @@ impl Resource {
     /// Its addresses, if it is device memory.
     pub fn addresses(&self) -> Range<u64> {
         match &self.held {
-            Some(Held::Memory(range)) => range.clone(),
+            Some(Held::Memory(range) | Held::Borrowed(range)) => range.clone(),
             _ => 0..0,
         }
+    }
+
+    #[inline]
+    pub fn is_borrowed(&self) -> bool {
+        matches!(self.held, Some(Held::Borrowed(_)))
     }
 
     /// An access to all of it. For pinned memory and modules, the range is no device address.
@@ -76,7 +83,7 @@ impl Resource {
             // SAFETY: the stream waits for every use.
             Held::Memory(range) => unsafe { stream.free(range.start) },
             Held::Other(_) if is_gpu => drop(stream.synchronize()),
-            Held::Other(_) => {}
+            Held::Other(_) | Held::Borrowed(_) => {}
         }
     }
 }

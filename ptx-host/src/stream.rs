@@ -80,7 +80,8 @@ impl Stream {
     /// Another stream of the same device.
     pub fn sibling(&self) -> Result<Arc<Self>> {
         let backend = match &self.backend {
-            Backend::Gpu(stream) => Backend::Gpu(stream.context().new_stream()?),
+            // cudarc's `new_stream` waits for the whole context, which breaks any capture in it.
+            Backend::Gpu(stream) => Backend::Gpu(stream.context().default_stream().fork()?),
             #[cfg(feature = "emulator")]
             Backend::Emulator(machine) => Backend::Emulator(machine.share()),
         };
@@ -175,7 +176,7 @@ impl Stream {
     /// # Safety
     ///
     /// The work is sound, and the caller holds the context's lock.
-    #[inline]
+    #[inline(always)]
     #[cfg_attr(not(feature = "emulator"), expect(unused_variables))]
     pub unsafe fn run(&self, work: Work<'_>, lent: &[Access]) -> Result<()> {
         // SAFETY: the caller's contract.

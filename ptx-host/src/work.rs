@@ -17,6 +17,7 @@ pub struct Parameters {
 }
 
 impl Parameters {
+    #[cfg(feature = "emulator")]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
         self.ranges.iter().map(|range| &self.bytes[range.clone()])
     }

@@ -1,9 +1,11 @@
 //! A module that is loaded on a GPU.
 
 use std::ffi::{CStr, CString, c_void};
+use std::mem::{self, MaybeUninit};
+use std::ops::Range;
+use std::ptr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::{mem, ptr};
 
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::CUjit_option::*;
@@ -12,7 +14,7 @@ use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 use ptx_abi::driver::too_old;
 use ptx_abi::panic::{MAILBOX, Table};
-use smallvec::SmallVec;
+use ptx_abi::symbol;
 
 use super::driver;
 use super::mailbox::Mailbox;
@@ -20,13 +22,18 @@ use super::memory::in_context;
 use crate::error::{Error, Result};
 use crate::launch::Launch;
 use crate::properties::BlockLimits;
-use crate::work::KernelLaunch;
+use crate::work::{KernelLaunch, Parameters};
+
+const HINTS: usize = 251;
 
 pub struct Module {
     context: Arc<CudaContext>,
     handle: sys::CUmodule,
     /// Sorted by name. It is empty for PTX that the driver takes and our parser does not.
     kernels: Vec<Kernel>,
+    /// The kernel that was last found for a name at some address. A launcher's name never moves,
+    /// and a search would be a tenth of a launch's cost on the host.
+    hints: Box<[AtomicU32; HINTS]>,
     mailbox: Option<Mailbox>,
 }
 
@@ -126,6 +133,7 @@ impl Module {
             context: context.clone(),
             handle,
             kernels: tree.as_ref().map(kernels).unwrap_or_default(),
+            hints: Box::new([const { AtomicU32::new(0) }; HINTS]),
             mailbox: None,
         };
         let stack = sys::CUlimit::CU_LIMIT_STACK_SIZE;
@@ -147,12 +155,24 @@ impl Module {
         Ok(module)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, name: &str) -> Option<&Kernel> {
+        let hint = &self.hints[name.as_ptr().addr() % HINTS];
+        match self.kernels.get(hint.load(Relaxed) as usize) {
+            Some(kernel) if kernel.name == name => Some(kernel),
+            _ => self.search(name, hint),
+        }
+    }
+
+    #[cold]
+    fn search(&self, name: &str, hint: &AtomicU32) -> Option<&Kernel> {
+        let symbol = symbol::of_kernel(name);
         let index = self
             .kernels
-            .binary_search_by(|kernel| kernel.name.as_str().cmp(name));
-        Some(&self.kernels[index.ok()?])
+            .binary_search_by(|k| k.name.as_str().cmp(&symbol))
+            .ok()?;
+        hint.store(index as u32, Relaxed);
+        Some(&self.kernels[index])
     }
 
     pub fn block_limits(&self, name: &str) -> BlockLimits {
@@ -160,22 +180,26 @@ impl Module {
     }
 
     /// The kernel's handle, ready for a launch with so much dynamic shared memory.
-    #[inline]
+    #[inline(always)]
     fn function(&self, name: &str, known: Option<&Kernel>, shared: u32) -> Result<sys::CUfunction> {
-        self.context.bind_to_thread()?;
         if let Some(kernel) = known
             && let Some(&function) = kernel.function.get()
             && shared <= kernel.shared_bytes.load(Relaxed)
+            && result::ctx::get_current() == Ok(Some(self.context.cu_ctx()))
         {
             return Ok(function);
         }
-        self.prepare(name, known.unwrap_or(&Kernel::default()), shared)
+        self.prepare(name, known, shared)
     }
 
     #[cold]
-    fn prepare(&self, name: &str, kernel: &Kernel, shared: u32) -> Result<sys::CUfunction> {
+    fn prepare(&self, name: &str, known: Option<&Kernel>, shared: u32) -> Result<sys::CUfunction> {
+        let unknown = Kernel::default();
+        let kernel = known.unwrap_or(&unknown);
+        self.context.bind_to_thread()?;
+        let symbol = c_string(&symbol::of_kernel(name))?;
         // SAFETY: the module is loaded.
-        let function = match unsafe { result::module::get_function(self.handle, c_string(name)?) } {
+        let function = match unsafe { result::module::get_function(self.handle, symbol) } {
             Err(DriverError(CUresult::CUDA_ERROR_NOT_FOUND)) => {
                 return Err(Error::Invalid(format!("the module has no kernel `{name}`")));
             }
@@ -206,50 +230,53 @@ impl Module {
     /// # Safety
     ///
     /// As for [`crate::Module::launch`], and the caller holds the context's lock.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn launch(&self, stream: &CudaStream, work: KernelLaunch<'_>) -> Result<()> {
-        let (name, launch, known) = (work.kernel, work.launch, self.find(work.kernel));
+        let (name, launch, Parameters { bytes, ranges, .. }) =
+            (work.kernel, &work.launch, work.parameters);
+        let known = self.find(name);
         let function = self.function(name, known, launch.shared_bytes)?;
-        let given = work.parameters.ranges.iter().map(|range| range.len());
-        if let Some(expected) = known.and_then(|kernel| kernel.parameter_sizes.as_ref())
-            && !given.clone().eq(expected.iter().copied())
-        {
-            let given: Vec<_> = given.collect();
-            return Err(Error::Invalid(format!(
-                "`{name}` takes arguments of {expected:?} bytes, and was given {given:?}"
-            )));
+        let expected = known.and_then(|kernel| kernel.parameter_sizes.as_deref());
+        if expected.is_some_and(|sizes| sizes.len() != ranges.len()) {
+            return Err(wrong_sizes(&work, expected));
         }
-        let pointers = work.parameters.iter().map(|p| p.as_ptr().cast_mut().cast());
-        let mut pointers: SmallVec<[*mut c_void; 32]> = pointers.collect();
-        let (pointers, extra) = (pointers.as_mut_ptr(), ptr::null_mut());
-        let ([x, y, z], [a, b, c]) = (launch.grid, launch.block);
-        let (shared, stream) = (launch.shared_bytes, stream.cu_stream());
-        let mut attributes = attributes(launch);
+        let (mut few, mut many) = ([MaybeUninit::<*const u8>::uninit(); 16], Vec::new());
+        let pointers = few.get_mut(..ranges.len()).unwrap_or_else(|| {
+            many.resize(ranges.len(), MaybeUninit::uninit());
+            &mut many
+        });
+        for (index, range) in ranges.iter().enumerate() {
+            if expected.is_some_and(|sizes| range.start + sizes[index] != range.end) {
+                return Err(wrong_sizes(&work, expected));
+            }
+            pointers[index].write(bytes.as_ptr().wrapping_add(range.start));
+        }
+        let (pointers, stream) = (pointers.as_mut_ptr().cast(), stream.cu_stream());
         // SAFETY: the arguments have the parameters' sizes, and the caller vouches for the kernel.
         let code = unsafe {
-            if attributes.is_empty() {
-                sys::cuLaunchKernel(function, x, y, z, a, b, c, shared, stream, pointers, extra)
+            if launch.cluster.is_some() || launch.cooperative || launch.early {
+                launch_with_attributes(function, launch, stream, pointers)
             } else {
-                let config = sys::CUlaunchConfig {
-                    gridDimX: x,
-                    gridDimY: y,
-                    gridDimZ: z,
-                    blockDimX: a,
-                    blockDimY: b,
-                    blockDimZ: c,
-                    sharedMemBytes: shared,
-                    hStream: stream,
-                    attrs: attributes.as_mut_ptr(),
-                    numAttrs: attributes.len() as u32,
-                };
-                sys::cuLaunchKernelEx(&config, function, pointers, extra)
+                let ([x, y, z], [a, b, c], bytes) =
+                    (launch.grid, launch.block, launch.shared_bytes);
+                sys::cuLaunchKernel(
+                    function,
+                    x,
+                    y,
+                    z,
+                    a,
+                    b,
+                    c,
+                    bytes,
+                    stream,
+                    pointers,
+                    ptr::null_mut(),
+                )
             }
         };
         match code {
-            CUresult::CUDA_ERROR_INVALID_VALUE => Err(Error::Invalid(format!(
-                "the driver refuses to run `{name}` with {launch:?}"
-            ))),
-            code => Ok(code.result()?),
+            CUresult::CUDA_SUCCESS => Ok(()),
+            code => Err(refusal(&work, code)),
         }
     }
 
@@ -277,8 +304,53 @@ impl Module {
     }
 }
 
-#[inline]
-fn attributes(launch: Launch) -> Vec<sys::CUlaunchAttribute> {
+#[cold]
+fn wrong_sizes(work: &KernelLaunch, expected: Option<&[usize]>) -> Error {
+    let (name, expected) = (work.kernel, expected.unwrap_or_default());
+    let given = Vec::from_iter(work.parameters.ranges.iter().map(Range::len));
+    Error::Invalid(format!(
+        "`{name}` takes arguments of {expected:?} bytes, and was given {given:?}"
+    ))
+}
+
+#[cold]
+fn refusal(KernelLaunch { kernel, launch, .. }: &KernelLaunch, code: CUresult) -> Error {
+    match code {
+        CUresult::CUDA_ERROR_INVALID_VALUE => Error::Invalid(format!(
+            "the driver refuses to run `{kernel}` with {launch:?}"
+        )),
+        code => DriverError(code).into(),
+    }
+}
+
+/// # Safety
+///
+/// As for `cuLaunchKernelEx`.
+#[inline(never)]
+unsafe fn launch_with_attributes(
+    function: sys::CUfunction,
+    launch: &Launch,
+    stream: sys::CUstream,
+    parameters: *mut *mut c_void,
+) -> CUresult {
+    let mut attributes = attributes(launch);
+    let config = sys::CUlaunchConfig {
+        gridDimX: launch.grid[0],
+        gridDimY: launch.grid[1],
+        gridDimZ: launch.grid[2],
+        blockDimX: launch.block[0],
+        blockDimY: launch.block[1],
+        blockDimZ: launch.block[2],
+        sharedMemBytes: launch.shared_bytes,
+        hStream: stream,
+        attrs: attributes.as_mut_ptr(),
+        numAttrs: attributes.len() as u32,
+    };
+    // SAFETY: the caller's contract.
+    unsafe { sys::cuLaunchKernelEx(&config, function, parameters, ptr::null_mut()) }
+}
+
+fn attributes(launch: &Launch) -> Vec<sys::CUlaunchAttribute> {
     let attribute = |id| sys::CUlaunchAttribute {
         id,
         pad: [0; 4],

@@ -225,6 +225,45 @@ fn another_gpus_memory_is_refused_but_for_a_copy() {
 }
 
 #[test]
+fn a_view_of_borrowed_memory_lasts_until_its_launch() {
+    passes(&[], || {
+        let stream = Device::gpu(0)?.new_stream()?;
+        let (module, owner) = (stream.load(PTX)?, stream.zeros::<u32>(2)?);
+        // SAFETY: the memory outlives the view's work, which is on its own stream.
+        let view = || unsafe { stream.borrow_raw::<u32>(owner.address(), 2) };
+        write(&module, view())?;
+        stream.capture(|| write(&module, view()))?.launch()?;
+        assert_eq!((owner.to_vec()?, live_allocations()), (vec![1; 2], 2));
+        Ok(())
+    });
+}
+
+#[test]
+fn many_small_uses_do_not_pass_for_one_of_the_whole() {
+    passes(&[], || {
+        let device = Device::gpu(0)?;
+        let (module, side) = (device.load(PTX)?, device.new_stream()?);
+        // For one of these counts, the last write is the one at which the uses are merged.
+        for count in 28..36 {
+            let mut buffer = side.zeros::<u32>(2 * count - 1)?;
+            write(&module, buffer.slice_mut(..1))?;
+            write(&module.on(&side), buffer.slice_mut(1..2))?;
+            (1..count).try_for_each(|i| write(&module, buffer.slice_mut(2 * i..=2 * i)))?;
+            write(&module, &mut buffer)?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_new_stream_leaves_a_capture_alone() {
+    passes(&[], || {
+        let (stream, other) = (foreign_stream()?, Device::gpu(0)?);
+        stream.capture(|| other.new_stream().map(drop)).map(drop)
+    });
+}
+
+#[test]
 fn a_fill_sets_any_element() {
     passes(&[], || {
         fn check<T: ptx_host::DeviceCopy + PartialEq + std::fmt::Debug>(value: T) -> Result<()> {

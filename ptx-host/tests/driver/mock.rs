@@ -197,6 +197,7 @@ functions! { d;
     cuCtxGetCurrent(context: *mut usize) { *context = CURRENT.get() }
     cuCtxSetCurrent(context: usize) { CURRENT.set(context) }
     cuCtxSynchronize() {
+        require(d.capturing.is_empty(), "a wait for a context that is capturing");
         let is_current = |stream: &usize| *d.stream_contexts.get(stream).unwrap_or(stream) == CURRENT.get();
         let clocks = Vec::from_iter(d.streams.iter().filter(|(s, _)| is_current(s)).map(|(_, c)| c.clone()));
         clocks.iter().for_each(|clock| d.wait_on_host(clock));
