@@ -13,6 +13,7 @@ use crate::cargo::{self, Built};
 use crate::codegen;
 use crate::error::{Error, Result};
 use crate::link::Linker;
+use crate::package::DeviceShare;
 use crate::record::{self, Record};
 use crate::resources::{self, ResourceCheck, Resources};
 use crate::shims::{Part, Shims};
@@ -36,6 +37,7 @@ pub struct Build {
     pub(crate) tools: Tools,
     pub(crate) resource_check: ResourceCheck,
     pub(crate) report_resources: bool,
+    pub(crate) prebuilt: Option<PathBuf>,
 }
 
 /// A kernel crate, compiled and linked for one target.
@@ -49,6 +51,8 @@ pub struct Compiled {
     pub(crate) inputs: Inputs,
     /// Those of `inputs`.
     files: Vec<PathBuf>,
+    /// Set if the crate is the device modules of a package.
+    pub(crate) share: Option<DeviceShare>,
     pub(crate) warnings: String,
     pub(crate) resources: Vec<Resources>,
 }
@@ -62,7 +66,8 @@ pub(crate) struct Cubin {
 }
 
 impl Build {
-    /// A build of the crate with this folder or `Cargo.toml`.
+    /// A build of the crate with this folder or `Cargo.toml`. If its manifest lists
+    /// `device-modules`, only those are built.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Build {
             path: path.into(),
@@ -75,6 +80,7 @@ impl Build {
             tools: Tools::new(),
             resource_check: ResourceCheck::default(),
             report_resources: false,
+            prebuilt: None,
         }
     }
 
@@ -140,6 +146,15 @@ impl Build {
         }
     }
 
+    /// Has a library carry its compiled kernels in this folder of its package.
+    ///
+    /// [`Build::generate`] fills it when `PTX_PREBUILD` is set. In a copy that `cargo package` made,
+    /// it takes them from there, unless the sources or settings differ.
+    pub fn prebuilt(self, folder: impl Into<PathBuf>) -> Self {
+        let prebuilt = Some(folder.into());
+        Build { prebuilt, ..self }
+    }
+
     /// Compiles and links the crate for its one target.
     pub fn compile(&self) -> Result<Compiled> {
         match self.chosen_targets() {
@@ -192,15 +207,20 @@ impl Build {
         };
         note_other_compiler(rustc);
         let sysroot = &Sysroot::get(tools, rustc)?;
+        let share = DeviceShare::of(&workspace, &manifest, &target_dir)?;
+        let (manifest, root_folder) = match &share {
+            Some(share) => (share.write()?, share.generated.as_path()),
+            None => (manifest, workspace.workspace_root.as_std_path()),
+        };
         let Built {
             crates,
             mut inputs,
-            warnings,
+            mut warnings,
             kept: _kept,
         } = cargo::build(&cargo::Job {
             tools,
             manifest: &manifest,
-            workspace: workspace.workspace_root.as_ref(),
+            workspace: root_folder,
             features: &self.features,
             default_features: self.default_features,
             rustc_flags: &self.rustc_flags,
@@ -208,6 +228,11 @@ impl Build {
             sysroot,
             target_dir: &target_dir,
             target,
+        })
+        .map_err(|error| {
+            share
+                .iter()
+                .fold(error, |error, share| share.explain(error))
         })?;
         let root = crates
             .first()
@@ -243,7 +268,10 @@ impl Build {
         let parts = shims.compile(tools, &mut cuda, &linker.undefined(), target)?;
         shims.link(&parts, &mut linker, &foreign)?;
         linker.workarounds = codegen::workarounds(tools);
-        let ptx = linker.finish(&records, target)?;
+        let mut ptx = linker.finish(&records, target)?;
+        if let Some(share) = &share {
+            share.restore(&mut ptx, &mut warnings, &mut inputs);
+        }
 
         let least = parts.iter().map(Part::need).fold(marked, Need::or_later);
         let enough = version::upper_bound(target, &foreign.assembly, cuda.as_ref());
@@ -259,6 +287,7 @@ impl Build {
             records,
             files: inputs.files.iter().cloned().collect(),
             inputs,
+            share,
             warnings,
             resources: Vec::new(),
         };

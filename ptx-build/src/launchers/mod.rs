@@ -32,9 +32,8 @@ pub(crate) fn cubin_file(compiled: &Compiled) -> String {
     format!("{}.{}.cubin", compiled.crate_name, compiled.target)
 }
 
-pub(crate) fn source(builds: &[Compiled]) -> Result<String> {
-    let root = &builds[0].crate_name;
-    let is_own_package = false;
+/// The launchers of the crate `root`. `is_own_package` if they are included in that same crate.
+pub(crate) fn source(root: &str, builds: &[Compiled], is_own_package: bool) -> Result<String> {
     let records = merge(builds)?;
     let groups = groups(records.values().copied(), root, is_own_package);
 

@@ -70,7 +70,11 @@ impl<'a> Entry<'a> {
         let arguments = self
             .type_arguments()
             .map(|(alias, ty)| public_alias(&alias, ty));
-        quote!(#(#aliases)* #(#arguments)* #entry #record)
+        // The entry is only for the GPU, and the host must see what the options name as used too.
+        let values = self.options.limits.iter().flat_map(|(_, values)| values);
+        let values = values.filter(|value| !matches!(value, Expr::Lit(_)));
+        let numbers = values.map(|value| self.number(value));
+        quote!(#(#aliases)* #(#arguments)* #(const _: ::core::primitive::u32 = #numbers;)* #entry #record)
     }
 
     fn aliases(&self, parameter: &Parameter, aliases: &Aliases) -> TokenStream {

@@ -35,6 +35,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             arguments: None,
         });
     }
+    // A library's build script sets this while another crate's kernels are built with it.
+    if std::env::var_os("PTX_OMIT_KERNELS").is_some() {
+        options.instances.clear();
+    }
     let entries = (options.instances.iter())
         .map(|instance| Entry::new(&function, &parameters, &options, instance).expand());
     Ok(quote!(#function #(#entries)*))

@@ -117,7 +117,78 @@ fn unsound_types_are_refused_at_their_line() {
             not_data,
         ),
         ("#[constant] static D: char = 'a';", not_data),
+        ("#[kernel] pub fn e(_: &[(u8, u32)]) {}", not_data),
+        ("#[kernel] pub fn f(_: Option<&[(u8, u32)]>) {}", not_data),
+        (
+            "#[derive(KernelParam)] pub struct G<'a> { g: &'a [(u8, u32)] }",
+            not_data,
+        ),
+        (
+            "#[derive(KernelParam)] pub struct H<'a, T: DeviceCopy> { h: &'a [T] } \
+          #[kernel] pub fn h(_: H<'_, (u8, u32)>) {}",
+            not_data,
+        ),
+        (
+            "#[derive(Clone, Copy, KernelArg)] #[repr(u8)] pub enum I { A = 1 }",
+            "the discriminant 0",
+        ),
     ]);
+}
+
+#[test]
+fn no_parameter_outlives_its_launch() {
+    let one_launch = "last for one launch";
+    assert_refused(&[
+        (
+            "type A = &'static [u32]; #[kernel] fn a(_: A) {}",
+            one_launch,
+        ),
+        (
+            "type B<'a> = &'static [u32]; #[kernel] fn b(_: B<'_>) {}",
+            one_launch,
+        ),
+        ("#[kernel] fn c(_: Option<A>) {}", one_launch),
+        (
+            "#[kernel(instances(<A>))] fn d<T: 'static>(_: T) {}",
+            one_launch,
+        ),
+        (
+            "trait E { type T<'a>; } impl E for () { type T<'a> = A; } #[kernel] fn e(_: <() as E>::T<'_>) {}",
+            one_launch,
+        ),
+        (
+            "#[derive(KernelParam)] struct F<'a> { a: &'a [u8] } type G = F<'static>; #[kernel] fn g(_: G) {}",
+            one_launch,
+        ),
+        (
+            "#[derive(KernelParam)] struct H<'a> { a: &'a [u8], b: A } #[kernel] fn h(_: H<'_>) {}",
+            one_launch,
+        ),
+    ]);
+    // A bound on the type would let the kernel assume that its elided lifetime is `'static`.
+    let implied = "#[derive(KernelParam)] pub struct W<'a: 'static> { a: &'a [u8] } #[kernel] fn w(_: W<'_>) {}";
+    assert_has(&error(implied), &["'static"]);
+}
+
+#[test]
+fn kernels_of_one_name_are_told_apart_by_their_modules() {
+    let ptx = ptx("#[kernel] fn forward() {} mod a { #[ptx_sys::kernel] fn forward() {} }");
+    assert_has(&ptx, &[".entry forward(", ".entry a__forward("]);
+    let manifest = format!(
+        "[package]\nname = \"other\"\nedition = \"2024\"\n[dependencies]\nptx-sys.path = {:?}",
+        ptx_tests::repository().join("ptx-sys")
+    );
+    let clash = kernels("use other as _; #[kernel] fn forward() {}")
+        .file("other/Cargo.toml", &manifest)
+        .file(
+            "other/src/lib.rs",
+            "#![no_std] #[ptx_sys::kernel] fn forward() {}",
+        )
+        .manifest("other.path = \"other\"");
+    assert_has(
+        &clash.ptx(Target::SM_90A).unwrap_err(),
+        &["`kernels`", "`other`", "`forward`"],
+    );
 }
 
 #[test]

@@ -115,7 +115,7 @@ impl Project {
         let folder = tempfile::tempdir()?;
         let project = Project { folder, cargo_ptx };
         run(Command::new(&project.cargo_ptx)
-            .arg("new")
+            .args(["new", "--template=two-crates"])
             .arg(project.path("")))?;
         Ok(project)
     }
