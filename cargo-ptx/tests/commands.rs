@@ -153,6 +153,16 @@ fn new_names_its_dependencies_and_overwrites_nothing() {
         manifest.contains("ptx-sys = { git = \"file:///ptx-rs\" }"),
         "{manifest}"
     );
+    for (template, file) in [
+        ("library", "tests/kernels.rs"),
+        ("pytorch", "test_operators.py"),
+    ] {
+        let command = format!("new a/my-{template} --template {template}");
+        cargo_ptx(folder.path(), &command, &[]).unwrap();
+        let text =
+            fs::read_to_string(folder.path().join(format!("a/my-{template}/{file}"))).unwrap();
+        assert!(text.contains(&format!("my_{template}")) && !text.contains('@'));
+    }
     assert!(
         cargo_ptx(folder.path(), "new a", &[])
             .unwrap_err()
