@@ -47,6 +47,8 @@ pub struct Compiled {
     pub(crate) ptx: String,
     pub(crate) crate_name: String,
     pub(crate) records: Vec<Record>,
+    /// The name and manifest of each crate that it depends on, however indirectly.
+    pub(crate) dependencies: Vec<(String, PathBuf)>,
     pub(crate) cubin: Option<Cubin>,
     pub(crate) inputs: Inputs,
     /// Those of `inputs`.
@@ -285,6 +287,10 @@ impl Build {
             cubin: None,
             crate_name: root.name.clone(),
             records,
+            dependencies: (crates[1..]
+                .iter()
+                .map(|c| (c.name.clone(), c.manifest.clone())))
+            .collect(),
             files: inputs.files.iter().cloned().collect(),
             inputs,
             share,

@@ -8,9 +8,9 @@ use ptx_toolchain::{key, write_atomically};
 
 use crate::build::{Build, Compiled};
 use crate::error::{Error, Result};
-use crate::launchers;
 use crate::prebuilt::Prebuilt;
 use crate::watch::watch;
+use crate::{cargo, launchers};
 
 impl Build {
     /// Compiles the crate for each target, writes its PTX and launchers to `OUT_DIR` for
@@ -73,7 +73,7 @@ impl Build {
             let name = env::var("CARGO_PKG_NAME")
                 .unwrap_or_default()
                 .replace('-', "_");
-            let source = launchers::source(&name, &[], true)?;
+            let source = launchers::source(&name, &[], true, &BTreeSet::new())?;
             return Ok(write_atomically(out.join(format!("{name}.rs")), source)?);
         }
         let builds = self.compile_all()?;
@@ -130,12 +130,56 @@ impl Build {
             }
         }
         let file = out.join(format!("{}.rs", builds[0].crate_name));
+        let (root, indirect) = (&builds[0].crate_name, self.indirect_crates(builds)?);
         write_atomically(
             &file,
-            launchers::source(&builds[0].crate_name, builds, is_own_package)?,
+            launchers::source(root, builds, is_own_package, &indirect)?,
         )?;
         written.push(file);
         Ok(written)
+    }
+
+    /// The dependencies with kernels or statics that this package does not itself depend on.
+    fn indirect_crates(&self, builds: &[Compiled]) -> Result<BTreeSet<String>> {
+        let with_items = builds.iter().flat_map(|build| {
+            let owns = |name: &str| {
+                build
+                    .records
+                    .iter()
+                    .any(|r| r.module.split("::").next() == Some(name))
+            };
+            build
+                .dependencies
+                .iter()
+                .filter(move |(name, _)| owns(name))
+        });
+        let with_items = BTreeSet::from_iter(with_items);
+        let Some(own) = env::var_os("CARGO_MANIFEST_PATH").filter(|_| !with_items.is_empty())
+        else {
+            return Ok(BTreeSet::new());
+        };
+        let workspace = cargo::metadata(&self.tools, own.as_ref())?;
+        let package = workspace
+            .packages
+            .iter()
+            .filter(|p| p.manifest_path == Path::new(&own));
+        let direct = Vec::from_iter(package.flat_map(|package| &package.dependencies));
+        let mut indirect = BTreeSet::new();
+        for (name, manifest) in with_items {
+            let table = fs_err::read_to_string(manifest)?
+                .parse::<toml::Table>()
+                .ok();
+            let package = table
+                .as_ref()
+                .and_then(|t| t.get("package")?.get("name")?.as_str());
+            if !direct
+                .iter()
+                .any(|d| Some(d.name.as_str()) == package && d.rename.is_none())
+            {
+                indirect.insert(name.clone());
+            }
+        }
+        Ok(indirect)
     }
 }
 

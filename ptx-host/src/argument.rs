@@ -130,6 +130,7 @@ macro_rules! readable {
             }
 
             #[inline(always)]
+            #[allow(clippy::needless_borrow, clippy::borrow_deref_ref, reason = "only for some types")]
             fn lend<'a>(self, $call: Call<'a>) -> Call<'a> where Self: 'a {
                 let $this = self;
                 $body
@@ -144,6 +145,7 @@ macro_rules! writable {
     (|$this:ident, $call:ident| $body:expr; $($ty:ty),*) => {$(
         impl<T: DeviceCopy> LendMut<T> for $ty {
             #[inline(always)]
+            #[allow(clippy::needless_borrow, reason = "only for some types")]
             fn lend_mut<'a>(self, $call: Call<'a>) -> Call<'a> where Self: 'a {
                 let $this = self;
                 $body

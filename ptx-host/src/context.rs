@@ -3,6 +3,7 @@
 //! One lock covers finding what work must wait for, queuing it, and noting it, so two threads
 //! cannot both miss each other's work. Nothing waits for the device under that lock.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
@@ -189,11 +190,10 @@ impl State {
     /// Has a capture keep alive what `accesses` touch.
     pub fn hold(&mut self, capture: usize, accesses: &[Access]) -> Result<()> {
         for &Access { slot, .. } in accesses {
-            let owners = &mut self.captures[capture].owners;
-            if !owners.contains_key(&slot) {
+            if let Entry::Vacant(entry) = self.captures[capture].owners.entry(slot) {
                 let owner: Option<Owner> = self.slots[slot].owner.as_ref().and_then(Weak::upgrade);
                 let gone = || Error::Invalid("a buffer was dropped while it was captured".into());
-                owners.insert(slot, owner.ok_or_else(gone)?);
+                entry.insert(owner.ok_or_else(gone)?);
             }
         }
         Ok(())

@@ -79,6 +79,11 @@ impl Group {
         }
     }
 
+    /// The crate whose types it names, if it names any.
+    pub fn named_crate(&self) -> Option<&String> {
+        self.scope.path.first().filter(|_| self.scope.is_used)
+    }
+
     /// `body` in a scope where the aliases can be named.
     ///
     /// If the item's module is private, the crate's root stands in for it, as after

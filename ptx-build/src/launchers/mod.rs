@@ -33,9 +33,21 @@ pub(crate) fn cubin_file(compiled: &Compiled) -> String {
 }
 
 /// The launchers of the crate `root`. `is_own_package` if they are included in that same crate.
-pub(crate) fn source(root: &str, builds: &[Compiled], is_own_package: bool) -> Result<String> {
+///
+/// The host cannot name the `indirect` crates, so their items have launchers only if they need no type.
+pub(crate) fn source(
+    root: &str,
+    builds: &[Compiled],
+    is_own_package: bool,
+    indirect: &BTreeSet<String>,
+) -> Result<String> {
     let records = merge(builds)?;
-    let groups = groups(records.values().copied(), root, is_own_package);
+    let mut groups = groups(records.values().copied(), root, is_own_package);
+    groups.retain(|(_, group)| {
+        !group
+            .named_crate()
+            .is_some_and(|name| indirect.contains(name))
+    });
 
     let mut owners = BTreeMap::<_, BTreeSet<_>>::new();
     for (path, group) in &groups {

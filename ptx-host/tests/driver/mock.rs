@@ -266,7 +266,8 @@ functions! { d;
         let slices = name.bytes().zip(slice::from_raw_parts(parameters, name.len()));
         let touches = slices.map(|(kind, &[start, length])| (*start..*start + 4 * *length, kind == b'w'));
         let touches = Vec::from_iter(touches.chain([(module..module + 1, false)]));
-        if { let stream = d.stream(stream); d.touch(stream, &touches) } {
+        let stream = d.stream(stream);
+        if d.touch(stream, &touches) {
             for (range, _) in touches.iter().filter(|(_, writes)| *writes) {
                 range.clone().step_by(4).for_each(|address| *(address as *mut u32) += 1);
             }
