@@ -3,8 +3,12 @@
 use ptx_build::{Build, ResourceCheck, Target};
 
 fn main() -> ptx_build::Result<()> {
-    Build::new("kernels")
-        .target(Target::SM_90A)
-        .resource_check(ResourceCheck::Deny)
-        .generate()
+    let build = |path, target| {
+        Build::new(path)
+            .target(target)
+            .resource_check(ResourceCheck::Deny)
+            .generate()
+    };
+    build("kernels", Target::SM_90A)?;
+    build("blackwell", Target::SM_100A)
 }

@@ -178,6 +178,16 @@ impl<T> Stage<T> {
         unsafe { self.empty.arrive() }
     }
 
+    /// Counts as one release, once every `tcgen05` product that this thread has started is complete.
+    ///
+    /// # Safety
+    /// As for [`Stage::release`], apart from those products.
+    #[inline(always)]
+    pub unsafe fn release_after_products(self) {
+        // SAFETY: the caller's contract.
+        unsafe { crate::tcgen05::commit(self.empty) }
+    }
+
     /// Counts as one release in the block numbered `rank`, whose producer multicasts to this one.
     ///
     /// # Safety

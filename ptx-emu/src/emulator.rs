@@ -4,7 +4,7 @@ use crate::error::Error;
 use crate::footprint::Footprint;
 use crate::launch::Launch;
 use crate::loaded::Loaded;
-use crate::memory::{Memory, Owner};
+use crate::memory::{Memory, Owner, SharedBuffer};
 use crate::module::Module;
 use crate::options::{Options, Statistics};
 use crate::program::Program;
@@ -54,6 +54,29 @@ impl Emulator {
     /// Frees what [`allocate`](Self::allocate) returned. Its address is never used again.
     pub fn free(&mut self, address: u64) -> Result<(), Error> {
         self.memory.free(address)
+    }
+
+    /// Makes the allocation or variable that starts at `address` be `len` bytes of the caller's.
+    ///
+    /// # Safety
+    /// `storage` is aligned to 4 and not null. Its bytes, rounded up to 4, stay valid until the
+    /// allocation is freed or mapped again, or the emulator is dropped.
+    #[doc(hidden)]
+    pub unsafe fn map(&mut self, address: u64, storage: *mut u8, len: usize) -> Result<(), Error> {
+        // SAFETY: the caller's contract.
+        let words = unsafe { std::slice::from_raw_parts(storage.cast(), len.div_ceil(4)) };
+        self.memory.map(address, words, len)
+    }
+
+    /// Lets other emulators put what [`allocate`](Self::allocate) returned in a multicast object.
+    pub fn share(&mut self, address: u64) -> Result<SharedBuffer, Error> {
+        self.memory.share(address)
+    }
+
+    /// The address, for this GPU's `multimem`, of a multicast object that consists of `buffers`. They
+    /// have one size, and each is another GPU's.
+    pub fn map_multicast(&mut self, buffers: &[SharedBuffer]) -> Result<u64, Error> {
+        self.memory.map_multicast(buffers)
     }
 
     /// Copies to the device.

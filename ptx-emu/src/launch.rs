@@ -1,7 +1,7 @@
 //! The shape of a launch, and the limits that an H100 puts on it.
 
 use crate::error::Error;
-use crate::memory::SHARED_LIMIT;
+
 use crate::program::Program;
 use crate::shape::Shape;
 
@@ -130,13 +130,15 @@ impl Launch {
         );
         let shared = u64::from(program.shared.declared) + u64::from(self.shared_bytes);
         require!(
-            shared <= SHARED_LIMIT.into(),
-            "a block needs {shared} bytes of shared memory, but the most is {SHARED_LIMIT}"
+            shared <= program.gpu.shared_bytes.into(),
+            "a block needs {shared} bytes of shared memory, but the most is {}",
+            program.gpu.shared_bytes
         );
         let shape = Shape {
             grid,
             block,
             cluster,
+            gpu: program.gpu,
             explicit_cluster: explicit.is_some(),
             cooperative: self.cooperative,
             static_shared: program.shared.declared,

@@ -8,6 +8,8 @@ use crate::error::Result;
 use crate::machine::{Place, Progress, Span, Transfer, WarpView};
 use crate::program::{Collective, Order, Reg, Slot, Wgmma};
 use crate::race::{AccessKind, Stream};
+use crate::tensor::tcgen05::{self, Address, Work};
+use std::ops::Range;
 
 pub trait Observer {
     /// The observer is about to follow another cluster.
@@ -207,5 +209,38 @@ pub enum Event<'a> {
     /// The warpgroup's products up to this group are done.
     WgmmaAwaited {
         group: u32,
+    },
+
+    Tensor(TensorEvent<'a>),
+}
+
+/// What the warp in view does with tensor memory.
+pub enum TensorEvent<'a> {
+    Allocated(&'a Range<usize>),
+    Freed(&'a Range<usize>),
+    /// `reduced` is the result of `tcgen05.ld.red`.
+    Loaded {
+        transfer: tcgen05::Transfer,
+        start: Address,
+        values: &'a [Reg],
+        reduced: Option<Reg>,
+    },
+    Stored {
+        transfer: tcgen05::Transfer,
+        start: Address,
+        values: &'a [Reg],
+    },
+    Waited {
+        for_stores: bool,
+    },
+    /// A lane's instruction `name` has read these chunks of shared memory, and is about to change the
+    /// tensor memory of these ranks. Its `time` is in [`Stream::TCGEN05`].
+    Started {
+        name: &'static str,
+        lane: usize,
+        time: u32,
+        ranks: Range<usize>,
+        work: &'a Work,
+        chunks: &'a [Place],
     },
 }

@@ -1,6 +1,7 @@
-//! How the threads of a launch are numbered, and how many an H100 holds at once.
+//! How the threads of a launch are numbered, and how many the GPU holds at once.
 
-use crate::memory::{SHARED_LIMIT, SHARED_START};
+use crate::memory::SHARED_START;
+use crate::target::Gpu;
 
 /// How many multiprocessors the emulated GPU has.
 pub const MULTIPROCESSORS: u32 = 132;
@@ -10,6 +11,7 @@ pub const MOST_WARPS: u32 = 64;
 /// A launch that the GPU would accept.
 #[derive(Clone, Copy)]
 pub struct Shape {
+    pub gpu: Gpu,
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub cluster: [u32; 3],
@@ -68,14 +70,16 @@ impl Shape {
     /// How many blocks one multiprocessor can hold at once.
     pub fn resident_blocks(&self) -> u32 {
         let shared = (self.static_shared + self.dynamic_shared).next_multiple_of(128);
-        let by_shared = (SHARED_LIMIT + SHARED_START) / (shared + SHARED_START);
+        let by_shared = (self.gpu.shared_bytes + SHARED_START) / (shared + SHARED_START);
         // Each of four schedulers has 512 registers a lane, which it gives out in eights.
         let by_registers = |count: u32| 4 * (512 / count.clamp(1, 1024).next_multiple_of(8));
         let warps = self
             .registers
             .map_or(MOST_WARPS, by_registers)
-            .min(MOST_WARPS);
-        by_shared.min(warps / self.warps() as u32).min(32)
+            .min(self.gpu.resident_warps);
+        by_shared
+            .min(warps / self.warps() as u32)
+            .min(self.gpu.resident_blocks)
     }
 
     /// How many clusters the GPU can hold at once.

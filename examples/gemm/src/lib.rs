@@ -2,6 +2,7 @@
 //!
 //! It does not know whether its device is a GPU or the emulator, and times nothing.
 
+pub mod blackwell;
 mod format;
 mod product;
 mod size;

@@ -1,9 +1,10 @@
 //! Checks the bf16 and the fp8 matrix product against the CPU.
 //!
-//! Its arguments are sizes, such as `4096x4096x4096`.
+//! Its arguments are sizes, such as `4096x4096x4096`. With `--blackwell` it checks the `sm_100a`
+//! kernel instead.
 
 use anyhow::Result;
-use gemm::{BF16, FP8, Format, Kernels, Product, Size};
+use gemm::{BF16, FP8, Format, Kernels, Product, Size, blackwell};
 use ptx_device::tile::Element;
 use ptx_host::Device;
 
@@ -13,12 +14,21 @@ const SMALL: Size = Size::new(137, 779, 70);
 const LARGE: Size = Size::new(2300, 2100, 5000);
 
 fn main() -> Result<()> {
-    let sizes = std::env::args().skip(1).map(|size| size.parse());
+    let (flags, sizes): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|it| it == "--blackwell");
+    let sizes = sizes.iter().map(|size| size.parse());
     let mut sizes: Vec<Size> = sizes.collect::<Result<_>>()?;
     let device = Device::new()?;
     if sizes.is_empty() {
         sizes.push(SMALL);
         sizes.extend(device.is_gpu().then_some(LARGE));
+    }
+    if !flags.is_empty() {
+        for size in sizes {
+            let count = blackwell::check(&device, size, device.properties()?.multiprocessors)?;
+            println!("sm_100a bf16 {size}: {count} elements match the CPU");
+        }
+        return Ok(());
     }
     let kernels = Kernels::new(&device)?;
     for size in sizes {

@@ -1,7 +1,7 @@
 //! The products on the emulator, which looks for races and uninitialised memory meanwhile.
 
 use anyhow::Result;
-use gemm::{BF16, FP8, Format, Kernels, Product, Size};
+use gemm::{BF16, FP8, Format, Kernels, Product, Size, blackwell};
 use ptx_device::tile::Element;
 use ptx_host::Device;
 
@@ -15,6 +15,13 @@ fn check<T: Element + Into<f64>, const K: usize>(format: Format<T, K>, size: Siz
 #[test]
 fn a_cluster_takes_several_ragged_tiles() -> Result<()> {
     check(BF16, Size::new(137, 779, 70))
+}
+
+/// Each block takes three tiles, so both halves of tensor memory and the ring are used again.
+#[test]
+fn blackwell_blocks_take_several_ragged_tiles() -> Result<()> {
+    blackwell::check(&Device::emulator(), Size::new(137, 523, 150), 2)?;
+    blackwell::check(&Device::emulator(), Size::new(1, 1, 1), 1).map(drop)
 }
 
 #[test]

@@ -30,6 +30,24 @@ impl Layout {
         i64::from(first) * self.unit() as i64 % 16 == 0
     }
 
+    /// The runs of a gather or scatter, which names a column and then each of its rows.
+    #[doc(hidden)]
+    pub fn row_runs(&self, places: &[i32], buffer: u32, is_load: bool) -> Result<Vec<Run>, String> {
+        let (Window::Tiled { size }, [column, rows @ ..]) = (&self.window, places) else {
+            return Err("it is not tiled".into());
+        };
+        let pitch = self
+            .swizzle
+            .span()
+            .unwrap_or(size[0] as usize * self.unit());
+        let mut runs = Vec::new();
+        for (at, &row) in rows.iter().enumerate() {
+            let buffer = buffer.wrapping_add((at * pitch) as u32);
+            runs.extend(self.runs(&[*column, row], &[], buffer, is_load)?);
+        }
+        Ok(runs)
+    }
+
     /// The runs of the window at `start`, for a buffer at the shared address `buffer`.
     #[doc(hidden)]
     pub fn runs(

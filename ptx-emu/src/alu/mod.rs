@@ -10,6 +10,7 @@ mod convert;
 pub(crate) mod float;
 mod integer;
 pub(crate) mod modifiers;
+pub(crate) mod multimem;
 mod op;
 mod reduction;
 mod sfu;

@@ -6,6 +6,7 @@
 use super::padding::{Region, UNWRITTEN};
 use super::propagation::{PROBES, is_wholly_undefined};
 use super::undefined::{Undefined, UndefinedRegisters};
+use super::undefined_cells::UndefinedCells;
 use crate::alu::Lanes;
 use crate::error::{Error, Result};
 use crate::fault::FaultKind;
@@ -13,7 +14,7 @@ use crate::lanes::{WARP, extend, first_lane, from_bytes, lanes, select, to_bytes
 use crate::machine::{Context, Need, Piece, Place, Span, Transfer, WarpView, holder, split_shared};
 use crate::memory::{LOCAL_START, SHARED_START};
 use crate::observe::{Event, Observer};
-use crate::program::{Action, CollectiveKind, Reg, Slot, Update, Wgmma};
+use crate::program::{Action, CollectiveKind, Reg, Slot, TensorOp, Update, Wgmma};
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -42,6 +43,7 @@ struct WarpState {
 pub struct Definedness {
     /// By rank, the undefined bits of shared memory.
     shared: Vec<Vec<u8>>,
+    cells: UndefinedCells,
     warps: Vec<WarpState>,
 }
 
@@ -58,6 +60,7 @@ impl Definedness {
         };
         Ok(Definedness {
             shared: vec![vec![0; extent]; ranks],
+            cells: UndefinedCells::default(),
             warps: (0..ranks * context.shape.warps()).map(warp).collect(),
         })
     }
@@ -198,9 +201,14 @@ impl Definedness {
             }
             Action::Load(load) => (Some(load.address), active),
             Action::Store(store) => (Some(store.address), active),
+            Action::Multimem(it) => (Some(it.address), active),
+            Action::Tcgen05(it) if let TensorOp::Store { address, .. } = it.op => {
+                (Some(address), active)
+            }
             Action::Wmma { at, .. } => (Some(at.address), active),
             // The lanes whose rows `ldmatrix` ignores may hold anything.
-            Action::MoveMatrices { row, fragment, .. } => (
+            Action::MoveMatrices { row, fragment, .. }
+            | Action::MoveBytes { row, fragment, .. } => (
                 Some(row.address),
                 WARP >> (32 - 8 * fragment.registers.len()),
             ),
@@ -495,6 +503,7 @@ impl Definedness {
 
 impl Observer for Definedness {
     fn start(&mut self, _: u32) {
+        self.cells = UndefinedCells::default();
         for shared in &mut self.shared {
             shared
                 .iter_mut()
@@ -601,6 +610,10 @@ impl Observer for Definedness {
             } => self.warps[number]
                 .registers
                 .collective(view.pc, lanes, parts, sources),
+            Event::Tensor(ref event) => {
+                self.cells
+                    .observe(view, event, &self.shared, &mut self.warps[number].registers)
+            }
             Event::Copy { lane, transfer, .. } => self.copy(view, lane, transfer)?,
             Event::Wgmma { op, chunks, d, .. } => self.wgmma(view, op, chunks, d),
             _ => {}
@@ -617,6 +630,10 @@ fn used(view: &WarpView, lane: usize, origin: u32, how: &str) -> Box<Error> {
         Action::Collective(_) => (
             FaultKind::Divergence,
             "shuffled from a lane that took no part",
+        ),
+        Action::Tcgen05(_) => (
+            FaultKind::Uninitialised,
+            "from tensor memory that nothing has written, or that was computed from unwritten memory,",
         ),
         Action::Load(load) if matches!(load.access.space, Local | Param) => (
             FaultKind::Uninitialised,

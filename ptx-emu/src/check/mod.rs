@@ -8,7 +8,9 @@ mod padding;
 mod propagation;
 mod provenance;
 mod races;
+mod tensor_races;
 mod undefined;
+mod undefined_cells;
 
 pub use definedness::Definedness;
 pub use global_shadow::GlobalShadow;

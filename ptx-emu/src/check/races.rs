@@ -2,12 +2,13 @@
 
 use super::global_shadow::{GlobalShadow, PAGE_BYTES};
 use super::ordering::{Ordering, Releases};
+use super::tensor_races::TensorRaces;
 use crate::error::{Error, Result};
 use crate::fault::{FaultKind, Site};
 use crate::lanes::{first_lane, lanes};
 use crate::machine::{Context, Piece, Place, Signal, Span, Transfer, WarpView, split_shared};
 use crate::memory::slot_of;
-use crate::observe::{Event, Observer};
+use crate::observe::{Event, Observer, TensorEvent};
 use crate::race::{
     AccessKind, Accessor, Agent, Conflict, Entry, LINE_BYTES, Line, Proxy, Record, Scope, Stream,
 };
@@ -85,6 +86,7 @@ impl Shadows<'_> {
 pub struct Races<'a> {
     ordering: Ordering,
     shadows: Shadows<'a>,
+    tensor: TensorRaces,
 }
 
 impl<'a> Races<'a> {
@@ -106,6 +108,7 @@ impl<'a> Races<'a> {
         Ok(Races {
             ordering: Ordering::new(context, releases),
             shadows: Shadows { shared, global },
+            tensor: TensorRaces::default(),
         })
     }
 
@@ -250,15 +253,21 @@ impl<'a> Races<'a> {
         Ok(())
     }
 
-    fn wgmma(&mut self, view: &WarpView, group: u32, chunks: &[Place]) -> Result<()> {
-        let by = (Agent::new(Stream::WGMMA, view.warp.index & !3), group);
+    /// Records that the tensor cores read `chunks` for `reader`, an instruction of `lane`.
+    fn read_chunks(
+        &mut self,
+        view: &WarpView,
+        (reader, lane): (&str, usize),
+        by: (Agent, u32),
+        chunks: &[Place],
+    ) -> Result<()> {
         let mut chunks = chunks.to_vec();
         chunks.sort_unstable_by_key(|chunk| chunk.generic());
         chunks.dedup();
         for run in chunks.chunk_by(|a, &b| a.after(16) == b) {
-            let span = Span::common(run[0], 1, 16 * run.len());
+            let span = Span::common(run[0], 1 << lane, 16 * run.len());
             self.track(view, by, span, AccessKind::Read, &[])?;
-            self.require_proxy_fence(view, "a wgmma", span)?;
+            self.require_proxy_fence(view, reader, span)?;
         }
         Ok(())
     }
@@ -267,6 +276,7 @@ impl<'a> Races<'a> {
 impl Observer for Races<'_> {
     fn start(&mut self, cluster: u32) {
         self.ordering.start(cluster);
+        self.tensor = TensorRaces::default();
         self.shadows
             .shared
             .iter_mut()
@@ -303,7 +313,30 @@ impl Observer for Races<'_> {
                 writes,
                 time,
             } => self.copy(view, lane, transfer, [reads, writes], time),
-            Event::Wgmma { group, chunks, .. } => self.wgmma(view, group, chunks),
+            Event::Wgmma { group, chunks, .. } => self.read_chunks(
+                view,
+                ("a wgmma", 0),
+                (Agent::new(Stream::WGMMA, view.warp.index & !3), group),
+                chunks,
+            ),
+            Event::Tensor(ref event) => {
+                if let TensorEvent::Started {
+                    name,
+                    lane,
+                    time,
+                    chunks,
+                    ..
+                } = *event
+                {
+                    self.read_chunks(
+                        view,
+                        (name, lane),
+                        (Agent::new(Stream::TCGEN05, view.warp.index), time),
+                        chunks,
+                    )?;
+                }
+                self.tensor.observe(view, &self.ordering.warps, event)
+            }
             Event::Exit { lanes } if view.cluster.blocks[view.warp.rank].live_warps == 0 => {
                 refuse_unread_copies(view, first_lane(lanes))
             }
@@ -359,6 +392,7 @@ fn describe_access(record: &Record) -> String {
     match record.agent.stream() {
         Stream::THREADS => access.into(),
         Stream::WGMMA => format!("{access} by a wgmma"),
+        Stream::TCGEN05 => format!("{access} by the tensor cores"),
         _ => format!("{access} by an asynchronous copy"),
     }
 }

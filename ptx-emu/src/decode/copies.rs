@@ -6,7 +6,7 @@ use crate::alu::Reduction;
 use crate::alu::modifiers::Modifiers;
 use crate::literal::Width;
 use crate::program::{
-    Action, Bulk, Completion, Convergence, MbarrierOp, Order, Space, StoreAsync, TensorCopy,
+    Action, Bulk, Completion, Convergence, MbarrierOp, Order, Reg, Space, StoreAsync, TensorCopy,
 };
 use crate::race::Stream;
 use crate::tensor_map::Element;
@@ -14,18 +14,8 @@ use crate::tensor_map::descriptor::Field;
 use ptx_text::{Constant, Operand};
 
 const ON_MBARRIER: &str = "mbarrier::complete_tx::bytes";
-/// Forms that came after Hopper.
-const LATER: [&str; 9] = [
-    "cp_mask",
-    "tile::gather4",
-    "tile::scatter4",
-    "im2col::w",
-    "im2col::w::128",
-    "cta_group::1",
-    "cta_group::2",
-    "swizzle_atomicity",
-    "mmio",
-];
+/// Forms that need a kind of tensor map which the emulator lacks.
+const NOT_EMULATED: [&str; 3] = ["im2col::w", "im2col::w::128", "swizzle_atomicity"];
 
 /// The reduction for each type of tensor that has this operator.
 fn tensor_reductions(operator: &str) -> Vec<(Element, Reduction)> {
@@ -54,7 +44,7 @@ fn tensor_reductions(operator: &str) -> Vec<(Element, Reduction)> {
 
 impl<'a> Builder<'a> {
     fn refuse_later_forms(&self, m: &mut Modifiers) -> Result<()> {
-        match m.take(|word| LATER.contains(&word).then_some(())) {
+        match m.take(|word| NOT_EMULATED.contains(&word).then_some(())) {
             Some(()) => Err(self.not_emulated(m.mnemonic)),
             None => Ok(()),
         }
@@ -66,6 +56,10 @@ impl<'a> Builder<'a> {
             return self.hint(m, operands);
         }
         self.refuse_later_forms(m)?;
+        let (operands, byte_mask) = match operands {
+            [rest @ .., mask] if m.flag("cp_mask") => (rest, Some(self.input(mask)?)),
+            _ => (operands, None),
+        };
         let operands = without_hints(m, operands);
         let is_bulk = m.flag("bulk");
         let stream = match is_bulk {
@@ -108,7 +102,7 @@ impl<'a> Builder<'a> {
         } else if m.flag("tensor") {
             self.tensor_copy(m, operands)?;
         } else if is_bulk {
-            self.bulk_copy(m, operands)?;
+            self.bulk_copy(m, operands, byte_mask)?;
         } else {
             self.small_copy(m, operands)?;
         }
@@ -161,7 +155,12 @@ impl<'a> Builder<'a> {
         Ok((spaces, m.flag("multicast::cluster")))
     }
 
-    fn bulk_copy(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
+    fn bulk_copy(
+        &mut self,
+        m: &mut Modifiers,
+        operands: &'a [Operand],
+        byte_mask: Option<Reg>,
+    ) -> Result<()> {
         let (spaces, multicast) = self.direction(m)?;
         let reduction = m.flag("reduce").then(|| self.reduction(m)).transpose()?;
         if reduction.is_some() {
@@ -181,7 +180,9 @@ impl<'a> Builder<'a> {
             to: self.pointer(to, spaces[0])?,
             from: self.pointer(from, spaces[1])?,
             size: self.input(size)?,
+            byte_mask,
             completion: self.completion(
+                m,
                 rest.first().filter(|_| signals),
                 spaces[0],
                 rest.get(1),
@@ -194,6 +195,7 @@ impl<'a> Builder<'a> {
 
     fn completion(
         &mut self,
+        m: &mut Modifiers,
         mbarrier: Option<&'a Operand>,
         space: Space,
         blocks: Option<&'a Operand>,
@@ -204,12 +206,14 @@ impl<'a> Builder<'a> {
         Ok(Some(Completion {
             mbarrier: self.pointer(mbarrier, space)?.address,
             blocks: blocks.map(|blocks| self.input(blocks)).transpose()?,
+            in_pairs: m.choice(&[("cta_group::1", false), ("cta_group::2", true)]) == Some(true),
         }))
     }
 
     fn tensor_copy(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
         let rank = self.require(m, &[("1d", 1), ("2d", 2), ("3d", 3), ("4d", 4), ("5d", 5)])?;
         let (spaces, multicast) = self.direction(m)?;
+        let has_four_rows = rank == 2 && (m.flag("tile::gather4") || m.flag("tile::scatter4"));
         let im2col =
             m.choice(&[("tile", false), ("im2col", true), ("im2col_no_offs", true)]) == Some(true);
         let reduction = m
@@ -237,9 +241,16 @@ impl<'a> Builder<'a> {
         let copy = TensorCopy {
             buffer: self.pointer(buffer, space)?,
             map: self.pointer(tensor, Space::Generic)?.address,
-            completion: self.completion(mbarrier, space, rest.last().filter(|_| multicast))?,
-            coordinates: self.inputs(coordinates, Width::WORD, rank)?.into(),
+            completion: self.completion(m, mbarrier, space, rest.last().filter(|_| multicast))?,
+            coordinates: self
+                .inputs(
+                    coordinates,
+                    Width::WORD,
+                    if has_four_rows { 5 } else { rank },
+                )?
+                .into(),
             im2col,
+            has_four_rows,
             im2col_offsets: match has_offsets {
                 true => self.inputs(&rest[0], Width::WORD, rank - 2)?.into(),
                 false => [].into(),
@@ -253,7 +264,14 @@ impl<'a> Builder<'a> {
     /// `st.async` and `red.async`.
     pub fn store_async(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
         if !m.flag(ON_MBARRIER) {
-            return Err(self.not_emulated(m.mnemonic));
+            // To global memory, each is the ordinary instruction that no thread waits for.
+            return match m.opcode {
+                "red" => {
+                    m.flag("mmio");
+                    self.atomic(m, operands)
+                }
+                _ => self.store(m, operands),
+            };
         }
         let [address, value, mbarrier] = self.exactly(m, operands)?;
         let _ = (m.flag("weak"), semantics(m), scope(m));

@@ -5,7 +5,7 @@ use super::memory::space;
 use crate::alu::modifiers::Modifiers;
 use crate::literal::Width;
 use crate::program::{Action, Convergence, Fragment, Mma, Sparsity, Wgmma};
-use crate::tensor::{self, WmmaTransfer};
+use crate::tensor::{self, ByteMatrices, WmmaTransfer};
 use ptx_text::Operand;
 
 /// For a literal in a fragment.
@@ -30,10 +30,21 @@ impl<'a> Builder<'a> {
     }
 
     fn move_matrices(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
-        if m.choice(&[("m16n16", ()), ("m8n16", ()), ("m16n8", ())])
-            .is_some()
-        {
-            return Err(self.not_emulated(m.mnemonic));
+        if let Some(layout) = self.decoded(ByteMatrices::take(m))? {
+            let ([first, second], is_load) = (self.exactly(m, operands)?, m.opcode == "ldmatrix");
+            let (fragment, row) = if is_load {
+                (first, second)
+            } else {
+                (second, first)
+            };
+            let row = self.pointer(row, space(m))?;
+            let fragment = self.fragment(m, fragment, layout.registers, is_load)?;
+            self.emit(Action::MoveBytes {
+                layout,
+                row,
+                fragment,
+            });
+            return Ok(());
         }
         self.require(m, &[("m8n8", ())])?;
         self.require(m, &[("b16", ())])?;
@@ -111,8 +122,19 @@ impl<'a> Builder<'a> {
     }
 
     fn mma(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
-        let product = self.decoded(tensor::Mma::decode(m.mnemonic))?;
+        let product = self.decoded(tensor::Mma::decode(m.mnemonic, self.program.gpu.fp8))?;
         m.claim_all();
+        let (operands, scales) = match (product.is_scaled(), operands) {
+            (true, [rest @ .., a, a_selectors, b, b_selectors]) => {
+                let parts = [(a, 1), (a_selectors, 2), (b, 1), (b_selectors, 2)];
+                let parts = parts.map(|(operand, count)| self.inputs(operand, Width::WORD, count));
+                (
+                    rest,
+                    parts.into_iter().collect::<Result<Vec<_>>>()?.concat(),
+                )
+            }
+            _ => (operands, Vec::new()),
+        };
         let (d, a, b, c, sparsity) = match (product.is_sparse(), operands) {
             (false, [d, a, b, c]) => (d, a, b, c, None),
             (true, [d, a, b, c, metadata, selector]) => {
@@ -127,6 +149,7 @@ impl<'a> Builder<'a> {
             c: self.inputs(c, width, counts.c)?.into(),
             d: self.outputs(d, counts.d)?.into(),
             sparsity,
+            scales: scales.into(),
             product,
         };
         self.emit(Action::Mma(Box::new(mma)));

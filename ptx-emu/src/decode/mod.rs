@@ -8,8 +8,10 @@ mod copies;
 mod dataflow;
 mod depot;
 mod flow;
+mod launch_control;
 mod matrix;
 mod memory;
+mod multimem;
 mod names;
 mod operand;
 mod provenance;
@@ -17,6 +19,7 @@ mod registers;
 mod scope;
 mod stack;
 mod sync;
+mod tcgen05;
 mod walk;
 
 pub use walk::decode;

@@ -7,6 +7,7 @@ use crate::alu::modifiers::Modifiers;
 use crate::loaded::{FUNCTION_START, Loaded};
 use crate::memory::{LOCAL_LIMIT, SHARED_START};
 use crate::program::{Action, Function, Op, Program, Reg, Slot, Sources};
+use crate::target::Gpu;
 use ptx_text::{Instruction, Statement, Variable};
 
 /// Decodes the kernel that is the module's `item`.
@@ -15,6 +16,11 @@ pub fn decode(module: &Loaded, item: usize) -> Result<Program> {
         module,
         program: Program {
             constant_bank: module.constants,
+            gpu: module
+                .tree
+                .target
+                .first()
+                .map_or_else(Gpu::default, |target| Gpu::of(target)),
             sources: Sources::new(&module.tree),
             ..Program::default()
         },
@@ -239,21 +245,16 @@ impl<'a> Builder<'a> {
             "bar" | "barrier" => self.branching(|b| b.barrier(m, operands)),
             "mbarrier" => self.mbarrier(m, operands),
             "cp" => self.copy(m, operands),
+            "multimem" => self.multimem(m, operands),
+            "clusterlaunchcontrol" => self.launch_control(m, operands),
+            "tcgen05" => self.branching(|b| b.tcgen05(m, operands)),
             "tensormap" => self.branching(|b| b.tensormap(m, operands)),
             "ldmatrix" | "stmatrix" | "movmatrix" | "wmma" | "mma" | "wgmma" => {
                 self.branching(|b| b.matrix(m, operands))
             }
-            "tex"
-            | "tld4"
-            | "txq"
-            | "istypep"
-            | "suld"
-            | "sust"
-            | "sured"
-            | "suq"
-            | "multimem"
-            | "tcgen05"
-            | "clusterlaunchcontrol" => Err(self.not_emulated(m.mnemonic)),
+            "tex" | "tld4" | "txq" | "istypep" | "suld" | "sust" | "sured" | "suq" => {
+                Err(self.not_emulated(m.mnemonic))
+            }
             _ => self.arithmetic(m, operands),
         }?;
         (self.guard, self.local.named_origin, self.local.used_bytes) = (None, None, None);

@@ -170,6 +170,9 @@ impl Turn<'_, '_> {
         self.cluster.blocks[self.warp.rank].live_warps -= u32::from(self.warp.live == 0);
         self.acted();
         self.notify(Event::Exit { lanes: mask })?;
+        if self.cluster.blocks[self.warp.rank].live_warps == 0 {
+            self.refuse_leak(first_lane(mask))?;
+        }
         if !self.program.has_barriers {
             return Ok(());
         }

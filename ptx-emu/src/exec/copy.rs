@@ -11,7 +11,7 @@ use crate::program::{Bulk, Completion, Pointer, Reg, Space, StoreAsync};
 use crate::race::Stream;
 
 /// The same offset in the shared memory of another block.
-fn in_rank(address: u32, rank: usize) -> u32 {
+pub fn in_rank(address: u32, rank: usize) -> u32 {
     (rank as u32) << RANK_SHIFT | split_shared(address).1 as u32
 }
 
@@ -79,28 +79,42 @@ impl Turn<'_, '_> {
         completion: Completion,
         lane: usize,
     ) -> Result<Vec<[u32; 2]>> {
+        let space = if completion.in_pairs {
+            Space::Cluster
+        } else {
+            buffer.space
+        };
         let mbarrier = Pointer {
             address: completion.mbarrier,
-            ..buffer
+            space,
         };
         let pair = [buffer, mbarrier].map(|pointer| self.cluster_address(pointer, lane));
-        match completion
-            .blocks
-            .map(|blocks| self.get(blocks)[lane] as u16)
-        {
-            None => Ok(vec![pair]),
-            Some(blocks) if u32::from(blocks) >> self.cluster.blocks.len() == 0 => {
-                Ok(lanes(blocks.into())
-                    .map(|rank| pair.map(|address| in_rank(address, rank)))
-                    .collect())
+        let Some(blocks) = self.multicast_blocks(completion.blocks, lane)? else {
+            return Ok(vec![pair]);
+        };
+        // In pairs, the copies signal the even blocks or the odd ones, as the mbarrier's is.
+        let signalled = |rank| {
+            if completion.in_pairs {
+                rank & !1 | split_shared(pair[1]).0 & 1
+            } else {
+                rank
             }
-            Some(blocks) => {
-                let message = format!(
-                    "a multicast to the blocks {blocks:#06x} of a cluster of {}",
-                    self.cluster.blocks.len()
-                );
+        };
+        Ok(lanes(blocks)
+            .map(|rank| [in_rank(pair[0], rank), in_rank(pair[1], signalled(rank))])
+            .collect())
+    }
+
+    /// The mask of ranks that a multicast goes to, if it is one.
+    pub fn multicast_blocks(&self, blocks: Option<Reg>, lane: usize) -> Result<Option<u32>> {
+        let ranks = self.cluster.blocks.len();
+        match blocks.map(|blocks| u32::from(self.get(blocks)[lane] as u16)) {
+            Some(blocks) if blocks >> ranks != 0 => {
+                let message =
+                    format!("a multicast to the blocks {blocks:#06x} of a cluster of {ranks}");
                 Err(self.fault(FaultKind::OutOfBounds, lane, message))
             }
+            blocks => Ok(blocks),
         }
     }
 
@@ -152,8 +166,23 @@ impl Turn<'_, '_> {
             return Ok(());
         }
         let from = Some(self.locate(op.from, Need::read(len, 16), lane)?);
+        let mask = op.byte_mask.map(|mask| self.get(mask)[lane]);
+        let pieces = |to: Place| match mask {
+            None => vec![Piece { from, to, len }],
+            Some(mask) => {
+                let byte = |at| Piece {
+                    from: from.map(|from| from.after(at)),
+                    to: to.after(at),
+                    len: 1,
+                };
+                (0..len)
+                    .filter(|at| mask >> (at % 16) & 1 == 1)
+                    .map(byte)
+                    .collect()
+            }
+        };
         let transfer = |to| Transfer {
-            pieces: vec![Piece { from, to, len }],
+            pieces: pieces(to),
             reduction: op.reduction,
             ..Transfer::default()
         };

@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::fault::{FaultKind, Site};
 use crate::lanes::first_lane;
 use crate::machine::{Context, Pause, Place, WarpSplit, WarpView};
-use crate::program::{Action, CollectiveKind};
+use crate::program::{Action, CollectiveKind, TensorOp};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// The most waits that a deadlock's report lists.
@@ -138,6 +138,15 @@ fn describe_wait(view: WarpView, split: &WarpSplit) -> String {
                 32 * barrier.arrived
             )
         }
+        (Some(Pause::Blocked), Action::Tcgen05(it)) => match it.op {
+            TensorOp::AwaitPeer => {
+                "for its peer block to allocate or free tensor memory too".into()
+            }
+            _ => format!(
+                "for tensor memory to be freed; the block has {}",
+                state.tensor_cores[warp.rank].describe_allocations()
+            ),
+        },
         (Some(Pause::Blocked), Action::ClusterWait) => {
             let barrier = &state.barrier;
             format!(

@@ -8,8 +8,8 @@ use crate::observe::NewObserver;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The clusters that have yet to start.
-struct Queue {
-    next: AtomicU64,
+struct Queue<'a> {
+    next: &'a AtomicU64,
     /// Lowered to a cluster that fails, so that the first in order is the one reported.
     end: AtomicU64,
 }
@@ -40,7 +40,7 @@ pub fn run<'o>(
     observers: &(dyn Fn() -> NewObserver<'o> + Sync),
 ) -> Results {
     let queue = Queue {
-        next: 0.into(),
+        next: &context.next_cluster,
         end: u64::from(context.shape.clusters()).into(),
     };
     let work = || {
@@ -86,7 +86,7 @@ type Indexed<T> = Result<T, (u32, Box<Error>)>;
 
 struct Core<'a, 'o> {
     context: &'a Context<'a>,
-    queue: &'a Queue,
+    queue: &'a Queue<'a>,
     new_observer: NewObserver<'o>,
     resident: Vec<Cluster<'o>>,
     /// Finished ones, whose memory the next can use.

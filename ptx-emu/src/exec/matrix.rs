@@ -4,10 +4,10 @@ use super::turn::Turn;
 use crate::error::Result;
 use crate::fault::FaultKind;
 use crate::lanes::{WARP, from_bytes, to_bytes};
-use crate::machine::{Need, Pause, Place, WarpSplit, holder, mma_product, transposed};
+use crate::machine::{Need, Pause, Place, WarpSplit, holder, mma_product, scales_of, transposed};
 use crate::observe::Event;
 use crate::program::{Fragment, Mma, Pointer, Reg, Wgmma};
-use crate::tensor::WmmaTransfer;
+use crate::tensor::{ByteMatrices, WmmaTransfer};
 
 impl Turn<'_, '_> {
     /// Runs an access that the warp makes as a whole: it is ordered with every lane's own.
@@ -62,6 +62,56 @@ impl Turn<'_, '_> {
             if is_load {
                 self.set(reg, WARP, &values);
             }
+        }
+        Ok(())
+    }
+
+    pub fn move_bytes(
+        &mut self,
+        layout: ByteMatrices,
+        rows: Pointer,
+        fragment: &Fragment,
+    ) -> Result<()> {
+        let Fragment {
+            ref registers,
+            is_load,
+        } = *fragment;
+        let start = |&reg: &Reg| if is_load { [0; 32] } else { *self.get(reg) };
+        let mut values = Vec::from_iter(registers.iter().map(start));
+        for row in 0..layout.rows() {
+            let need = Need {
+                len: 16,
+                align: 16,
+                writes: !is_load,
+            };
+            let (place, mut bytes) = (Place::Shared(self.locate_shared(rows, need, row)?), [0; 16]);
+            let holders = (0..16).map(|column| (column, layout.holder(row, column)));
+            if is_load {
+                self.load_bytes(place, row, &mut bytes[..2 * layout.bits])?;
+                bytes = layout.widen(bytes);
+                holders.clone().for_each(|(at, (reg, lane, byte))| {
+                    values[reg][lane] |= u64::from(bytes[at]) << (8 * byte)
+                });
+            } else {
+                holders.clone().for_each(|(at, (reg, lane, byte))| {
+                    bytes[at] = (values[reg][lane] >> (8 * byte)) as u8
+                });
+                self.store_bytes(place, row, &bytes)?;
+            }
+            for (at, (reg, lane, byte)) in holders {
+                let (place, reg) = (place.after(at * layout.bits / 8), registers[reg]);
+                self.notify(Event::MatrixPiece {
+                    place,
+                    len: 1,
+                    reg,
+                    lane,
+                    byte,
+                    is_load,
+                })?;
+            }
+        }
+        if is_load {
+            self.set_all(registers, WARP, &values);
         }
         Ok(())
     }
@@ -123,9 +173,18 @@ impl Turn<'_, '_> {
         Ok(())
     }
 
-    pub fn mma(&mut self, op: &Mma) {
+    pub fn mma(&mut self, op: &Mma) -> Result<()> {
+        let scales = Vec::from_iter(op.scales.iter().map(|&reg| *self.get(reg)));
+        if scales_of(&scales).is_some_and(|scales| !op.product.allows(scales)) {
+            return Err(self.fault(
+                FaultKind::Misuse,
+                0,
+                "the selectors of the scales name a byte or a thread that this mma does not have",
+            ));
+        }
         let d = mma_product(op, |reg| *self.get(reg));
         self.set_all(&op.d, WARP, &d);
+        Ok(())
     }
 
     /// The product is computed at once. Its registers and its tiles count as in use until a wait.

@@ -12,12 +12,16 @@ mod copy;
 mod deadlock;
 mod format;
 mod grid;
+mod launch_control;
 mod matrix;
 mod mbarrier;
+mod multimem;
 mod pending;
 mod step;
 mod system;
 mod tensor_copy;
+mod tensor_memory;
+mod tensor_work;
 mod transfer;
 mod turn;
 

@@ -280,9 +280,7 @@ impl<'a> Turn<'a, '_> {
             Action::Bulk(ref bulk) => {
                 lanes(mask).try_for_each(|lane| self.bulk_copy(bulk, lane))?
             }
-            Action::Tensor(ref copy) => {
-                lanes(mask).try_for_each(|lane| self.tensor_copy(copy, lane))?
-            }
+            Action::Tensor(ref copy) => self.tensor_copies(copy, mask)?,
             Action::StoreAsync(ref store) => {
                 lanes(mask).try_for_each(|lane| self.store_async(store, lane))?
             }
@@ -308,7 +306,22 @@ impl<'a> Turn<'a, '_> {
                 stride,
                 ref fragment,
             } => self.as_one_warp(|turn| turn.wmma_transfer(layout, at, stride, fragment))?,
-            Action::Mma(ref mma) => self.mma(mma),
+            Action::MoveBytes {
+                layout,
+                row,
+                ref fragment,
+            } => self.as_one_warp(|turn| turn.move_bytes(layout, row, fragment))?,
+            Action::Mma(ref mma) => self.mma(mma)?,
+            Action::Tcgen05(ref it) => self.tcgen05(it, split, mask)?,
+            Action::Multimem(ref it) => self.multimem(it, mask)?,
+            Action::TryCancel {
+                response,
+                mbarrier,
+                multicast,
+            } => {
+                lanes(mask)
+                    .try_for_each(|lane| self.try_cancel(response, mbarrier, multicast, lane))?;
+            }
             Action::Wgmma(ref wgmma) => self.wgmma(wgmma)?,
             Action::WgmmaFence => self.notify(Event::WgmmaFence)?,
             Action::WgmmaCommit => self.wgmma_commit(),

@@ -3,7 +3,7 @@
 use super::turn::Turn;
 use crate::error::{Error, Result};
 use crate::fault::FaultKind;
-use crate::lanes::first_lane;
+use crate::lanes::{first_lane, lanes};
 use crate::machine::{Need, Piece, Place, Transfer};
 use crate::observe::Event;
 use crate::program::{Order, Pointer, Reg, Space, TensorCopy};
@@ -41,7 +41,12 @@ impl Turn<'_, '_> {
             layout.dimensions.len(),
             matches!(layout.window, Window::Im2col { .. }),
         );
-        match (rank, im2col) == (copy.coordinates.len(), copy.im2col) {
+        if copy.has_four_rows
+            && !matches!(&layout.window, Window::Tiled { size } if size[1..] == [1])
+        {
+            return Err(self.bad_map(lane, "a gather or scatter needs a 2d box of one row"));
+        }
+        match copy.has_four_rows || (rank, im2col) == (copy.coordinates.len(), copy.im2col) {
             true => Ok(layout),
             false => Err(self.bad_map(
                 lane,
@@ -53,7 +58,28 @@ impl Turn<'_, '_> {
         }
     }
 
-    pub fn tensor_copy(&mut self, copy: &TensorCopy, lane: usize) -> Result<()> {
+    /// CUTLASS has a whole warp issue the same store, which is harmless. It counts as the first lane's.
+    pub fn tensor_copies(&mut self, copy: &TensorCopy, mask: u32) -> Result<()> {
+        let (first, is_store) = (
+            first_lane(mask),
+            copy.completion.is_none() && copy.reductions.is_none(),
+        );
+        for lane in lanes(mask) {
+            let mut operands = copy
+                .coordinates
+                .iter()
+                .chain([&copy.map, &copy.buffer.address]);
+            let repeats = is_store
+                && lane != first
+                && operands.all(|&reg| self.get(reg)[lane] == self.get(reg)[first]);
+            if !repeats {
+                self.tensor_copy(copy, lane)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn tensor_copy(&mut self, copy: &TensorCopy, lane: usize) -> Result<()> {
         let layout = self.layout(self.get(copy.map)[lane], copy, lane)?;
         let start: Vec<_> = copy
             .coordinates
@@ -96,10 +122,11 @@ impl Turn<'_, '_> {
             self.view()
                 .locate(Space::Cluster, buffer.into(), need(16, 128, is_load), lane)?;
             let mut pieces = Vec::new();
-            for run in layout
-                .runs(&start, &offsets, buffer, is_load)
-                .map_err(|why| self.bad_map(lane, &why))?
-            {
+            let runs = match copy.has_four_rows {
+                true => layout.row_runs(&start, buffer, is_load),
+                false => layout.runs(&start, &offsets, buffer, is_load),
+            };
+            for run in runs.map_err(|why| self.bad_map(lane, &why))? {
                 let len = run.len;
                 let shared = self.view().locate(
                     Space::Cluster,

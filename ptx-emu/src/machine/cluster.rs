@@ -1,6 +1,7 @@
 //! All of a cluster but its warps: shared memory, barriers and copies in flight.
 
 use super::place::{Place, split_shared};
+use super::tensor_core::TensorCore;
 use super::transfer::{Mbarrier, Queue};
 use crate::error::Error;
 use crate::memory::Memory;
@@ -60,6 +61,8 @@ pub struct Block {
 pub struct ClusterState {
     pub index: u32,
     pub blocks: Vec<Block>,
+    /// By rank; empty until first needed.
+    pub tensor_cores: Vec<TensorCore>,
     pub barrier: ClusterBarrier,
     /// By shared address.
     pub mbarriers: BTreeMap<u32, Mbarrier>,

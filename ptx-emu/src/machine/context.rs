@@ -8,6 +8,7 @@ use crate::memory::{Budget, Memory, Owner, SHARED_START, slot_of};
 use crate::options::Options;
 use crate::program::{Program, Slot, Special, Variable};
 use crate::shape::Shape;
+use std::sync::atomic::AtomicU64;
 
 pub struct Context<'a> {
     pub program: &'a Program,
@@ -21,6 +22,8 @@ pub struct Context<'a> {
     pub shared: Vec<Variable>,
     /// The most that a thread's stack may hold.
     pub stack_limit: u32,
+    /// The first cluster that has neither started nor been cancelled.
+    pub next_cluster: AtomicU64,
 }
 
 impl<'a> Context<'a> {
@@ -66,6 +69,7 @@ impl<'a> Context<'a> {
             budget: Budget::new(memory.used(), options.memory_limit),
             constants,
             shared,
+            next_cluster: 0.into(),
             stack_limit: options.stack_limit.max(program.stack_bytes),
         }
     }

@@ -5,7 +5,7 @@ use super::place::{Need, Place};
 use super::view::WarpView;
 use crate::alu::Lanes;
 use crate::program::{Mma, Reg, Space, Wgmma};
-use crate::tensor::{MatrixA, Sparsity, WgmmaOperands};
+use crate::tensor::{MatrixA, Scales, Sparsity, WgmmaOperands};
 
 /// Which lane holds an element of an 8×8 matrix, and at which bit.
 pub fn holder(row: usize, column: usize, transpose: bool) -> (usize, usize) {
@@ -32,6 +32,17 @@ fn gather(regs: &[Reg], value: &impl Fn(Reg) -> Lanes) -> Vec<Lanes> {
     regs.iter().map(|&reg| value(reg)).collect()
 }
 
+/// The scales of A and B, from the values of [`Mma::scales`].
+pub fn scales_of(values: &[Lanes]) -> Option<[Scales<'_>; 2]> {
+    let selector = |lanes: &Lanes| u32::from(lanes[0] as u16);
+    let scales = |at: usize| Scales {
+        words: &values[at],
+        byte: selector(&values[at + 1]),
+        thread: selector(&values[at + 2]),
+    };
+    (!values.is_empty()).then(|| [0, 3].map(scales))
+}
+
 pub fn mma_product(op: &Mma, value: impl Fn(Reg) -> Lanes) -> Vec<Lanes> {
     let [a, b, c] = [&op.a, &op.b, &op.c].map(|regs| gather(regs, &value));
     let sparse = op
@@ -42,7 +53,9 @@ pub fn mma_product(op: &Mma, value: impl Fn(Reg) -> Lanes) -> Vec<Lanes> {
         selector: *selector,
     });
     let mut d = vec![[0; 32]; op.d.len()];
-    op.product.apply(&a, &b, &c, sparsity, &mut d);
+    let values = gather(&op.scales, &value);
+    let scales = scales_of(&values).filter(|&scales| op.product.allows(scales));
+    op.product.apply(&a, &b, &c, sparsity, scales, &mut d);
     d
 }
 

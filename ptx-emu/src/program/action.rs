@@ -2,6 +2,8 @@
 
 use super::layout::Slot;
 use super::reg::{Reg, Regs};
+use super::tcgen05::Tcgen05;
+use crate::alu::multimem::Combination;
 use crate::alu::{self, Reduction};
 use crate::race::{Scope, Stream};
 use crate::tensor;
@@ -95,6 +97,7 @@ pub enum Action {
     Load(Load),
     Store(Store),
     Atomic(Box<Atomic>),
+    Multimem(Box<Multimem>),
     /// `st.bulk`
     ZeroShared {
         at: Pointer,
@@ -185,6 +188,19 @@ pub enum Action {
     WgmmaWait {
         pending: Reg,
     },
+    /// `ldmatrix` or `stmatrix` of bytes.
+    MoveBytes {
+        layout: tensor::ByteMatrices,
+        row: Pointer,
+        fragment: Fragment,
+    },
+    Tcgen05(Box<Tcgen05>),
+    /// `clusterlaunchcontrol.try_cancel`
+    TryCancel {
+        response: Pointer,
+        mbarrier: Pointer,
+        multicast: bool,
+    },
 }
 
 impl Action {
@@ -196,6 +212,7 @@ impl Action {
                 Some(access.order)
             }
             Action::Atomic(atomic) => Some(atomic.access.order),
+            Action::Multimem(it) => Some(it.access.order),
             _ => None,
         }
     }
@@ -304,6 +321,20 @@ pub struct Atomic {
     pub values: Regs,
     /// Empty for `red`.
     pub results: Regs,
+}
+
+pub struct Multimem {
+    pub op: MultimemOp,
+    pub access: Access,
+    pub address: Reg,
+    pub values: Regs,
+}
+
+#[derive(Clone, Copy)]
+pub enum MultimemOp {
+    Load(Combination),
+    Store,
+    Reduce(Reduction),
 }
 
 pub enum Update {
@@ -418,12 +449,16 @@ pub struct Completion {
     pub mbarrier: Reg,
     /// The mask of blocks that receive a multicast.
     pub blocks: Option<Reg>,
+    /// `.cta_group::2`: the mbarrier may be the peer block's.
+    pub in_pairs: bool,
 }
 
 pub struct Bulk {
     pub to: Pointer,
     pub from: Pointer,
     pub size: Reg,
+    /// `.cp_mask`: which of each 16 bytes are copied.
+    pub byte_mask: Option<Reg>,
     /// `None` for a copy to global memory.
     pub completion: Option<Completion>,
     pub reduction: Option<Reduction>,
@@ -435,6 +470,8 @@ pub struct TensorCopy {
     pub map: Reg,
     pub coordinates: Regs,
     pub im2col: bool,
+    /// A gather or scatter, whose coordinates are a column and four rows.
+    pub has_four_rows: bool,
     pub im2col_offsets: Regs,
     /// `None` for a store.
     pub completion: Option<Completion>,
@@ -470,6 +507,8 @@ pub struct Mma {
     pub b: Regs,
     pub c: Regs,
     pub sparsity: Option<Sparsity>,
+    /// For A and then B, the scales and the two selectors; or none.
+    pub scales: Regs,
 }
 
 /// Scales and transposes that the instruction lacks are zero.

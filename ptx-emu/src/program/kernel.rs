@@ -7,6 +7,7 @@ use super::reg::{Reg, Regs};
 use super::source::Sources;
 use super::special::Special;
 use crate::error::Error;
+use crate::target::Gpu;
 use std::ops::Range;
 
 /// One step of a warp. A PTX instruction becomes one of these, or a few.
@@ -121,6 +122,10 @@ pub struct Program {
     pub reads_clock: bool,
     /// Whether any thread has local memory, or makes a call.
     pub has_stack: bool,
+    /// The GPU that the module's target stands for.
+    pub gpu: Gpu,
+    /// The `.cta_group` of its `tcgen05` instructions.
+    pub tensor_blocks: Option<usize>,
 }
 
 impl Program {

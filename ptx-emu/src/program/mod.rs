@@ -7,6 +7,7 @@ mod operands;
 mod reg;
 mod source;
 mod special;
+mod tcgen05;
 
 pub use action::*;
 pub use kernel::{Function, Op, ParameterConstant, Program};
@@ -14,3 +15,4 @@ pub use layout::{Origin, Provenance, Slot, Variable};
 pub use reg::{Reg, Regs};
 pub use source::Sources;
 pub use special::Special;
+pub use tcgen05::{RowReduction, Tcgen05, TensorOp, TensorProduct};

@@ -1,6 +1,6 @@
 //! Which operands each action reads and writes.
 
-use super::action::{Action, Callee, Completion, Fragment, Pointer, Sparsity, Update};
+use super::action::{Action, Callee, Completion, Fragment, MultimemOp, Pointer, Sparsity, Update};
 use super::reg::{Reg, Regs};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,6 +99,14 @@ impl Action {
             Load(op) => uses!([op.values] <- [op.address]),
             Store(op) => uses!([] <- [op.address, op.values]),
             Atomic(op) => uses!([op.results] <- [op.address, op.update, op.values]),
+            Multimem(op) if matches!(op.op, MultimemOp::Load(_)) => {
+                uses!([op.values] <- [op.address])
+            }
+            Multimem(op) => uses!([] <- [op.address, op.values]),
+            Tcgen05(op) => op.visit_registers(visit),
+            TryCancel {
+                response, mbarrier, ..
+            } => uses!([] <- [response, mbarrier]),
             ZeroShared { at, size } => uses!([] <- [at, size]),
             ActiveMask { mask } => uses!([mask] <- []),
             Collective(op) => {
@@ -119,7 +127,7 @@ impl Action {
                 ..
             } => uses!([] <- [to, from, available]),
             WaitGroups { pending, .. } | WgmmaWait { pending } => uses!([] <- [pending]),
-            Bulk(op) => uses!([] <- [op.to, op.from, op.size, op.completion]),
+            Bulk(op) => uses!([] <- [op.to, op.from, op.size, op.completion, op.byte_mask]),
             Tensor(op) => {
                 uses!([] <- [op.buffer, op.map, op.coordinates, op.im2col_offsets, op.completion]);
             }
@@ -131,7 +139,7 @@ impl Action {
                 ..
             } => uses!([] <- [map, dimension, value]),
             CopyTensorMap { to, from } => uses!([] <- [to, from]),
-            MoveMatrices { row, fragment, .. } => {
+            MoveMatrices { row, fragment, .. } | MoveBytes { row, fragment, .. } => {
                 uses!([] <- [row]);
                 let usage = fragment.usage();
                 fragment.registers.each(&mut |reg| visit(reg, usage));
@@ -147,7 +155,7 @@ impl Action {
                 let usage = fragment.usage();
                 fragment.registers.each(&mut |reg| visit(reg, usage));
             }
-            Mma(op) => uses!([op.d] <- [op.a, op.b, op.c, op.sparsity]),
+            Mma(op) => uses!([op.d] <- [op.a, op.b, op.c, op.sparsity, op.scales]),
             Wgmma(op) => {
                 op.d.each(&mut |reg| visit(reg, Use::ReadAndWrite));
                 uses!([] <- [op.a, op.b_descriptor, op.sparsity, op.scale_d, op.scale_a]);

@@ -19,12 +19,14 @@ impl Stream {
     pub const WGMMA: Stream = Stream(4);
     /// Those of the threads' own accesses that are plain loads.
     pub const LOADS: Stream = Stream(5);
+    /// Products, copies and shifts on tensor memory.
+    pub const TCGEN05: Stream = Stream(6);
     /// The streams whose progress a lane can learn of alone, by waiting for its own groups.
     pub const PRIVATE: [Stream; 3] = [Self::CP_ASYNC, Self::BULK_READS, Self::BULK_WRITES];
 
     /// Copies that complete on the cluster's `ordinal`th mbarrier.
     pub fn mbarrier(ordinal: usize) -> Self {
-        Stream(6 + (ordinal % 2042) as u16)
+        Stream(7 + (ordinal % 2041) as u16)
     }
 
     /// The place in [`Self::PRIVATE`].

@@ -6,9 +6,11 @@
 
 use ptx_float::{Format, Overflow, Rounding, Value};
 
+use super::element::Element;
+
 /// A factor or an addend, with the exponent that the hardware reads from its bits.
 #[derive(Clone, Copy)]
-pub(super) struct Term {
+pub(crate) struct Term {
     value: f64,
     exponent: i32,
 }
@@ -17,8 +19,6 @@ pub(super) struct Term {
 /// always does.
 const ZERO_EXPONENT: i32 = -1000;
 const SPECIAL_EXPONENT: i32 = 10_000;
-/// Terms are never aligned to an exponent more than this far below the result's lowest normal one.
-const DEEPEST_ALIGNMENT: i32 = 7;
 
 #[inline(always)]
 fn power_of_two(exponent: i32) -> f64 {
@@ -26,6 +26,65 @@ fn power_of_two(exponent: i32) -> f64 {
 }
 
 impl Term {
+    pub const ZERO: Self = Self {
+        value: 0.0,
+        exponent: ZERO_EXPONENT,
+    };
+
+    /// An element of a factor. An integer is only of use to [`Self::exact_dot`].
+    #[inline]
+    pub(super) fn of(element: Element, bits: u64) -> Self {
+        match element {
+            Element::Float(Format::Bf16) => Self::new(Format::Bf16, bits),
+            Element::Float(format) => Self::new(format, bits),
+            Element::Padded(format) => Self::new(format, bits >> (6 - format.bits())),
+            Element::Int(int) => Self::whole(int.extend(bits) as i32 as f64),
+            Element::Bits => Self::whole(bits as f64),
+        }
+    }
+
+    fn whole(value: f64) -> Self {
+        Self { value, exponent: 0 }
+    }
+
+    /// The dot product of elements so narrow that nothing is lost, with the exponent 0.
+    #[inline]
+    pub fn exact_dot(a: &[Term], b: &[Term]) -> Self {
+        let (mut sum, mut is_zero) = (0.0, true);
+        for (a, b) in a.iter().zip(b) {
+            sum += a.value * b.value;
+            is_zero &= a.value * b.value == 0.0;
+        }
+        if is_zero {
+            Self::ZERO
+        } else {
+            Self::whole(sum)
+        }
+    }
+
+    pub fn value(self) -> f64 {
+        self.value
+    }
+
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        Self {
+            value: self.value * other.value,
+            exponent: self.exponent + other.exponent,
+        }
+    }
+
+    #[inline(always)]
+    pub fn halved(self, times: u32) -> Self {
+        let exponent = -(times as i32);
+        let value = power_of_two(exponent);
+        self.times(Self { value, exponent })
+    }
+
+    pub fn negated_if(self, negates: bool) -> Self {
+        self.times(Self::whole(if negates { -1.0 } else { 1.0 }))
+    }
+
     #[inline(always)]
     pub fn new(format: Format, bits: u64) -> Self {
         let value = format.decode(bits);
@@ -60,9 +119,24 @@ pub(super) struct Adder {
     pub kept_bits: i32,
     /// Of the addend and the result: half precision is rounded to nearest, single is cut off.
     pub half: bool,
+    /// Terms are never aligned to an exponent more than this far below the result's lowest normal.
+    pub deepest_alignment: i32,
 }
 
 impl Adder {
+    /// The unit for most types, with a result in single precision.
+    pub const SINGLE: Self = Self {
+        kept_bits: 25,
+        half: false,
+        deepest_alignment: 7,
+    };
+    /// Blackwell's unit for scaled sums of 4-bit products.
+    pub const NIBBLES: Self = Self {
+        kept_bits: 35,
+        half: false,
+        deepest_alignment: 13,
+    };
+
     pub fn format(self) -> Format {
         if self.half { Format::F16 } else { Format::F32 }
     }
@@ -70,14 +144,23 @@ impl Adder {
     /// `a · b + addend`.
     #[inline]
     pub fn dot(self, a: &[Term], b: &[Term], addend: u64) -> u64 {
-        let addend = if self.half {
-            Term::new(Format::F16, addend)
+        self.dot_onto(a, b, self.addend(addend))
+    }
+
+    #[inline(always)]
+    pub fn addend(self, bits: u64) -> Term {
+        if self.half {
+            Term::new(Format::F16, bits)
         } else {
-            Term::new(Format::F32, addend)
-        };
+            Term::new(Format::F32, bits)
+        }
+    }
+
+    #[inline]
+    pub fn dot_onto(self, a: &[Term], b: &[Term], addend: Term) -> u64 {
         let (b, floor) = (
             &b[..a.len()],
-            self.format().min_exponent() - DEEPEST_ALIGNMENT,
+            self.format().min_exponent() - self.deepest_alignment,
         );
         // Plain loops and wrapping sums keep this quick in the lightly optimised builds of tests.
         let (mut top, mut at) = (addend.exponent.max(floor), 0);

@@ -9,6 +9,8 @@ use crate::alu::types::{Float, Int, Type};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Element {
     Float(Format),
+    /// A 6-bit or 4-bit float in a byte, with its sign at bit 5.
+    Padded(Format),
     Int(Int),
     /// `.b1`. Eight bits make one element here, and [`Shape::for_element`] counts them so.
     Bits,
@@ -36,7 +38,7 @@ impl Element {
         match self {
             Self::Float(format) => format.bits() as usize,
             Self::Int(int) => int.bits as usize,
-            Self::Bits => 8,
+            Self::Padded(_) | Self::Bits => 8,
         }
     }
 
@@ -48,22 +50,40 @@ impl Element {
         matches!(self, Self::Float(Format::E4M3 | Format::E5M2))
     }
 
-    /// Whether Hopper multiplies this by `other`, with an accumulator of type `sum`.
+    /// The same type where each element has at least a byte.
+    pub fn padded(self) -> Self {
+        match self {
+            Self::Float(format) if format.bits() < 8 => Self::Padded(format),
+            _ => self,
+        }
+    }
+
+    fn is_byte_float(self) -> bool {
+        self.is_fp8() || matches!(self, Self::Padded(_))
+    }
+
+    /// Whether a tensor core multiplies this by `other`, with an accumulator of type `sum`.
     pub fn multiplies(self, other: Self, sum: Self) -> bool {
         let is_half_or_single = sum == Self::F16 || sum == Self::F32;
         match (self, other) {
             (Self::Int(a), Self::Int(b)) => {
                 a.bits == b.bits && matches!(a.bits, 4 | 8) && sum == Self::S32
             }
-            _ if self.is_fp8() => other.is_fp8() && is_half_or_single,
+            _ if self.is_byte_float() => other.is_byte_float() && is_half_or_single,
             _ if self != other => false,
             (Self::Float(Format::F16), _) => is_half_or_single,
-            (Self::Float(Format::Bf16 | Format::Tf32), _) => sum == Self::F32,
+            (Self::Float(Format::Bf16 | Format::Tf32 | Format::E2M1), _) => sum == Self::F32,
             (Self::Float(Format::F64), _) => sum == self,
             (Self::Bits, _) => sum == Self::S32,
             _ => false,
         }
     }
+}
+
+/// Gives each of 16 packed elements of `bits` a byte, in which it ends below bit `top`.
+pub(super) fn widen_to_bytes(packed: u128, bits: usize, top: usize) -> u128 {
+    let byte = |at: usize| (packed >> (at * bits) & ((1 << bits) - 1)) << top.saturating_sub(bits);
+    (0..16).fold(0, |bytes, at| bytes | byte(at) << (8 * at))
 }
 
 /// D is `m` × `n`, and each of its elements sums over `k`.

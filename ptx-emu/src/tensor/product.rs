@@ -1,16 +1,19 @@
-//! D = A × B + C, with the arithmetic that each instruction has on Hopper.
+//! D = A × B + C, with the arithmetic of each instruction that has its sums in registers.
 
 use ptx_float::{Format, Overflow, Rounding};
 
 use super::dot::{Adder, Term};
 use super::element::Element;
 use super::fragment::Matrix;
+use super::scaled::Scaling;
 use crate::alu::float::{fused, nearest_sum};
 use crate::alu::modifiers::{Decoded, Modifiers};
 
 /// Which instruction a product belongs to. They differ in what ptxas makes of them.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Family {
+    /// `mma` of 8-bit floats on a GPU that has no unit for them.
+    WidenedMma,
     Mma,
     /// `mma.m8n8k4` in half precision.
     QuadMma,
@@ -64,8 +67,8 @@ fn terms(matrix: &Matrix, element: Element, widen: bool) -> Vec<Term> {
         Element::Float(Format::Bf16) => elements
             .map(|&bits| Term::new(Format::Bf16, bits))
             .collect(),
-        Element::Float(format) if !widen && format != Format::F16 => {
-            elements.map(|&bits| Term::new(format, bits)).collect()
+        _ if !widen && element != Element::F16 => {
+            elements.map(|&bits| Term::of(element, bits)).collect()
         }
         _ => elements
             .map(|&bits| Term::new(Format::F16, convert(bits, element, Format::F16)))
@@ -81,8 +84,8 @@ impl Product {
             return Err(m.wrong_type());
         }
         let adder = Adder {
-            kept_bits: 25,
             half: c == Element::F16 && d == Element::F16,
+            ..Adder::SINGLE
         };
         let method = match (a, family) {
             (Element::Bits, _) => {
@@ -105,7 +108,7 @@ impl Product {
                 },
                 passes: 1,
             },
-            _ if a.is_fp8() => Method::Widened(adder),
+            (_, Family::WidenedMma) => Method::Widened(adder),
             (Element::Float(Format::Tf32), Family::Wmma) => Method::Fused { adder, passes: 2 },
             _ => Method::Fused { adder, passes: 1 },
         };
@@ -192,6 +195,31 @@ impl Product {
         }
     }
 
+    /// [`Self::accumulate`] with a scale for each block of each row of A and column of B.
+    pub fn accumulate_scaled(
+        &self,
+        scaling: Scaling,
+        factors: [(&Matrix, &[Term]); 2],
+        places: Option<&[usize]>,
+        sums: &mut Matrix,
+    ) {
+        let [(a, a_scales), (b, b_scales)] = factors;
+        let (count, columns) = (a.length / scaling.block, sums.length);
+        let walk = Walk {
+            stored: a.length,
+            k: b.length,
+            places,
+        };
+        let mut at = 0;
+        let (a, b) = (terms(a, self.a, false), terms(b, self.b, false));
+        walk.run(&a, &b, sums, |a, b, c| {
+            let (row, column) = (at / columns, at % columns);
+            at += 1;
+            let (a_scales, b_scales) = (&a_scales[row * count..], &b_scales[column * count..]);
+            scaling.dot((a, a_scales), (b, b_scales), c)
+        });
+    }
+
     fn scalar(&self, a: &[u64], b: &[u64], c: u64) -> u64 {
         let widen = |bits| convert(bits, Element::F16, Format::F32);
         let chain = |range: std::ops::Range<usize>, start| {
@@ -221,7 +249,7 @@ fn integers(matrix: &Matrix, element: Element) -> Vec<i32> {
     matrix.elements.iter().map(extend).collect()
 }
 
-/// Pairs each row of A with each column of B.
+/// Pairs each row of A with each column of B, in the order of D's elements.
 struct Walk<'a> {
     stored: usize,
     k: usize,
@@ -235,7 +263,7 @@ impl Walk<'_> {
         a: &[T],
         b: &[T],
         sums: &mut Matrix,
-        dot: impl Fn(&[T], &[T], u64) -> u64,
+        mut dot: impl FnMut(&[T], &[T], u64) -> u64,
     ) {
         let n = sums.length;
         // More than one only for `m8n8k4`, whose warp makes four products at once.

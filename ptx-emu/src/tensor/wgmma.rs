@@ -119,6 +119,7 @@ impl Wgmma {
         read: &mut dyn FnMut(u32) -> [u8; 16],
         d: &mut [Lanes],
     ) {
+        let read = &mut |address, _| u128::from_le_bytes(read(address));
         let (product, transposes) = (&self.product, self.has_transposes());
         let mut a = match operands.a {
             MatrixA::Registers(registers) => self.a.gather(registers),

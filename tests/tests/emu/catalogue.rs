@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 
 use ptx_host::emulator::{Emulator, Error};
-use ptx_schema::Target;
+
 use ptx_schema::instruction::{Register, Variant, embedded};
 
-/// Even Hopper's variants of these are not emulated.
-const WAITING: [&str; 10] = [
-    "tex", "tld4", "txq", "istypep", "suld", "sust", "sured", "suq", "multimem", "tcgen05",
+/// The opcodes that are not emulated.
+const WAITING: [&str; 8] = [
+    "tex", "tld4", "txq", "istypep", "suld", "sust", "sured", "suq",
 ];
-/// Families whose later variants need only registers, and so are emulated too.
-const IN_REGISTERS: [&str; 8] = [
-    "bits", "compare", "convert", "float", "integer", "special", "video", "warp",
-];
+/// Nor are loads, and changes to tensor maps, with one of these modifiers.
+const WAITING_FORMS: [&str; 3] = ["im2col::w", "im2col::w::128", "swizzle_atomicity"];
 
 fn kernel(index: usize, variant: &Variant) -> String {
     let instruction = variant.example(|operand, element| {
@@ -30,7 +28,7 @@ fn kernel(index: usize, variant: &Variant) -> String {
 #[test]
 fn every_variant_decodes_or_is_said_not_to_be_emulated() {
     let (mut wrong, mut decoded) = (BTreeMap::new(), 0);
-    for (family, entry) in embedded::entries() {
+    for (_, entry) in embedded::entries() {
         let variants: Vec<_> = entry.variants().collect();
         let kernels: String = variants
             .iter()
@@ -42,10 +40,9 @@ fn every_variant_decodes_or_is_said_not_to_be_emulated() {
         ));
         let module = module.unwrap_or_else(|error| panic!("{error} in\n{kernels}"));
         for (index, variant) in variants.iter().enumerate() {
-            let waits = WAITING.contains(&variant.mnemonic.opcode());
-            let is_promised = !waits
-                && (variant.availability.targets.contains(Target::SM_90A)
-                    || IN_REGISTERS.contains(&family));
+            let has = |modifier: &str| variant.mnemonic.modifiers().any(|it| it == modifier);
+            let waits = WAITING.contains(&variant.mnemonic.opcode())
+                || WAITING_FORMS.into_iter().any(has) && !has("prefetch");
             let problem = match module.parameter_sizes(&format!("k{index}")) {
                 Ok(_) if waits => "decodes".to_owned(),
                 Ok(_) => {
@@ -53,7 +50,7 @@ fn every_variant_decodes_or_is_said_not_to_be_emulated() {
                     continue;
                 }
                 Err(Error::NotEmulated { instruction, .. })
-                    if !is_promised && instruction == variant.mnemonic.as_str() =>
+                    if waits && instruction == variant.mnemonic.as_str() =>
                 {
                     continue;
                 }

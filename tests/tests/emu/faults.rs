@@ -2,7 +2,7 @@
 
 use ptx_host::emulator::{Emulator, Launch};
 
-use crate::kernels::{FAULTS, File, MEMORY_FAULTS, emulator, run};
+use crate::kernels::{BLACKWELL_FAULTS, FAULTS, File, MEMORY_FAULTS, emulator, run};
 
 #[test]
 fn bugs_are_reported_and_their_twins_are_not() {
@@ -12,6 +12,11 @@ fn bugs_are_reported_and_their_twins_are_not() {
 #[test]
 fn memory_bugs_are_reported_and_their_twins_are_not() {
     check_twins(&MEMORY_FAULTS);
+}
+
+#[test]
+fn blackwell_bugs_are_reported_and_their_twins_are_not() {
+    check_twins(&BLACKWELL_FAULTS);
 }
 
 fn check_twins(file: &File) {

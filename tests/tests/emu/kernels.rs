@@ -28,6 +28,7 @@ macro_rules! files {
 }
 
 files! {
+    BLACKWELL_FAULTS = "blackwell_faults.cu",
     BLOCKS = "blocks.cu",
     FAULTS = "faults.cu",
     GROUPS = "groups.cu",
@@ -64,9 +65,14 @@ impl File {
 
     /// A file with marked lines is compiled with line information.
     pub fn ptx(&self) -> &str {
+        let target = if self.text.contains("tcgen05") {
+            Target::SM_100A
+        } else {
+            Target::SM_90A
+        };
         let compile = || match self.text.contains("//!") {
-            true => nvcc_with_lines(&self.source()),
-            false => ptx_tests::nvcc(&self.source(), Target::SM_90A),
+            true => nvcc_with_lines(&self.source(), target),
+            false => ptx_tests::nvcc(&self.source(), target),
         };
         self.ptx
             .get_or_init(|| compile().unwrap_or_else(|error| panic!("{error}")))
@@ -92,8 +98,8 @@ impl File {
     }
 }
 
-fn nvcc_with_lines(source: &str) -> Result<String, String> {
-    let nvcc = ptx_tests::compiler(Target::SM_90A).flags(["-lineinfo"]);
+fn nvcc_with_lines(source: &str, target: Target) -> Result<String, String> {
+    let nvcc = ptx_tests::compiler(target).flags(["-lineinfo"]);
     nvcc.ptx(source).map_err(|error| error.to_string())
 }
 

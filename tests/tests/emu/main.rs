@@ -1,5 +1,6 @@
 //! The emulator, on what nvcc and rustc really emit.
 
+mod blackwell;
 mod catalogue;
 mod faults;
 mod hardware;

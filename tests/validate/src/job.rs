@@ -16,7 +16,7 @@ pub enum Binding {
     Wrapper(Function),
     /// Through the C++ that this function stands for.
     Cpp(Function),
-    /// Through this function of `cuda::ptx`, whose operands are all immediates.
+    /// Through this function of `cuda::ptx`, which `ptx-sys` has only as `ptx!`.
     CppTemplate(String),
 }
 
@@ -92,7 +92,7 @@ impl Job {
 
     /// Whether the GPUs that give records can run it.
     pub fn runs_on_hardware(&self) -> bool {
-        self.case.target == ptx_cases::HARDWARE
+        self.case.target == ptx_cases::HARDWARE && !self.case.trial.needs_several_gpus()
     }
 }
 

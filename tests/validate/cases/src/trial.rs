@@ -1,6 +1,8 @@
 //! Runs one kernel on its inputs, in the same way on a GPU and on the emulator.
 
-use ptx_host::{Launch, Module};
+use std::iter;
+
+use ptx_host::{Device, Launch, Module, Multicast};
 
 use crate::input::Input;
 use ptx_records::Digest;
@@ -113,6 +115,13 @@ impl Trial {
     /// Its alignment.
     pub const VALUE_ALIGNMENT: usize = 128;
 
+    /// Whether it has a multicast object, which only the emulator can make.
+    pub fn needs_several_gpus(&self) -> bool {
+        self.inputs
+            .iter()
+            .any(|input| matches!(input, Input::Multicast(_)))
+    }
+
     /// Runs `kernel`, which was written for this trial.
     pub fn run(&self, module: &Module, kernel: &str) -> Ending {
         self.try_run(module, kernel).unwrap_or_else(Ending::from)
@@ -122,12 +131,27 @@ impl Trial {
         let device = module.device();
         let mut buffers = vec![device.zeros::<u8>(self.output_bytes)?];
         let output = buffers[0].address();
+        let (mut addresses, mut members, mut objects) = (vec![output], Vec::new(), Vec::new());
         for input in &self.inputs {
-            buffers.push(device.upload(&input.bytes_on(device, output)?)?);
+            let Input::Multicast(contents) = input else {
+                buffers.push(device.upload(&input.bytes_on(device, output)?)?);
+                addresses.push(buffers[buffers.len() - 1].address());
+                continue;
+            };
+            let devices = iter::once(device.clone()).chain(iter::repeat_with(Device::emulator));
+            let uploads = contents
+                .iter()
+                .zip(devices)
+                .map(|(bytes, device)| device.upload(bytes));
+            let uploaded = uploads.collect::<Result<Vec<_>, _>>()?;
+            let object = Multicast::new(&uploaded)?;
+            addresses.push(object.address(0));
+            objects.push(object);
+            members.extend(uploaded);
         }
-        let addresses = buffers
+        let addresses = addresses
             .iter()
-            .map(|buffer| buffer.address().to_le_bytes().to_vec());
+            .map(|address| address.to_le_bytes().to_vec());
         let by_value = self.by_value.as_ref();
         let by_value = by_value.map(|input| input.bytes_on(device, output));
         let arguments: Vec<_> = addresses.chain(by_value.transpose()?).collect();
@@ -135,7 +159,12 @@ impl Trial {
         // SAFETY: a case's kernel stays within its buffers, which live until it has been waited for.
         unsafe { module.launch(kernel, self.shape.launch(), &arguments) }?;
         Ok(match device.synchronize() {
-            Ok(()) => Ending::Output(buffers[0].to_vec()?),
+            Ok(()) => {
+                let parts = iter::once(&buffers[0])
+                    .chain(&members)
+                    .map(|buffer| buffer.to_vec());
+                Ending::Output(parts.collect::<Result<Vec<_>, _>>()?.concat())
+            }
             Err(fault) => Ending::Fault(fault.to_string()),
         })
     }

@@ -9,10 +9,9 @@ use crate::HARDWARE;
 /// Why an entry is only assembled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Untested {
-    /// Hopper lacks it, and so does the emulator.
+    /// Hopper lacks it, and the emulator lacks the kind of tensor map that it needs.
     NeedsBlackwell,
-    /// It works on memory that several GPUs share.
-    NeedsSeveralGpus,
+
     /// It needs a texture or surface object, which `ptx-host` cannot make.
     NeedsTexture,
     /// Hopper has it, and nothing here tests it. A test refuses this.
@@ -25,7 +24,7 @@ impl Untested {
         let variant = entry.variant(0);
         let is_handle = |kind: &Kind| *kind == Kind::Address(Space::Handle);
         match variant.mnemonic.opcode() {
-            "multimem" => Some(Self::NeedsSeveralGpus),
+            "cp" if variant.mnemonic.as_str().contains("im2col::w") => Some(Self::NeedsBlackwell),
             "istypep" => Some(Self::NeedsTexture),
             _ if variant.operands.iter().any(|each| is_handle(&each.kind)) => {
                 Some(Self::NeedsTexture)
@@ -46,7 +45,7 @@ impl fmt::Display for Untested {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NeedsBlackwell => "needs Blackwell",
-            Self::NeedsSeveralGpus => "needs several GPUs",
+
             Self::NeedsTexture => "needs a texture or surface",
             Self::NoScenario => "has no scenario",
         })

@@ -8,7 +8,7 @@ use super::scaffold::{Language, Part, Value, named, returned};
 
 pub enum Cuda<'a> {
     Function(Function),
-    /// A function of `cuda::ptx` that takes only immediates.
+    /// A function of `cuda::ptx` that takes immediates and 32-bit words.
     Template(&'a str),
 }
 
@@ -90,17 +90,33 @@ impl Language for Cuda<'_> {
     fn call(&self, _: &Form, values: &[Value]) -> String {
         match self {
             Cuda::Function(function) => call(function, values),
-            Cuda::Template(name) => {
-                let immediates = values
-                    .iter()
-                    .map(|value| format!("cuda::ptx::n32_t<{}>{{}}", value.choice));
-                format!(
-                    "cuda::ptx::{name}({});\n",
-                    immediates.collect::<Vec<_>>().join(", ")
-                )
-            }
+            Cuda::Template(name) => call_template(name, values),
         }
     }
+}
+
+/// An operand that is neither an immediate nor an address is an array.
+fn call_template(name: &str, values: &[Value]) -> String {
+    let [mut results, mut arrays, mut definitions] = [const { String::new() }; 3];
+    let mut argument = |value: &Value| match value.operand.kind {
+        Kind::Immediate(_) => format!("cuda::ptx::n32_t<{}>{{}}", value.choice),
+        Kind::Address(_) => value.before[0].name.clone(),
+        _ => {
+            let (array, length) = (
+                value.operand.name.to_string(),
+                value.before.len().max(value.after.len()),
+            );
+            let words = Vec::from_iter(value.before.iter().map(|word| &*word.name));
+            arrays += &format!("uint32_t {array}[{length}] = {{{}}};\n", words.join(", "));
+            for (at, word) in value.after.iter().enumerate() {
+                results += &format!("uint32_t {}; ", word.name);
+                definitions += &format!("{} = {array}[{at}]; ", word.name);
+            }
+            array
+        }
+    };
+    let arguments = Vec::from_iter(values.iter().map(&mut argument)).join(", ");
+    format!("{results}{{ {arrays}cuda::ptx::{name}({arguments}); {definitions}}}\n")
 }
 
 fn call(function: &Function, values: &[Value]) -> String {

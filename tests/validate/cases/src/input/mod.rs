@@ -28,6 +28,8 @@ pub enum Input {
     TensorMaps(TensorMaps),
     /// Just these bytes.
     Bytes(Vec<u8>),
+    /// A multicast object, with what each GPU holds. That follows the output when the kernel ends.
+    Multicast(Vec<Vec<u8>>),
 }
 
 pub struct Data {
@@ -59,6 +61,7 @@ impl Input {
                 Self::Matrices(matrices) => matrices.bytes(),
                 Self::TensorMaps(maps) => maps.description(),
                 Self::Bytes(bytes) => bytes.clone(),
+                Self::Multicast(members) => members.concat(),
             };
             Arc::new(Data {
                 digest: Digest::of([&bytes[..]]),

@@ -1,9 +1,11 @@
 //! The kernels of each kind of instruction.
 
+mod blackwell;
 mod copies;
 pub mod functions;
 pub mod literals;
 mod matrix;
+mod multimem;
 mod scalar;
 mod threads;
 
@@ -19,6 +21,8 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
         literals::cases,
         threads::cases,
         copies::cases,
+        blackwell::cases,
+        multimem::cases,
     ];
     scenarios.iter().flat_map(|cases| cases(entry)).collect()
 }

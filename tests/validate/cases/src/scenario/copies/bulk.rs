@@ -5,7 +5,7 @@ use ptx_schema::instruction::{Kind, Space};
 use super::memory::Place;
 use super::reduction::Reduction;
 use super::stage::Argument::{At, Number, Vector};
-use super::stage::Stage;
+use super::stage::{BYTE_MASK, Stage};
 use crate::Form;
 use crate::kernel::bytes;
 
@@ -25,7 +25,12 @@ pub fn copy(stage: &mut Stage, form: &Form) {
     let barrier = (!form.has("bulk_group")).then(|| At(stage.awaited(SIZE)));
     let arguments = [At(to), At(from), Number(SIZE as u64)];
     stage.call(form, arguments.into_iter().chain(barrier));
-    stage.memory.moved(to, from, SIZE, Reduction::of(form));
+    if !form.has("cp_mask") {
+        return stage.memory.moved(to, from, SIZE, Reduction::of(form));
+    }
+    for byte in (0..SIZE).filter(|byte| BYTE_MASK >> (byte % 16) & 1 == 1) {
+        stage.memory.copied(to.after(byte), from.after(byte), 1);
+    }
 }
 
 pub fn prefetch(stage: &mut Stage, form: &Form) {
@@ -49,6 +54,21 @@ pub fn store(stage: &mut Stage, form: &Form) {
     let values = values.collect();
     let barrier = stage.awaited(width * count);
     stage.call(form, [At(to), Vector(values), At(barrier)]);
+}
+
+/// `st.async` and `red.async` to global memory, which signal no mbarrier.
+pub fn release(stage: &mut Stage, form: &Form) {
+    let (register, _) = form.variant.operands[1].registers().expect("it is a value");
+    let to = stage.memory.new_global(32).after(bytes(register));
+    let value = match Reduction::of(form) {
+        Some(reduction) => stage.memory.reduced(to, reduction),
+        None => {
+            let value = stage.memory.random.bits();
+            (stage.memory).written(to, &value.to_le_bytes()[..bytes(register)]);
+            value
+        }
+    };
+    stage.call(form, [At(to), Number(value)]);
 }
 
 /// `st.bulk`.

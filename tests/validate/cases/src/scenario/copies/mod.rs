@@ -23,7 +23,7 @@ use stage::Stage;
 type Script = fn(&mut Stage, &Form);
 
 /// The first prefix that fits a mnemonic picks its script.
-const SCRIPTS: [(&str, Script); 23] = [
+const SCRIPTS: [(&str, Script); 25] = [
     ("mbarrier.init", mbarrier::init),
     ("mbarrier.inval", mbarrier::invalidate),
     ("mbarrier.test_wait", mbarrier::test),
@@ -41,6 +41,8 @@ const SCRIPTS: [(&str, Script); 23] = [
     ("cp.async.bulk.global", bulk::copy),
     ("cp.reduce.async.bulk.", bulk::copy),
     ("cp.async.", groups::commit_or_wait),
+    ("st.async.release.", bulk::release),
+    ("red.async.release.", bulk::release),
     ("st.async.", bulk::store),
     ("red.async.", bulk::store),
     ("st.bulk", bulk::zero),
@@ -53,8 +55,7 @@ const SCRIPTS: [(&str, Script); 23] = [
 pub fn cases(entry: &Entry) -> Vec<Case> {
     let mnemonic = entry.variant(0).mnemonic;
     let fits = |prefix: &str| mnemonic.as_str().starts_with(prefix);
-    // Of what came after Hopper, the emulator has only `st.bulk`.
-    let can_run = entry.availability.targets.contains(HARDWARE) || fits("st.bulk");
+    let can_run = entry.availability.targets.contains(HARDWARE) || !fits("tensormap.");
     let Some((_, script)) = SCRIPTS.iter().find(|(prefix, _)| can_run && fits(prefix)) else {
         return Vec::new();
     };

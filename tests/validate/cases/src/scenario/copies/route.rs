@@ -10,17 +10,29 @@ pub enum Route {
     Local,
     Remote,
     Multicast,
+    /// With `.cta_group::2`, which needs whole pairs of blocks.
+    LocalInPair,
+    MulticastInPairs,
 }
 
 impl Route {
-    pub const ALL: [Self; 3] = [Self::Local, Self::Remote, Self::Multicast];
+    pub const ALL: [Self; 5] = [
+        Self::Local,
+        Self::Remote,
+        Self::Multicast,
+        Self::LocalInPair,
+        Self::MulticastInPairs,
+    ];
 
     pub fn of(form: &Form) -> Self {
         let reaches = (form.sources()).any(|(_, each)| each.kind == Kind::Address(Space::Cluster));
         let stores = form.has("async") && form.variant.mnemonic.opcode() != "cp";
-        match reaches || stores {
+        let in_pairs = form.has("cta_group::2");
+        match reaches || stores && !form.has("release") {
+            _ if form.has("multicast::cluster") && in_pairs => Self::MulticastInPairs,
             _ if form.has("multicast::cluster") => Self::Multicast,
             true => Self::Remote,
+            false if in_pairs => Self::LocalInPair,
             false => Self::Local,
         }
     }
@@ -28,14 +40,16 @@ impl Route {
     /// A bit for each block that receives.
     pub fn receivers(self) -> u32 {
         match self {
-            Self::Local => 0b1,
+            Self::Local | Self::LocalInPair => 0b1,
+            Self::MulticastInPairs => 0b101,
             Self::Remote => 0b10,
             Self::Multicast => 0b110,
         }
     }
 
     pub fn blocks(self) -> usize {
-        self.receivers().ilog2() as usize + 1
+        let in_pairs = matches!(self, Self::LocalInPair | Self::MulticastInPairs);
+        self.receivers().ilog2() as usize + 1 + usize::from(in_pairs)
     }
 
     pub fn label(self) -> &'static str {
@@ -43,6 +57,8 @@ impl Route {
             Self::Local => "one block",
             Self::Remote => "to another block",
             Self::Multicast => "to two other blocks",
+            Self::LocalInPair => "one block of a pair",
+            Self::MulticastInPairs => "to the even blocks of two pairs",
         }
     }
 }

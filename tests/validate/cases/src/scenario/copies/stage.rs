@@ -16,6 +16,8 @@ use crate::kernel::{Kernel, bytes};
 use crate::{Case, Form, Step};
 
 const THREADS: usize = 32;
+/// The bytes of each 16 that a copy with `.cp_mask` writes.
+pub const BYTE_MASK: u64 = 0x8D3A;
 pub const CLUSTER_BARRIER: &str = "barrier.cluster.arrive; barrier.cluster.wait;";
 
 /// What a source operand is given.
@@ -137,13 +139,14 @@ impl Stage {
         map
     }
 
-    /// Calls `form` in the second act. A multicast's blocks and a cache policy need not be given,
-    /// and arguments that it has no operand for are dropped.
+    /// Calls `form` in the second act. A multicast's blocks, a cache policy and a mask of bytes
+    /// need not be given, and arguments that it has no operand for are dropped.
     pub fn call(&mut self, form: &Form, arguments: impl IntoIterator<Item = Argument>) {
         let blocks = Argument::Number(self.route.receivers().into());
         let mut last = Vec::new();
         last.extend(form.has("multicast::cluster").then_some(blocks));
         last.extend((form.has("L2::cache_hint")).then_some(Argument::Register("policy")));
+        last.extend((form.has("cp_mask")).then_some(Argument::Number(BYTE_MASK)));
         let count = form.sources().count();
         let arguments = arguments.into_iter().take(count - last.len());
         let arguments: Vec<_> = arguments.chain(last).collect();

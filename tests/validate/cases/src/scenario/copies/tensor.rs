@@ -41,6 +41,9 @@ fn tensor_for(stage: &mut Stage, form: &Form) -> (Layout, Vec<Vec<i64>>) {
         im2col([-1, -2, -3], [-1, -2, -3], [3, -1, 0])
     } else if form.has("im2col_no_offs") {
         im2col([1, 0, 0], [0, -1, 0], [4, 1, 3])
+    } else if form.has("tile::gather4") || form.has("tile::scatter4") {
+        let size = vec![BOX[0], 1];
+        (Window::Tiled { size }, vec![vec![8, 3, 0, 7, 2]])
     } else if form.has("bulk_group") {
         tiled(&[STORE_START])
     } else {

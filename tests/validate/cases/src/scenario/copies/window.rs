@@ -56,6 +56,10 @@ impl TensorCopy<'_> {
     fn rows(&self) -> (u32, Vec<Vec<i64>>) {
         let (layout, first) = (self.layout, &self.start[1..]);
         match &layout.window {
+            // A gather or a scatter names each of its four rows.
+            Window::Tiled { size } if self.start.len() > size.len() => {
+                (size[0], first.iter().map(|&row| vec![row]).collect())
+            }
             Window::Tiled { size } => {
                 let steps = &layout.element_strides;
                 let sides = || (1..size.len()).map(|axis| size[axis].div_ceil(steps[axis]));

@@ -14,7 +14,7 @@ use ptx_schema::instruction::Entry;
 
 use crate::{Case, Form, HARDWARE};
 
-/// The cases of an entry of the tensor cores. The emulator has only Hopper's.
+/// The cases of an entry of Hopper's tensor cores.
 pub fn cases(entry: &Entry) -> Vec<Case> {
     let first = Form::new(&entry.variant(0));
     let case = match first.variant.mnemonic.opcode() {

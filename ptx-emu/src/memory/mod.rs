@@ -4,6 +4,12 @@
 //! at once, even when it has run far past either end. No two start at the same offset in their
 //! slots, so that an index with a stray high bit does not land in the next.
 
+mod multicast;
+mod words;
+
+pub use multicast::SharedBuffer;
+use words::Words;
+
 use crate::error::Error;
 use std::alloc::Layout;
 use std::ops::Range;
@@ -52,11 +58,15 @@ pub enum Owner {
     Constants(Vec<(Range<usize>, String)>),
     Parameters,
     Driver,
+    /// A buffer of another GPU.
+    Peer,
+    /// A multicast object, which has no bytes of its own. With the address of each of its buffers.
+    Multicast(Vec<u64>),
 }
 
 /// The words are atomic because blocks run on several cores, and a faulty kernel may race.
 pub struct Allocation {
-    words: Box<[AtomicU32]>,
+    words: Words,
     pub len: usize,
     pub owner: Owner,
 }
@@ -77,10 +87,23 @@ impl Allocation {
     /// For the few bytes that the emulator needs for itself.
     fn small(len: usize, owner: Owner) -> Self {
         let words = (0..len.div_ceil(4)).map(|_| AtomicU32::new(0)).collect();
-        Allocation { words, len, owner }
+        Allocation {
+            words: Words::Own(words),
+            len,
+            owner,
+        }
     }
 
     #[inline]
+    /// The bytes that count against the limit.
+    fn counted(&self) -> u64 {
+        if let Words::Lent(_) = self.words {
+            0
+        } else {
+            self.len as u64
+        }
+    }
+
     pub fn is_read_only(&self) -> bool {
         matches!(self.owner, Owner::Constants(_) | Owner::Parameters)
     }
@@ -143,6 +166,8 @@ impl Allocation {
             Owner::Host(Some(name)) => format!("buffer `{name}`, which has {len} bytes"),
             Owner::Host(None) | Owner::Driver => format!("an allocation of {len} bytes"),
             Owner::Freed => "an allocation that was freed".into(),
+            Owner::Peer => format!("another GPU's buffer of {len} bytes"),
+            Owner::Multicast(_) => "a multicast object, which only multimem can access".into(),
             Owner::Variable(name) => format!("`{name}`, which has {len} bytes"),
             Owner::Constants(_) => "the module's constants, of which there are none".into(),
             Owner::Parameters => format!("the kernel's {len} bytes of parameters"),
@@ -193,7 +218,7 @@ impl Memory {
             zeroed_words(len.div_ceil(4) as usize).ok_or_else(|| refused(len, "an allocation"))?;
         self.used += len;
         self.slots.push(Allocation {
-            words,
+            words: Words::Own(words),
             len: len as usize,
             owner,
         });
@@ -206,7 +231,7 @@ impl Memory {
             Some(found)
                 if matches!(found.owner, Owner::Host(_)) && address == slot_address(slot) =>
             {
-                self.used -= found.len as u64;
+                self.used -= found.counted();
                 *found = Allocation::small(0, Owner::Freed);
                 Ok(())
             }
@@ -214,6 +239,31 @@ impl Memory {
                 "cannot free {address:#x}: no live allocation starts there"
             ))),
         }
+    }
+
+    /// Makes the allocation or variable at `address` be the first `len` bytes of `words`.
+    pub fn map(
+        &mut self,
+        address: u64,
+        words: &'static [AtomicU32],
+        len: usize,
+    ) -> Result<(), Error> {
+        let slot = slot_of(address);
+        let is_live =
+            |found: &&mut Allocation| matches!(found.owner, Owner::Host(_) | Owner::Variable(_));
+        let found = self
+            .slots
+            .get_mut(slot)
+            .filter(is_live)
+            .filter(|_| address == slot_address(slot));
+        let Some(found) = found.filter(|_| len as u64 <= SLOT_MIDDLE) else {
+            return Err(Error::Memory(format!(
+                "cannot map {len} bytes at {address:#x}, where a live allocation must start"
+            )));
+        };
+        self.used -= found.counted();
+        (found.words, found.len) = (Words::Lent(words), len);
+        Ok(())
     }
 
     pub fn name(&mut self, address: u64, name: &str) {

@@ -1,0 +1,10 @@
+//! Compiles the kernels.
+
+use ptx_build::{Build, ResourceCheck, Target};
+
+fn main() -> ptx_build::Result<()> {
+    Build::new("kernels")
+        .target(Target::SM_90A)
+        .resource_check(ResourceCheck::Deny)
+        .generate()
+}

@@ -1,0 +1,251 @@
+//! What a `tcgen05.mma` is asked for: by its mnemonic, and by its 32-bit instruction descriptor.
+
+use ptx_float::Format;
+
+use super::Refusal;
+use crate::alu::modifiers::{Decoded, Modifiers};
+use crate::alu::types::Int;
+use crate::tensor::element::{Element, Shape};
+use crate::tensor::scaled::{ScaledKind, Scaling};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Kind {
+    F16,
+    Tf32,
+    F8F6F4,
+    I8,
+    Scaled(Scaling),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectorUse {
+    Fill,
+    Use,
+    LastUse,
+    Discard,
+}
+
+/// What a product does with one of the tensor core's buffers for an operand that is used again.
+#[derive(Clone, Copy, Debug)]
+pub struct Collector {
+    /// B's four buffers are 0 to 3.
+    pub buffer: usize,
+    pub usage: CollectorUse,
+}
+
+impl Collector {
+    /// The number of A's buffer, which is the last.
+    pub const A: usize = 4;
+
+    fn parse(word: &str) -> Option<Self> {
+        let (buffer, usage) = word.strip_prefix("collector::")?.split_once("::")?;
+        let buffers = ["b0", "b1", "b2", "b3", "a"];
+        Some(Self {
+            buffer: buffers.iter().position(|name| *name == buffer)?,
+            usage: match usage {
+                "fill" => CollectorUse::Fill,
+                "use" => CollectorUse::Use,
+                "lastuse" => CollectorUse::LastUse,
+                "discard" => CollectorUse::Discard,
+                _ => return None,
+            },
+        })
+    }
+}
+
+/// The mnemonic of a `tcgen05.mma`.
+#[derive(Clone, Copy, Debug)]
+pub struct Mma {
+    pub(super) kind: Kind,
+    /// 1, or 2 for a pair.
+    pub blocks: usize,
+    pub is_sparse: bool,
+    /// `.ws`
+    pub is_weight_stationary: bool,
+    /// `.ashift`
+    pub shifts_a: bool,
+    pub collector: Collector,
+    /// Whether the target has products with a K of 96.
+    has_long_products: bool,
+}
+
+/// The fields of an instruction descriptor.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Instruction {
+    /// For a sparse A, `k` counts its stored elements.
+    pub shape: Shape,
+    pub a: Element,
+    pub b: Element,
+    pub d: Element,
+    pub negates: bool,
+    pub transposes_a: bool,
+    pub transposes_b: bool,
+    pub saturates: bool,
+    pub sparsity_selector: usize,
+    pub scale: Format,
+    /// The byte of its word at which each row's first scale lies, for A and for B.
+    pub first_scales: [usize; 2],
+}
+
+impl Mma {
+    /// Claims every modifier but `.mma` and the group, which is `blocks`.
+    pub fn take(m: &mut Modifiers, blocks: usize, has_long_products: bool) -> Decoded<Self> {
+        let kind = match Scaling::take(m)? {
+            Some(scaling) => Kind::Scaled(scaling),
+            None => m.require(&[
+                ("kind::f16", Kind::F16),
+                ("kind::tf32", Kind::Tf32),
+                ("kind::f8f6f4", Kind::F8F6F4),
+                ("kind::i8", Kind::I8),
+            ])?,
+        };
+        let is_weight_stationary = m.flag("ws");
+        let collector = m.take(Collector::parse).unwrap_or(Collector {
+            buffer: if is_weight_stationary {
+                0
+            } else {
+                Collector::A
+            },
+            usage: CollectorUse::Discard,
+        });
+        Ok(Self {
+            kind,
+            blocks,
+            is_sparse: m.flag("sp"),
+            is_weight_stationary,
+            shifts_a: m.flag("ashift"),
+            collector,
+            has_long_products,
+        })
+    }
+
+    pub fn is_scaled(&self) -> bool {
+        self.scaling().is_some()
+    }
+
+    pub(super) fn scaling(&self) -> Option<Scaling> {
+        match self.kind {
+            Kind::Scaled(scaling) => Some(scaling),
+            _ => None,
+        }
+    }
+
+    fn has_nibbles(&self) -> bool {
+        self.scaling()
+            .is_some_and(|it| it.kind != ScaledKind::Bytes)
+    }
+
+    fn factor(&self, code: usize) -> Option<Element> {
+        Some(match (self.kind, code) {
+            (_, 1) if self.has_nibbles() => Element::Float(Format::E2M1),
+            _ if self.has_nibbles() => return None,
+            (Kind::F16, 0) => Element::F16,
+            (Kind::F16, 1) => Element::Float(Format::Bf16),
+            (Kind::Tf32, 2) => Element::Float(Format::Tf32),
+            (Kind::I8, 0 | 1) => Element::Int(Int {
+                bits: 8,
+                signed: code == 1,
+            }),
+            (Kind::F16 | Kind::Tf32 | Kind::I8, _) => return None,
+            (_, 0) => Element::Float(Format::E4M3),
+            (_, 1) => Element::Float(Format::E5M2),
+            (_, 3) => Element::Padded(Format::E2M3),
+            (_, 4) => Element::Padded(Format::E3M2),
+            (_, 5) => Element::Padded(Format::E2M1),
+            _ => return None,
+        })
+    }
+
+    /// The bits of the descriptor that must be zero.
+    fn reserved(&self) -> u32 {
+        let always = 1 << 6 | 1 << 23 | 1 << 29;
+        match self.kind {
+            Kind::Scaled(_) if self.has_nibbles() => 0x0701_904B,
+            Kind::Scaled(_) => 0x8700_004B,
+            Kind::I8 => always | 3 << 13,
+            _ => always | 1 << 3,
+        }
+    }
+
+    fn has_shape(&self, Shape { m, n, .. }: Shape, it: &Instruction) -> bool {
+        if self.is_weight_stationary {
+            return matches!(m, 32 | 64 | 128)
+                && (matches!(n, 64 | 128) || n == 256 && !self.is_sparse);
+        }
+        let is_wide_step = match self.kind {
+            _ if it.transposes_b && it.b.bits() == 8 => true,
+            Kind::I8 => n > 32 || self.blocks == 2,
+            _ => false,
+        };
+        let step = self.blocks * if is_wide_step { 16 } else { 8 };
+        let has_half = !self.is_scaled() || self.blocks == 2 && !self.is_sparse;
+        let has_rows = m == 128 * self.blocks || m == 64 * self.blocks && has_half;
+        has_rows && (1..=256).contains(&n) && n.is_multiple_of(step)
+    }
+
+    /// Reads an instruction descriptor, and refuses one that this mnemonic does not allow.
+    pub(super) fn instruction(&self, bits: u32) -> Result<Instruction, Refusal> {
+        let field = |first: u32, width: u32| (bits >> first & ((1 << width) - 1)) as usize;
+        let refuse = |why: &str| format!("has the instruction descriptor {bits:#010x}, {why}");
+        if let reserved @ 1.. = bits & self.reserved() {
+            let bit = reserved.trailing_zeros();
+            return Err(refuse(&format!("whose bit {bit} must be 0 for this kind")));
+        }
+        if (field(2, 1) == 1) != self.is_sparse {
+            return Err(refuse("whose bit 2 must be set just for `.sp`"));
+        }
+        let d = match field(4, 2) {
+            _ if self.is_scaled() => Some(Element::F32),
+            code => [Element::F16, Element::F32, Element::S32]
+                .get(code)
+                .copied(),
+        };
+        let types = (self.factor(field(7, 3)), self.factor(field(10, 3)), d);
+        let (a, b, d) = match types {
+            (Some(a), Some(b), Some(d)) if a.multiplies(b, d) => (a, b, d),
+            _ => return Err(refuse("whose types this kind does not have")),
+        };
+        let is_long = self.has_nibbles() && field(31, 1) == 1;
+        let shape = Shape {
+            m: field(24, 5) * 16,
+            n: field(17, 6) * 8,
+            k: if is_long { 96 } else { 256 / a.bits() },
+        };
+        let it = Instruction {
+            shape,
+            a,
+            b,
+            d,
+            negates: field(13, 1) != field(14, 1),
+            transposes_a: field(15, 1) == 1,
+            transposes_b: field(16, 1) == 1,
+            saturates: field(3, 1) == 1,
+            sparsity_selector: if self.is_sparse { field(0, 2) } else { 0 },
+            scale: [Format::Ue4M3, Format::Ue8M0][field(23, 1)],
+            first_scales: [field(29, 2), field(4, 2)],
+        };
+        let Shape { m, n, k } = shape;
+        if !self.has_shape(shape, &it) || self.shifts_a && m < 128 {
+            return Err(refuse(&format!(
+                "but has no shape with M = {m} and N = {n}"
+            )));
+        }
+        if is_long && (!self.has_long_products || self.is_sparse || m != 128 * self.blocks) {
+            return Err(refuse("but only dense products of sm_103a have K = 96"));
+        }
+        if it.sparsity_selector != 0 && a.bits() <= 8 {
+            return Err(refuse("whose sparsity selector must be 0 for this kind"));
+        }
+        if let Some(scaling) = self.scaling() {
+            let step = 1 << (k / scaling.block).trailing_zeros();
+            if !scaling.allows(it.scale) {
+                return Err(refuse("but only blocks of 16 have `ue4m3` scales (bit 23)"));
+            }
+            if it.first_scales.iter().any(|id| !id.is_multiple_of(step)) {
+                let why = format!("whose scale factor IDs must be multiples of {step}");
+                return Err(refuse(&why));
+            }
+        }
+        Ok(it)
+    }
+}
