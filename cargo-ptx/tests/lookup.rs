@@ -75,8 +75,9 @@ fn each_hit_has_its_status() {
         ("cuda_ptx::bmsk_wrap", "Status   matches on hardware"),
         ("math::jnf", "Status   emulated within 6 ulp of hardware"),
         ("add.rn.f32x2", "Status   emulated only"),
+        ("tcgen05.wait::ld.sync.aligned", "Status   emulated only"),
         (
-            "tcgen05.wait::ld.sync.aligned",
+            "cuda_ptx::tensormap_replace_swizzle_atomicity_global",
             "Status   assembled only: needs Blackwell",
         ),
     ] {

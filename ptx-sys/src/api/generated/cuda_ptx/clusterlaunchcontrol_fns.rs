@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -32,7 +32,7 @@ pub unsafe fn clusterlaunchcontrol_try_cancel(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.multicast::cluster::all.b128`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -63,7 +63,7 @@ pub unsafe fn clusterlaunchcontrol_try_cancel_multicast(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.is_canceled.pred.b128`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 #[doc(alias = "cuda::ptx::clusterlaunchcontrol_query_cancel_is_canceled")]
 #[inline(always)]
 pub fn clusterlaunchcontrol_query_cancel_is_canceled(try_cancel_response: u128) -> bool {
@@ -85,7 +85,7 @@ pub fn clusterlaunchcontrol_query_cancel_is_canceled(try_cancel_response: u128) 
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::x.b32.b128`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -113,7 +113,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_x(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::y.b32.b128`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -141,7 +141,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_y(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::z.b32.b128`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -171,7 +171,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_z(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid.v4.b32.b128`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -144,7 +144,7 @@ pub unsafe fn cp_async_bulk_global_shared(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `cp.async.bulk.global.shared::cta.bulk_group.cp_mask`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -80,7 +80,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_1d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -116,7 +116,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_1d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -265,7 +265,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_2d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -303,7 +303,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_2d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -456,7 +456,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_3d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -494,7 +494,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_3d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -647,7 +647,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_4d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -685,7 +685,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_4d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -838,7 +838,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_5d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -876,7 +876,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_5d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -44,7 +44,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -85,7 +85,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -126,7 +126,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -166,7 +166,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -209,7 +209,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -252,7 +252,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile::scatter4.bulk_group`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

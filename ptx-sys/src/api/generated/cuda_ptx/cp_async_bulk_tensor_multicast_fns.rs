@@ -45,7 +45,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_1d_cta_mask(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -83,7 +83,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_1d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -162,7 +162,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_2d_cta_mask(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -202,7 +202,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_2d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -283,7 +283,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_3d_cta_mask(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -323,7 +323,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_3d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -404,7 +404,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_4d_cta_mask(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -444,7 +444,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_4d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -525,7 +525,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_5d_cta_mask(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -565,7 +565,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_5d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

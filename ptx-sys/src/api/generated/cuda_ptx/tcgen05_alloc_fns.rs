@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn tcgen05_alloc_cta_group_1(dst: Shared<u32>, n_cols: u32) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.alloc.cta_group::2.sync.aligned.shared::cta.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -54,7 +54,7 @@ pub unsafe fn tcgen05_alloc_cta_group_2(dst: Shared<u32>, n_cols: u32) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.dealloc.cta_group::1.sync.aligned.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn tcgen05_dealloc_cta_group_1(taddr: u32, n_cols: u32) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.dealloc.cta_group::2.sync.aligned.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -100,7 +100,7 @@ pub unsafe fn tcgen05_dealloc_cta_group_2(taddr: u32, n_cols: u32) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -125,7 +125,7 @@ pub unsafe fn tcgen05_relinquish_alloc_permit_cta_group_1() {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.relinquish_alloc_permit.cta_group::2.sync.aligned`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn tcgen05_commit_cta_group_1(smem_bar: Cluster<u64>) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.b64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -54,7 +54,7 @@ pub unsafe fn tcgen05_commit_cta_group_2(smem_bar: Cluster<u64>) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -86,7 +86,7 @@ pub unsafe fn tcgen05_commit_multicast_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -29,7 +29,7 @@ pub unsafe fn tcgen05_cp_128x256b_cta_group_1(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -52,7 +52,7 @@ pub unsafe fn tcgen05_cp_128x256b_cta_group_2(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -75,7 +75,7 @@ pub unsafe fn tcgen05_cp_4x256b_cta_group_1(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -98,7 +98,7 @@ pub unsafe fn tcgen05_cp_4x256b_cta_group_2(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -121,7 +121,7 @@ pub unsafe fn tcgen05_cp_128x128b_cta_group_1(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -144,7 +144,7 @@ pub unsafe fn tcgen05_cp_128x128b_cta_group_2(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -169,7 +169,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_cta_group_1(taddr: u32, s_desc: u6
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -194,7 +194,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_cta_group_2(taddr: u32, s_desc: u6
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -219,7 +219,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_cta_group_1(taddr: u32, s_desc: u6
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -244,7 +244,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_cta_group_2(taddr: u32, s_desc: u6
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -269,7 +269,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_cta_group_1(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -294,7 +294,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_cta_group_2(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -319,7 +319,7 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -344,7 +344,7 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -369,7 +369,7 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc: 
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -394,7 +394,7 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc: 
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -419,7 +419,7 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -444,7 +444,7 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -478,7 +478,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -512,7 +512,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -546,7 +546,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -580,7 +580,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -613,7 +613,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4.b8x16.b6x16_p32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -646,7 +646,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -671,7 +671,7 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -696,7 +696,7 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -721,7 +721,7 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc: 
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -746,7 +746,7 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc: 
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -771,7 +771,7 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -796,7 +796,7 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -830,7 +830,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -864,7 +864,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -898,7 +898,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -932,7 +932,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -965,7 +965,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4.b8x16.b4x16_p64`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -8,7 +8,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x1.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -33,7 +33,7 @@ pub unsafe fn tcgen05_ld_16x64b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x1.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -58,7 +58,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x2.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -84,7 +84,7 @@ pub unsafe fn tcgen05_ld_16x64b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x2.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -110,7 +110,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x4.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -136,7 +136,7 @@ pub unsafe fn tcgen05_ld_16x64b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x4.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -162,7 +162,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x8.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -188,7 +188,7 @@ pub unsafe fn tcgen05_ld_16x64b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x8.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -214,7 +214,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x16.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -240,7 +240,7 @@ pub unsafe fn tcgen05_ld_16x64b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x16.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -266,7 +266,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x32.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -292,7 +292,7 @@ pub unsafe fn tcgen05_ld_16x64b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x32.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -318,7 +318,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x64.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -344,7 +344,7 @@ pub unsafe fn tcgen05_ld_16x64b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x64.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -370,7 +370,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x128.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -396,7 +396,7 @@ pub unsafe fn tcgen05_ld_16x64b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x128.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -422,7 +422,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x1.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -448,7 +448,7 @@ pub unsafe fn tcgen05_ld_16x128b_x1(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x1.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -474,7 +474,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x1(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x2.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -500,7 +500,7 @@ pub unsafe fn tcgen05_ld_16x128b_x2(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x2.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -526,7 +526,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x2(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x4.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -552,7 +552,7 @@ pub unsafe fn tcgen05_ld_16x128b_x4(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x4.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -578,7 +578,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x4(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x8.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -604,7 +604,7 @@ pub unsafe fn tcgen05_ld_16x128b_x8(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x8.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -630,7 +630,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x8(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x16.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -656,7 +656,7 @@ pub unsafe fn tcgen05_ld_16x128b_x16(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x16.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -682,7 +682,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x16(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x32.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -708,7 +708,7 @@ pub unsafe fn tcgen05_ld_16x128b_x32(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x32.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -734,7 +734,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x32(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x64.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -760,7 +760,7 @@ pub unsafe fn tcgen05_ld_16x128b_x64(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x64.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -786,7 +786,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x64(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x1.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -812,7 +812,7 @@ pub unsafe fn tcgen05_ld_16x256b_x1(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x1.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -838,7 +838,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x1(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x2.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -864,7 +864,7 @@ pub unsafe fn tcgen05_ld_16x256b_x2(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x2.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -890,7 +890,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x2(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x4.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -916,7 +916,7 @@ pub unsafe fn tcgen05_ld_16x256b_x4(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x4.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -942,7 +942,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x4(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x8.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -968,7 +968,7 @@ pub unsafe fn tcgen05_ld_16x256b_x8(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x8.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -994,7 +994,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x8(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x16.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1020,7 +1020,7 @@ pub unsafe fn tcgen05_ld_16x256b_x16(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x16.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1046,7 +1046,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x16(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x32.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1072,7 +1072,7 @@ pub unsafe fn tcgen05_ld_16x256b_x32(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x32.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1098,7 +1098,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x32(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x1.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1123,7 +1123,7 @@ pub unsafe fn tcgen05_ld_32x32b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x1.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1148,7 +1148,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x2.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1174,7 +1174,7 @@ pub unsafe fn tcgen05_ld_32x32b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x2.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1200,7 +1200,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x4.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1226,7 +1226,7 @@ pub unsafe fn tcgen05_ld_32x32b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x4.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1252,7 +1252,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x8.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1278,7 +1278,7 @@ pub unsafe fn tcgen05_ld_32x32b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x8.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1304,7 +1304,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x16.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1330,7 +1330,7 @@ pub unsafe fn tcgen05_ld_32x32b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x16.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1356,7 +1356,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x32.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1382,7 +1382,7 @@ pub unsafe fn tcgen05_ld_32x32b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x32.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1408,7 +1408,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x64.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1434,7 +1434,7 @@ pub unsafe fn tcgen05_ld_32x32b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x64.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1460,7 +1460,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x128.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1486,7 +1486,7 @@ pub unsafe fn tcgen05_ld_32x32b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x128.pack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -8,7 +8,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -56,7 +56,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -104,7 +104,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -152,7 +152,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -198,7 +198,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -239,7 +239,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -280,7 +280,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -321,7 +321,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -362,7 +362,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -403,7 +403,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -444,7 +444,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -485,7 +485,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -528,7 +528,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -569,7 +569,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -610,7 +610,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -651,7 +651,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -690,7 +690,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -725,7 +725,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -760,7 +760,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -795,7 +795,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -830,7 +830,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -865,7 +865,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -900,7 +900,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -935,7 +935,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -972,7 +972,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1020,7 +1020,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane_scale_input
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1068,7 +1068,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane_scale_inpu
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1116,7 +1116,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane_scale_input
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1162,7 +1162,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane_scale_inpu
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1205,7 +1205,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1249,7 +1249,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1293,7 +1293,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1336,7 +1336,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1379,7 +1379,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1423,7 +1423,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1467,7 +1467,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1512,7 +1512,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1553,7 +1553,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1594,7 +1594,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1635,7 +1635,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1674,7 +1674,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1711,7 +1711,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1748,7 +1748,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1785,7 +1785,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1822,7 +1822,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1859,7 +1859,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1896,7 +1896,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1933,7 +1933,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1970,7 +1970,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2011,7 +2011,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2052,7 +2052,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2093,7 +2093,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2134,7 +2134,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2175,7 +2175,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2216,7 +2216,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2257,7 +2257,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2298,7 +2298,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2342,7 +2342,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2386,7 +2386,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2429,7 +2429,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2472,7 +2472,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2516,7 +2516,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2560,7 +2560,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2604,7 +2604,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2648,7 +2648,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2692,7 +2692,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2736,7 +2736,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2780,7 +2780,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2824,7 +2824,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2868,7 +2868,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2912,7 +2912,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2956,7 +2956,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3000,7 +3000,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3044,7 +3044,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3088,7 +3088,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3132,7 +3132,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3176,7 +3176,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3220,7 +3220,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3264,7 +3264,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3308,7 +3308,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3352,7 +3352,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3396,7 +3396,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3440,7 +3440,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3484,7 +3484,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3528,7 +3528,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3572,7 +3572,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3616,7 +3616,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3660,7 +3660,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3704,7 +3704,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3748,7 +3748,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3792,7 +3792,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3836,7 +3836,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3880,7 +3880,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3924,7 +3924,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3968,7 +3968,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4012,7 +4012,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4056,7 +4056,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4100,7 +4100,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4144,7 +4144,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4188,7 +4188,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4232,7 +4232,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4276,7 +4276,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4320,7 +4320,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4364,7 +4364,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4408,7 +4408,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4452,7 +4452,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4496,7 +4496,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4540,7 +4540,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4584,7 +4584,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4628,7 +4628,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4672,7 +4672,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4716,7 +4716,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4760,7 +4760,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4804,7 +4804,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4848,7 +4848,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4892,7 +4892,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4936,7 +4936,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4980,7 +4980,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5024,7 +5024,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5068,7 +5068,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5112,7 +5112,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5156,7 +5156,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5200,7 +5200,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5244,7 +5244,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5288,7 +5288,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5332,7 +5332,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5376,7 +5376,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5420,7 +5420,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

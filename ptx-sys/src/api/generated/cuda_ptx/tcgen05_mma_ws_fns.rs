@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -48,7 +48,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16_zero_column_mask_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -90,7 +90,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32_zero_column_mask
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -132,7 +132,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -174,7 +174,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8_zero_column_mask_d
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -211,7 +211,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -248,7 +248,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -285,7 +285,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -322,7 +322,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -364,7 +364,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16_zero_colum
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -406,7 +406,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32_zero_colu
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -448,7 +448,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -490,7 +490,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -530,7 +530,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -570,7 +570,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -610,7 +610,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -649,7 +649,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -691,7 +691,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f16_zero_column_mask_d
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -733,7 +733,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32_zero_column_mask_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -775,7 +775,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -817,7 +817,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_i8_zero_column_mask_de
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -854,7 +854,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -891,7 +891,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -928,7 +928,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -965,7 +965,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1007,7 +1007,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1049,7 +1049,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32_zero_colum
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1091,7 +1091,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1133,7 +1133,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8_zero_column_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1172,7 +1172,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1212,7 +1212,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1252,7 +1252,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1291,7 +1291,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1333,7 +1333,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1375,7 +1375,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1417,7 +1417,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1459,7 +1459,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1496,7 +1496,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1535,7 +1535,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1574,7 +1574,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1611,7 +1611,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1653,7 +1653,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1695,7 +1695,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1737,7 +1737,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1779,7 +1779,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1819,7 +1819,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1859,7 +1859,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1899,7 +1899,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1939,7 +1939,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1981,7 +1981,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2023,7 +2023,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2065,7 +2065,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2107,7 +2107,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2144,7 +2144,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2183,7 +2183,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2222,7 +2222,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2259,7 +2259,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2301,7 +2301,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2343,7 +2343,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2385,7 +2385,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2427,7 +2427,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2467,7 +2467,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2507,7 +2507,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2547,7 +2547,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2587,7 +2587,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2629,7 +2629,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16_zero_column_mask_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2671,7 +2671,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32_zero_column_mask
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2713,7 +2713,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2755,7 +2755,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8_zero_column_mask_d
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2792,7 +2792,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2829,7 +2829,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2866,7 +2866,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2903,7 +2903,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2945,7 +2945,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16_zero_colum
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2987,7 +2987,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32_zero_colu
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3029,7 +3029,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3071,7 +3071,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3111,7 +3111,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3151,7 +3151,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3191,7 +3191,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3230,7 +3230,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3272,7 +3272,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f16_zero_column_mask_d
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3314,7 +3314,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32_zero_column_mask_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3356,7 +3356,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3398,7 +3398,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_i8_zero_column_mask_de
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3435,7 +3435,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3472,7 +3472,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3509,7 +3509,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3546,7 +3546,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3588,7 +3588,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3630,7 +3630,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32_zero_colum
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3672,7 +3672,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3714,7 +3714,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8_zero_column_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3753,7 +3753,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3793,7 +3793,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3833,7 +3833,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3872,7 +3872,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3914,7 +3914,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3956,7 +3956,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3998,7 +3998,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4040,7 +4040,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4077,7 +4077,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4116,7 +4116,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4155,7 +4155,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4192,7 +4192,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4234,7 +4234,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4276,7 +4276,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4318,7 +4318,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4360,7 +4360,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4400,7 +4400,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4440,7 +4440,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4480,7 +4480,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4520,7 +4520,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4562,7 +4562,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4604,7 +4604,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4646,7 +4646,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4688,7 +4688,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4725,7 +4725,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4764,7 +4764,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4803,7 +4803,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4840,7 +4840,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4882,7 +4882,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4924,7 +4924,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4966,7 +4966,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5008,7 +5008,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5048,7 +5048,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5088,7 +5088,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5128,7 +5128,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5168,7 +5168,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5210,7 +5210,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16_zero_column_mask_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5252,7 +5252,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32_zero_column_mask
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5294,7 +5294,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5336,7 +5336,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8_zero_column_mask_d
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5373,7 +5373,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5410,7 +5410,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5447,7 +5447,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5484,7 +5484,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5526,7 +5526,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16_zero_colum
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5568,7 +5568,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32_zero_colu
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5610,7 +5610,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5652,7 +5652,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5692,7 +5692,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5732,7 +5732,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5772,7 +5772,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5811,7 +5811,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5853,7 +5853,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f16_zero_column_mask_d
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5895,7 +5895,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32_zero_column_mask_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5937,7 +5937,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5979,7 +5979,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_i8_zero_column_mask_de
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6016,7 +6016,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6053,7 +6053,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6090,7 +6090,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6127,7 +6127,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6169,7 +6169,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6211,7 +6211,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32_zero_colum
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6253,7 +6253,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6295,7 +6295,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8_zero_column_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6334,7 +6334,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6374,7 +6374,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6414,7 +6414,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6453,7 +6453,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6495,7 +6495,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6537,7 +6537,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6579,7 +6579,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6621,7 +6621,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6658,7 +6658,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6697,7 +6697,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6736,7 +6736,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6773,7 +6773,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6815,7 +6815,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6857,7 +6857,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6899,7 +6899,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6941,7 +6941,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6981,7 +6981,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7021,7 +7021,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7061,7 +7061,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7101,7 +7101,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7143,7 +7143,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7185,7 +7185,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7227,7 +7227,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7269,7 +7269,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7306,7 +7306,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7345,7 +7345,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7384,7 +7384,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7421,7 +7421,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7463,7 +7463,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7505,7 +7505,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7547,7 +7547,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7589,7 +7589,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7629,7 +7629,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7669,7 +7669,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7709,7 +7709,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7749,7 +7749,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7791,7 +7791,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16_zero_column_mask_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7833,7 +7833,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32_zero_column_mask
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7875,7 +7875,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7917,7 +7917,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8_zero_column_mask_d
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7954,7 +7954,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7991,7 +7991,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8028,7 +8028,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8065,7 +8065,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8107,7 +8107,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16_zero_colum
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8149,7 +8149,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32_zero_colu
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8191,7 +8191,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8233,7 +8233,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8273,7 +8273,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8313,7 +8313,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8353,7 +8353,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8392,7 +8392,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8434,7 +8434,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f16_zero_column_mask_d
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8476,7 +8476,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32_zero_column_mask_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8518,7 +8518,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8560,7 +8560,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_i8_zero_column_mask_de
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8597,7 +8597,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8634,7 +8634,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8671,7 +8671,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8708,7 +8708,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8750,7 +8750,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8792,7 +8792,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32_zero_colum
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8834,7 +8834,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8876,7 +8876,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8_zero_column_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8915,7 +8915,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8955,7 +8955,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8995,7 +8995,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9034,7 +9034,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9076,7 +9076,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9118,7 +9118,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9160,7 +9160,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9202,7 +9202,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9239,7 +9239,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9278,7 +9278,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9317,7 +9317,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9354,7 +9354,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9396,7 +9396,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9438,7 +9438,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9480,7 +9480,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9522,7 +9522,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9562,7 +9562,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9602,7 +9602,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9642,7 +9642,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9682,7 +9682,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9724,7 +9724,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9766,7 +9766,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9808,7 +9808,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9850,7 +9850,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9887,7 +9887,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9926,7 +9926,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9965,7 +9965,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10002,7 +10002,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10044,7 +10044,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10086,7 +10086,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10128,7 +10128,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10170,7 +10170,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10210,7 +10210,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10250,7 +10250,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10290,7 +10290,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.shift.cta_group::1.down`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -29,7 +29,7 @@ pub unsafe fn tcgen05_shift_down_cta_group_1(taddr: u32) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.shift.cta_group::2.down`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///

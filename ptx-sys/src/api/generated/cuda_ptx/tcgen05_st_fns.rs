@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x1.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -29,7 +29,7 @@ pub unsafe fn tcgen05_st_16x64b_x1(taddr: u32, values: [u32; 1]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x1.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -52,7 +52,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x2.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -75,7 +75,7 @@ pub unsafe fn tcgen05_st_16x64b_x2(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x2.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -101,7 +101,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x4.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -124,7 +124,7 @@ pub unsafe fn tcgen05_st_16x64b_x4(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x4.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -150,7 +150,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x8.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -173,7 +173,7 @@ pub unsafe fn tcgen05_st_16x64b_x8(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x8.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -199,7 +199,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x16.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -222,7 +222,7 @@ pub unsafe fn tcgen05_st_16x64b_x16(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x16.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -250,7 +250,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x32.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -273,7 +273,7 @@ pub unsafe fn tcgen05_st_16x64b_x32(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x32.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -301,7 +301,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x64.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -324,7 +324,7 @@ pub unsafe fn tcgen05_st_16x64b_x64(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x64.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -352,7 +352,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x128.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -375,7 +375,7 @@ pub unsafe fn tcgen05_st_16x64b_x128(taddr: u32, values: [u32; 128]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x128.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -403,7 +403,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x128(taddr: u32, values: [u32; 128]) 
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x1.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -426,7 +426,7 @@ pub unsafe fn tcgen05_st_16x128b_x1(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x1.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -454,7 +454,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x1(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x2.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -477,7 +477,7 @@ pub unsafe fn tcgen05_st_16x128b_x2(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x2.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -505,7 +505,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x2(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x4.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -528,7 +528,7 @@ pub unsafe fn tcgen05_st_16x128b_x4(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x4.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -556,7 +556,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x4(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x8.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -579,7 +579,7 @@ pub unsafe fn tcgen05_st_16x128b_x8(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x8.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -607,7 +607,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x8(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x16.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -630,7 +630,7 @@ pub unsafe fn tcgen05_st_16x128b_x16(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x16.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -658,7 +658,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x16(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x32.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -681,7 +681,7 @@ pub unsafe fn tcgen05_st_16x128b_x32(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x32.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -709,7 +709,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x32(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x64.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -732,7 +732,7 @@ pub unsafe fn tcgen05_st_16x128b_x64(taddr: u32, values: [u32; 128]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x64.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -760,7 +760,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x64(taddr: u32, values: [u32; 128]) 
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x1.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -783,7 +783,7 @@ pub unsafe fn tcgen05_st_16x256b_x1(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x1.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -811,7 +811,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x1(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x2.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -834,7 +834,7 @@ pub unsafe fn tcgen05_st_16x256b_x2(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x2.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -862,7 +862,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x2(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x4.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -885,7 +885,7 @@ pub unsafe fn tcgen05_st_16x256b_x4(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x4.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -913,7 +913,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x4(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x8.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -936,7 +936,7 @@ pub unsafe fn tcgen05_st_16x256b_x8(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x8.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -964,7 +964,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x8(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x16.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -987,7 +987,7 @@ pub unsafe fn tcgen05_st_16x256b_x16(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x16.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1015,7 +1015,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x16(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x32.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1038,7 +1038,7 @@ pub unsafe fn tcgen05_st_16x256b_x32(taddr: u32, values: [u32; 128]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x32.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1066,7 +1066,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x32(taddr: u32, values: [u32; 128]) 
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x1.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1089,7 +1089,7 @@ pub unsafe fn tcgen05_st_32x32b_x1(taddr: u32, values: [u32; 1]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x1.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1112,7 +1112,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x2.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1135,7 +1135,7 @@ pub unsafe fn tcgen05_st_32x32b_x2(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x2.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1161,7 +1161,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x4.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1184,7 +1184,7 @@ pub unsafe fn tcgen05_st_32x32b_x4(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x4.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1210,7 +1210,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x8.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1233,7 +1233,7 @@ pub unsafe fn tcgen05_st_32x32b_x8(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x8.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1259,7 +1259,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x16.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1282,7 +1282,7 @@ pub unsafe fn tcgen05_st_32x32b_x16(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x16.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1310,7 +1310,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x32.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1333,7 +1333,7 @@ pub unsafe fn tcgen05_st_32x32b_x32(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x32.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1361,7 +1361,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x64.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1384,7 +1384,7 @@ pub unsafe fn tcgen05_st_32x32b_x64(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x64.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1412,7 +1412,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x128.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1435,7 +1435,7 @@ pub unsafe fn tcgen05_st_32x32b_x128(taddr: u32, values: [u32; 128]) {
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x128.unpack::16b.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: emulated only
 ///
 /// # Safety
 ///
