@@ -92,8 +92,8 @@ pub struct Case {
     pub(crate) cell_type: Option<Scalar>,
     /// At least one. They repeat if there are fewer than threads.
     rows: Vec<Row>,
-    /// An input on which an assertion fails.
-    refused: Option<Input>,
+    /// An input on which it panics.
+    panicking: Option<Input>,
 }
 
 impl Case {
@@ -166,7 +166,7 @@ impl Case {
             parameters,
             cell_type,
             rows: Vec::new(),
-            refused: None,
+            panicking: None,
         };
         let (mut model, mut first) = (Model::default(), first);
         for _ in 0..MOST_ATTEMPTS {
@@ -179,8 +179,8 @@ impl Case {
                     results,
                     cells: model.cells,
                 }),
-                Err(Stop::Assertion) => case.refused = Some(input),
-                Err(Stop::Unusable) => {}
+                Err(Stop::Panic) => case.panicking = Some(input),
+                Err(Stop::Unspecified) => {}
             }
             if case.rows.len() == ROWS {
                 break;
@@ -237,9 +237,9 @@ impl Case {
         (0..ROWS).map(|number| self.slots_for(&self.row(number).input))
     }
 
-    /// The memory of a thread that must fail an assertion.
+    /// The memory of a thread that must panic.
     pub(crate) fn before_panic(&self) -> Option<Slots> {
-        self.refused.as_ref().map(|input| self.slots_for(input))
+        self.panicking.as_ref().map(|input| self.slots_for(input))
     }
 
     fn slots_for(&self, input: &[u128]) -> Slots {

@@ -27,14 +27,14 @@ pub fn compare<'a>(
     failures.flatten().collect()
 }
 
-/// Checks that an assertion which must fail does. A GPU would lose its context, so this is for the
+/// Checks that the case panics where it must. A GPU would lose its context, so this is for the
 /// emulator.
 pub fn run_to_panic(module: &Module, case: &Case, number: usize) -> Option<Failure> {
     let before = case.before_panic()?;
     let report = match launch(module, &[number], &[before], 1) {
-        Err(error) if error.to_string().contains("assertion failed") => return None,
-        Err(error) => format!("in place of a failed assertion: {error}"),
-        Ok(_) => format!("no assertion fails on {before:x?}"),
+        Err(error) if error.to_string().starts_with("panic") => return None,
+        Err(error) => format!("in place of a panic: {error}"),
+        Ok(_) => format!("it does not panic on {before:x?}"),
     };
     Some(Failure::new(case, 0, report))
 }

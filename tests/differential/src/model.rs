@@ -10,10 +10,10 @@ use crate::value::{Scalar, Unspecified, Value};
 /// Why an input has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
-    /// An `assert!` fails.
-    Assertion,
-    /// Something else panics, or the result depends on what Rust leaves open.
-    Unusable,
+    /// The function panics.
+    Panic,
+    /// The result depends on what Rust leaves open.
+    Unspecified,
 }
 
 /// The state of one call.
@@ -62,8 +62,8 @@ impl Model {
         } = statement;
         let values: Vec<_> = operands.iter().map(|&operand| self.get(operand)).collect();
         match kind {
-            Kind::Apply(operation, _) => self.apply(operation, &values).ok_or(Stop::Unusable),
-            Kind::Assert if values[0].bits() == 0 => Err(Stop::Assertion),
+            Kind::Apply(operation, _) => self.apply(operation, &values),
+            Kind::Assert if values[0].bits() == 0 => Err(Stop::Panic),
             Kind::Assert => Ok(values[0]),
             Kind::If => self.run(&blocks[usize::from(values[0].bits() == 0)]),
             Kind::MatchRanges(ranges) => {
@@ -99,22 +99,30 @@ impl Model {
         }
     }
 
-    fn apply(&mut self, operation: &Operation, values: &[Value]) -> Option<Value> {
-        let mut result = (operation.evaluate)(values, &mut self.cells)?;
+    fn apply(&mut self, operation: &Operation, values: &[Value]) -> Result<Value, Stop> {
+        let mut result =
+            (operation.evaluate)(values, &mut self.cells).ok_or(match operation.nan {
+                Nan::Arithmetic => Stop::Unspecified,
+                _ => Stop::Panic,
+            })?;
         let is_nan = (operation.result.scalar()).is_some_and(|ty| ty.is_nan(result.bits()));
         let Unspecified { sign, payload } = values[0].unspecified;
         let (sign, payload) = match operation.nan {
-            Nan::Bits if values.iter().any(|value| value.unspecified.any()) => return None,
-            Nan::Sign if sign => return None,
+            Nan::Bits if values.iter().any(|value| value.unspecified.any()) => {
+                return Err(Stop::Unspecified);
+            }
+            Nan::Sign if sign => return Err(Stop::Unspecified),
             Nan::Bits | Nan::Sign => (false, false),
             Nan::Arithmetic => (is_nan, is_nan),
             Nan::Neg => (sign, payload),
             Nan::Abs => (false, payload),
-            Nan::Copysign if values[1].unspecified.sign && !is_nan => return None,
+            Nan::Copysign if values[1].unspecified.sign && !is_nan => {
+                return Err(Stop::Unspecified);
+            }
             Nan::Copysign => (values[1].unspecified.sign, payload),
         };
         result.unspecified = Unspecified { sign, payload };
-        Some(result)
+        Ok(result)
     }
 }
 

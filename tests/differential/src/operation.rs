@@ -34,7 +34,8 @@ pub struct Operation {
     pub nan: Nan,
     /// Whether it works on `cells`, the function's array of atomics.
     pub is_atomic: bool,
-    /// Its result for these operands and cells. `None` if it would panic, or has no single result.
+    /// Its result for these operands and cells. `None` means that it panics, or for
+    /// [`Nan::Arithmetic`] that it has no single result.
     pub evaluate: fn(&[Value], &mut Value) -> Option<Value>,
 }
 

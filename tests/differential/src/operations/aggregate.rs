@@ -78,11 +78,46 @@ macro_rules! odd_length {
     }),*]};
 }
 
+/// Loops that index a slice, with offsets and strides that may leave it or overflow.
+macro_rules! indexing {
+    ($($t:ty),*) => {&[$(operations! {
+        type T = $t;
+        4 |a: [T; 7], b: u8, c: u64, d: u64| -> T {
+            let (x, mut sum) = (&a[..(b as usize >> 3) % 4 + 4], 0 as T);
+            for i in 0..b as usize % 5 { sum = sum * 3 + x[i * c as usize + d as usize]; }
+            sum
+        } if (0..b as u64 % 5).all(|i| i * c + d < (b as u64 >> 3) % 4 + 4);
+        3 |a: [T; 7], b: u8, c: u32, d: T| -> T {
+            let mut sum = 0 as T;
+            for i in 0..b as u32 % 12 {
+                let x = a[(i + c) as usize];
+                if x < d { break; }
+                sum = sum * 3 + x;
+            }
+            sum
+        } if (0..b as u32 % 12).map(|i| a.get((i + c) as usize))
+            .find(|x| x.is_none_or(|&x| x < d)).is_none_or(|x| x.is_some());
+        3 |a: [T; 7], b: u8, c: u64| -> [T; 7] {
+            let mut x = a;
+            for i in 0..b as usize % 10 { if b >> i & 1 == 1 { x[c as usize - i] += 5; } }
+            x
+        } if (0..b as u64 % 10).all(|i| b >> i & 1 == 0 || c - i < 7);
+        3 |a: [T; 7], b: u8, c: u8, d: u8| -> T {
+            let (x, mut sum) = (&a[d as usize % 2..], 0 as T);
+            for i in 0..b as usize % 4 {
+                for j in 0..c as usize % 4 { sum = sum * 3 + x[i * (d as usize % 4) + j]; }
+            }
+            sum
+        } if (b % 4 == 0 || c % 4 == 0 || (b % 4 - 1) * (d % 4) + c % 4 <= 7 - d % 2);
+    }),*]};
+}
+
 pub const ALL: &[&[&[Operation]]] = &[
     any_element!(
         bool, u8, u16, u32, u64, u128, i8, i16, i32, i64, i128, f32, f64
     ),
     integer_element!(u8, u16, u32, u64, i8, i16, i32, i64),
+    indexing!(u8, u32, u64),
     odd_length!(u8, i16, u32, u64, f32),
     &[operations! {
         4 |a: u32| -> [u8; 4] { a.to_le_bytes() };
