@@ -3,12 +3,13 @@
 use std::env::consts::EXE_EXTENSION;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ptx_build::Target;
 use ptx_build::tools::Tools;
 use ptx_harness::KernelCrate;
 use ptx_host::Device;
 use ptx_host::emulator::Options;
+use ptx_toolchain::process;
 use tempfile::TempDir;
 
 use crate::case::{Case, SLOTS};
@@ -107,14 +108,14 @@ impl Checker {
         let [source, slots] = ["host.rs", "slots"].map(|name| self.folder.path().join(name));
         let executable = source.with_extension(EXE_EXTENSION);
         fs_err::write(&source, program::host(cases))?;
-        let mut rustc = self.tools.command(self.tools.rustc()?.program());
-        rustc.args([
-            "--edition=2024",
-            "-Cdebug-assertions=off",
-            "-Cpanic=abort",
-            "-Ccodegen-units=1",
-        ]);
-        succeed(rustc.arg(&source).arg("-o").arg(&executable))?;
+        let compile = |level: &str| {
+            let mut rustc = self.tools.command(self.tools.rustc()?.program());
+            rustc.args(["--edition=2024", "-Cdebug-assertions=off", "-Cpanic=abort"]);
+            rustc.args(["-Ccodegen-units=1", level]).arg(&source);
+            process::stdout(rustc.arg("-o").arg(&executable))
+        };
+        // Without optimisation, LLVM's x86 back end now and then fails to copy the flags register.
+        compile("-Copt-level=0").or_else(|_| compile("-Copt-level=1"))?;
 
         let before = cases.iter().flat_map(Case::before).flatten();
         fs_err::write(
@@ -124,7 +125,7 @@ impl Checker {
                 .collect::<Vec<_>>()
                 .as_flattened(),
         )?;
-        succeed(Command::new(executable).arg(&slots))?;
+        process::stdout(Command::new(executable).arg(&slots))?;
         let after = fs_err::read(slots)?;
         let after: Vec<_> = after
             .as_chunks()
@@ -153,11 +154,4 @@ impl Checker {
             return Ok((case, failure));
         }
     }
-}
-
-fn succeed(command: &mut Command) -> Result<()> {
-    let output = command.output()?;
-    let printed = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{command:?} failed:\n{printed}");
-    Ok(())
 }
