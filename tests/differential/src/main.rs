@@ -30,6 +30,9 @@ struct Arguments {
     /// Keeps the bundle's modules that have passed on the host and the emulator, and does the rest.
     #[arg(long, requires = "bundle", conflicts_with = "import")]
     resume: bool,
+    /// With `--resume`, also builds again each module that has a failure in these results.
+    #[arg(long, value_name = "FILE", requires = "resume")]
+    retry: Option<PathBuf>,
     /// Shows the failures of a bundle's `run`. With `--bundle`, writes smaller functions to run next.
     #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "count", "names"])]
     import: Option<PathBuf>,
@@ -89,12 +92,21 @@ fn command(arguments: &Arguments) -> Result<()> {
         Bundle::create
     };
     let bundle = arguments.bundle.as_deref().map(open).transpose()?;
+    let retried = arguments.retry.as_deref().map(read_failures);
+    let retried = retried.transpose()?.unwrap_or_default();
     let new_checker = || Checker::new(Tools::new()).expect("a temporary folder can be made");
     let checked = modules
         .iter()
         .par_bridge()
         .map_init(new_checker, |checker, names| {
-            check(checker, &arguments.cases(names)?, bundle.as_ref())
+            let cases = arguments.cases(names)?;
+            let is_retried = retried.iter().any(|failure| names.contains(&failure.name));
+            match &bundle {
+                Some(bundle) if !is_retried && gpu::has_passed(bundle, &cases) => {
+                    Ok((cases.len(), Vec::new()))
+                }
+                _ => check(checker, &cases, bundle.as_ref()),
+            }
         });
     let (counts, failures): (Vec<_>, Vec<_>) = checked.collect::<Result<_>>()?;
     let (count, failures) = (counts.iter().sum::<usize>(), failures.concat());
@@ -136,7 +148,7 @@ impl Arguments {
     }
 }
 
-/// Checks one module, and bundles it if it passes. Returns how many functions ran, and the failures.
+/// Checks one module, and adds it to the bundle. Returns how many functions ran, and the failures.
 fn check(
     checker: &Checker,
     cases: &[Case],
@@ -145,9 +157,6 @@ fn check(
     let (Some(first), Some(last)) = (cases.first(), cases.last()) else {
         return Ok((0, Vec::new()));
     };
-    if bundle.is_some_and(|bundle| gpu::has_passed(bundle, cases)) {
-        return Ok((cases.len(), Vec::new()));
-    }
     let checked = checker.check(cases)?;
     eprintln!(
         "{} to {}: {} failed",
@@ -186,7 +195,7 @@ fn show(case: &Case, failure: &Failure) {
     println!("\n// {}\n{case}{}", case.name, failure.report);
 }
 
-fn import(file: &Path, arguments: &Arguments) -> Result<()> {
+fn read_failures(file: &Path) -> Result<Vec<Failure>> {
     let text = fs_err::read_to_string(file)?;
     let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
     let failures = lines
@@ -195,7 +204,11 @@ fn import(file: &Path, arguments: &Arguments) -> Result<()> {
             line.parse()
                 .with_context(|| format!("{}:{number}", file.display()))
         });
-    let failures: Vec<Failure> = failures.collect::<Result<_>>()?;
+    failures.collect()
+}
+
+fn import(file: &Path, arguments: &Arguments) -> Result<()> {
+    let failures = read_failures(file)?;
     let smallest = smallest(&failures)?;
     println!("{} of the generated functions failed", smallest.len());
     let bundle = arguments
