@@ -279,13 +279,14 @@ impl Generator<'_> {
         let operation = loop {
             let operation = pick(self.rng, operations::giving(Type::BOOL));
             let mut types = operation.operands.iter().map(|&(_, ty)| ty);
-            if !operation.is_atomic && types.all(|ty| ty == subject.ty()) {
+            let is_wanted = operation.weight >= 12 || self.chance(40);
+            if is_wanted && !operation.is_atomic && types.all(|ty| ty == subject.ty()) {
                 break operation;
             }
         };
         let mut operands = vec![subject];
         for _ in 1..operation.operands.len() {
-            operands.push(match scalar.is_integer() && self.chance(35) {
+            operands.push(match scalar.is_integer() && self.chance(50) {
                 true => Operand::Constant(scalar, (related.bits() - self.rng.u32(..3) / 2).into()),
                 false => self.constant(scalar),
             });
@@ -306,9 +307,16 @@ impl Generator<'_> {
 
     /// An operation that runs only if a test of one of its operands goes one way.
     fn guarded(&mut self, ty: Type, depth: u32) -> Operand {
-        let operation = self.operation(ty, depth);
+        // As in real code, most guards are on an operator, and test its last operand.
+        let mut operation = self.operation(ty, depth);
+        while operation.weight < 4 && self.chance(70) {
+            operation = self.operation(ty, depth);
+        }
         let operands = self.operands(operation, depth);
-        let subject = pick(self.rng, &operands);
+        let subject = match operands[..] {
+            [.., last @ Operand::Variable(_)] if self.chance(60) => last,
+            _ => pick(self.rng, &operands),
+        };
         let (Operand::Variable(_), Some(scalar)) = (subject, subject.ty().scalar()) else {
             return self.apply(operation, operands);
         };
