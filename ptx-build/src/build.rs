@@ -208,6 +208,7 @@ impl Build {
             None => workspace.target_directory.join("ptx").into(),
         };
         note_other_compiler(rustc);
+        let _llvm = codegen::Loading::start(rustc);
         let sysroot = &Sysroot::get(tools, rustc)?;
         let share = DeviceShare::of(&workspace, &manifest, &target_dir)?;
         let (manifest, root_folder) = match &share {

@@ -1,6 +1,7 @@
 //! Hands a build's rlibs to the code generator.
 
 use std::path::PathBuf;
+use std::thread::{self, JoinHandle};
 
 use ptx_codegen::{Input, Llvm, Output, Panic, ShimCrate};
 use ptx_schema::{PtxVersion, Target};
@@ -38,6 +39,25 @@ pub(crate) fn emit_ptx(tools: &Tools, rustc: &Rustc, job: &Job) -> Result<Output
 /// Whether known faults of LLVM and ptxas are worked around. Tests turn that off to see them.
 pub(crate) fn workarounds(tools: &Tools) -> bool {
     (tools.variable("PTX_NO_WORKAROUNDS")).is_none_or(|value| value == "0")
+}
+
+/// Loads LLVM while Cargo runs, since that takes as long as compiling a small kernel.
+pub(crate) struct Loading(Option<JoinHandle<()>>);
+
+impl Loading {
+    pub fn start(rustc: &Rustc) -> Self {
+        let (sysroot, identity) = (rustc.sysroot().to_owned(), rustc.identity().to_owned());
+        // `emit_ptx` reports a failure.
+        let load = move || drop(Llvm::of_rustc(&sysroot, &identity));
+        Loading(Some(thread::spawn(load)))
+    }
+}
+
+/// The process must not end in the middle of it.
+impl Drop for Loading {
+    fn drop(&mut self) {
+        let _ = self.0.take().map(JoinHandle::join);
+    }
 }
 
 fn llvm(rustc: &Rustc) -> Result<Llvm> {

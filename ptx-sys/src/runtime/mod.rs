@@ -5,6 +5,7 @@
 mod arithmetic;
 mod digest;
 mod kernel_arg;
+mod libm;
 #[cfg(target_arch = "nvptx64")]
 mod line;
 #[cfg(target_arch = "nvptx64")]

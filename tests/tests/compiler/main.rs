@@ -18,6 +18,7 @@ mod integers;
 
 mod atomics;
 mod bounds_checks;
+mod cuda_libm;
 
 use std::sync::OnceLock;
 
