@@ -5,33 +5,43 @@
 //! does not see that, and then neither unrolls the loop nor simplifies its addresses.
 
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+use crate::loops::Loop;
 
 /// How many instructions may lie between the condition and the counter.
 const DEPTH: u32 = 3;
 
 /// On each edge of a branch, gives phis the values that they have under its condition.
 pub fn simplify(module: Module) {
-    for block in module
-        .functions()
-        .into_iter()
-        .flat_map(|function| function.blocks())
+    for function in module.functions() {
+        // Such a loop gains nothing by unrolling, and given a count, LLVM adds counters to it.
+        let with_barriers = Loop::all(function).into_iter().filter(has_barrier);
+        let skipped: Vec<_> = with_barriers.map(|body| body.latch).collect();
+        let blocks = function.blocks().into_iter();
+        blocks
+            .filter(|block| !skipped.contains(block))
+            .for_each(simplify_edges);
+    }
+}
+
+fn has_barrier(body: &Loop) -> bool {
+    let mut texts = body
+        .instructions()
+        .filter_map(|i| i.as_call()?.assembly_text());
+    texts.any(|text| text.contains("bar.") || text.contains("barrier."))
+}
+
+fn simplify_edges(from: Block) {
+    if let (Some(condition), &[yes, no]) = (from.condition(), &from.successors()[..])
+        && yes != no
+        && !condition.is_constant()
     {
-        let (Some(condition), &[yes, no]) = (block.condition(), &block.successors()[..]) else {
-            continue;
-        };
-        if yes != no && !condition.is_constant() {
+        for (holds, to) in [(true, yes), (false, no)] {
             Edge {
-                from: block,
+                from,
                 condition,
-                holds: true,
+                holds,
             }
-            .simplify_phis(yes);
-            Edge {
-                from: block,
-                condition,
-                holds: false,
-            }
-            .simplify_phis(no);
+            .simplify_phis(to);
         }
     }
 }

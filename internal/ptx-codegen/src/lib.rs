@@ -14,6 +14,7 @@ mod libm;
 mod lines;
 mod llvm;
 mod load;
+mod loops;
 mod panics;
 mod pipeline;
 mod prepare;

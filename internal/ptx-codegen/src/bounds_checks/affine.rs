@@ -5,10 +5,10 @@
 //! 2⁶³. Then the unwrapped value in the last iteration is exact in 64 bits, and if it and the start
 //! are in bounds, nothing between them wraps or is out of bounds.
 
-use super::loops::Loop;
 use crate::llvm::Comparison::*;
 use crate::llvm::Opcode::*;
 use crate::llvm::{Builder, Comparison, Instruction, Opcode, Type, Value};
+use crate::loops::Loop;
 
 /// How far back an index is followed.
 const DEPTH: u32 = 8;

@@ -6,13 +6,12 @@
 //! holds, a copy without those checks runs. If not, the loop runs as it was, and panics where it did.
 
 mod affine;
-mod loops;
 mod runs;
 
 use crate::error::Result;
 use crate::llvm::{Block, Builder, Comparison, Function, Module, Type, Value};
+use crate::loops::{Loop, never_returns};
 use affine::Prover;
-use loops::{Loop, never_returns};
 
 /// In a larger loop the checks matter little, and the copy would cost build time.
 const MOST_INSTRUCTIONS: usize = 400;

@@ -6,10 +6,10 @@
 
 use std::collections::HashSet;
 
-use super::loops::{never_returns, opposite};
 use crate::llvm::Comparison::*;
 use crate::llvm::Opcode::*;
 use crate::llvm::{Block, Builder, Function, Instruction, Type, Value};
+use crate::loops::{never_returns, opposite};
 
 /// Skipping a run costs a branch and a point where threads meet again.
 const LEAST_SAVING: usize = 3;

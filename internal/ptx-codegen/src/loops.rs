@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::llvm::{Attribute, Block, Builder, Comparison, Function, Instruction, Opcode, Value};
 
-/// A loop with one way back to its header, and no loop inside it.
+/// The blocks that lie between a header and one edge back to it.
 pub struct Loop {
     pub header: Block,
     /// The block that branches back.
@@ -14,23 +14,22 @@ pub struct Loop {
 }
 
 impl Loop {
-    pub fn innermost(function: Function) -> Vec<Loop> {
+    /// One for each edge that leads back, so several may share a header.
+    pub fn all(function: Function) -> Vec<Loop> {
         let Some(&entry) = function.blocks().first() else {
             return Vec::new();
         };
-        let edges = back_edges(entry);
-        let loops = edges.iter().filter_map(|&(latch, header)| {
+        let loops = back_edges(entry).into_iter().filter_map(|(latch, header)| {
             let mut body = Loop {
                 header,
                 latch,
                 blocks: vec![header],
                 members: HashSet::from([header]),
             };
-            let others = || edges.iter().filter(|&&edge| edge != (latch, header));
             let mut pending = vec![latch];
             while let Some(block) = pending.pop() {
                 // Reaching the entry would mean a second way in.
-                if block == entry || others().any(|&(_, other)| other == block) {
+                if block == entry {
                     return None;
                 }
                 if body.members.insert(block) {
@@ -38,9 +37,23 @@ impl Loop {
                     pending.extend(block.predecessors());
                 }
             }
-            others().all(|&(_, other)| other != header).then_some(body)
+            Some(body)
         });
         loops.collect()
+    }
+
+    /// Those with only one way back to the header, and no other cycle inside.
+    pub fn innermost(function: Function) -> Vec<Loop> {
+        let edges = function.blocks().first().map(|&entry| back_edges(entry));
+        let mut loops = Loop::all(function);
+        loops.retain(|body| {
+            let mut others = edges
+                .iter()
+                .flatten()
+                .filter(|&&edge| edge != (body.latch, body.header));
+            others.all(|(_, header)| !body.members.contains(header))
+        });
+        loops
     }
 
     pub fn instructions(&self) -> impl Iterator<Item = Instruction> {
