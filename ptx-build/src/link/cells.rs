@@ -1,26 +1,63 @@
-//! Holds a `.param` in registers.
+//! Holds a `.param`, or an object of a stack frame, in registers.
 //!
 //! rustc and nvcc may cut the same struct differently, one storing 64 bits where the other loads
 //! 32 twice. So there is one register, a cell, for each of the smallest pieces stored; a wider
 //! access is split or joined, and a narrower load takes its bits out of a cell.
 
-use std::collections::{BTreeSet, HashMap};
-use std::slice;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::{mem, slice};
 
-use ptx_text::{Constant, Instruction, Operand, Space, Statement, Type, Variable};
+use ptx_text::{Constant, Guard, Instruction, Operand, Space, Statement, Type, Variable};
 
-use super::splice::declaration;
+pub fn declaration(variable: Variable) -> Statement {
+    Statement::Variable(Box::new(variable))
+}
 
-/// The size in bytes of each register of a function.
-pub struct Registers(HashMap<String, u64>);
+/// The size in bytes of each register in scope.
+pub struct Registers<'a> {
+    sizes: BTreeMap<String, u64>,
+    outer: Option<&'a Registers<'a>>,
+}
 
-impl Registers {
-    pub fn declared_in(body: &[Statement]) -> Self {
+/// Gives what an instruction becomes, or `None` to leave it.
+pub type Rewriter<'a> = dyn FnMut(&Instruction, &Registers) -> Option<Vec<Statement>> + 'a;
+
+impl Registers<'_> {
+    pub const NONE: &'static Registers<'static> = &Registers {
+        sizes: BTreeMap::new(),
+        outer: None,
+    };
+
+    /// These, and those that the scope `body` declares.
+    pub fn within(&self, body: &[Statement]) -> Registers<'_> {
         let declared = body.iter().filter_map(|statement| match statement {
             Statement::Variable(v) if v.space == Space::Reg => Some((v.name.clone(), v.ty.size())),
             _ => None,
         });
-        Registers(declared.collect())
+        Registers {
+            sizes: declared.collect(),
+            outer: Some(self),
+        }
+    }
+
+    /// Rewrites each instruction of the scope `body`, in the order of [`Statement::walk`].
+    pub fn rewrite(&self, body: &mut Vec<Statement>, rewriter: &mut Rewriter) {
+        let registers = self.within(body);
+        for mut statement in mem::take(body) {
+            let replacement = match &mut statement {
+                Statement::Instruction(instruction) => rewriter(instruction, &registers),
+                Statement::Block(inner) => {
+                    registers.rewrite(inner, rewriter);
+                    None
+                }
+                _ => None,
+            };
+            match replacement {
+                Some(statements) => body.extend(statements),
+                None => body.push(statement),
+            }
+        }
     }
 
     fn size(&self, operand: &Operand) -> Option<u64> {
@@ -28,11 +65,12 @@ impl Registers {
             return None;
         };
         let family = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        self.0.get(name).or_else(|| self.0.get(family)).copied()
+        let own = self.sizes.get(name).or_else(|| self.sizes.get(family));
+        own.copied().or_else(|| self.outer?.size(operand))
     }
 }
 
-/// Bytes of a `.param`, aligned to their size.
+/// Some bytes, aligned to their size.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Piece {
     offset: u64,
@@ -50,9 +88,10 @@ impl Piece {
     }
 }
 
-/// An `ld.param` or `st.param`.
+/// A plain load or store.
 pub struct Access<'a> {
     pub base: &'a str,
+    guard: Option<&'a Guard>,
     is_store: bool,
     ty: Type,
     offset: i64,
@@ -60,8 +99,19 @@ pub struct Access<'a> {
 }
 
 impl<'a> Access<'a> {
-    pub fn of(instruction: &'a Instruction) -> Option<Self> {
+    /// An `ld.param` or `st.param`.
+    pub fn of_param(instruction: &'a Instruction) -> Option<Self> {
         instruction.modifiers().find(|m| m.starts_with("param"))?;
+        Self::of(instruction)
+    }
+
+    /// A generic or local one, that is not volatile and orders nothing.
+    pub fn of_memory(instruction: &'a Instruction) -> Option<Self> {
+        let is_plain = |m| ["local", "v2", "v4", "v8"].contains(&m) || Type::from_name(m).is_some();
+        Self::of(instruction).filter(|_| instruction.modifiers().all(is_plain))
+    }
+
+    pub fn of(instruction: &'a Instruction) -> Option<Self> {
         let (is_store, address, value) = match (instruction.opcode(), &instruction.operands[..]) {
             ("st", [Operand::Address(address), value]) => (true, address, value),
             ("ld", [value, Operand::Address(address)]) => (false, address, value),
@@ -69,6 +119,7 @@ impl<'a> Access<'a> {
         };
         Some(Access {
             base: address.base.as_deref()?,
+            guard: instruction.guard.as_ref(),
             is_store,
             ty: Type::from_name(instruction.modifiers().last()?)?,
             offset: address.offset,
@@ -79,7 +130,22 @@ impl<'a> Access<'a> {
         })
     }
 
-    fn fits_registers(&self) -> bool {
+    pub fn moved_by(self, distance: i64) -> Option<Self> {
+        let offset = self.offset.checked_add(distance)?;
+        Some(Access { offset, ..self })
+    }
+
+    /// How many bytes it moves.
+    pub fn size(&self) -> u64 {
+        self.ty.size() * self.values.len() as u64
+    }
+
+    /// Which those are, if it [fits registers](Self::fits_registers).
+    pub fn bytes(&self) -> Range<u64> {
+        self.offset as u64..self.offset as u64 + self.size()
+    }
+
+    pub fn fits_registers(&self) -> bool {
         self.ty.size() <= 8 && u64::try_from(self.offset).is_ok_and(|o| o % self.ty.size() == 0)
     }
 
@@ -95,11 +161,12 @@ impl<'a> Access<'a> {
     }
 }
 
-/// The registers that stand for one `.param`.
+/// The registers that stand for one `.param` or frame.
 pub struct Cells {
-    param: String,
+    /// What their names start with.
+    name: String,
     stored: BTreeSet<Piece>,
-    declared: Vec<Variable>,
+    declared: BTreeMap<String, Type>,
     /// What the access in hand becomes.
     code: Vec<Instruction>,
 }
@@ -110,54 +177,63 @@ fn register_bits(size: u64) -> u64 {
 }
 
 impl Cells {
+    pub fn new(name: String) -> Self {
+        Cells {
+            name,
+            stored: BTreeSet::new(),
+            declared: BTreeMap::new(),
+            code: Vec::new(),
+        }
+    }
+
+    /// Makes room for `access`. Every access is expected before the first is replaced.
+    pub fn expect(&mut self, access: &Access) {
+        let stored = access.pieces().filter(|_| access.is_store);
+        self.stored.extend(stored.map(|(piece, _)| piece));
+    }
+
     /// `None` if `param` is used other than by plain loads and stores.
     pub fn plan<'a>(param: &str, parts: impl Iterator<Item = &'a mut [Statement]>) -> Option<Self> {
-        let (mut stored, mut mentions, mut accesses) = (BTreeSet::new(), 0, 0);
+        let (mut cells, mut mentions, mut accesses) = (Cells::new(param.to_owned()), 0, 0);
         for statement in parts.flatten() {
             statement.visit_names_mut(&mut |name| mentions += usize::from(name == param));
             statement.walk(&mut |statement| {
                 if let Statement::Instruction(instruction) = statement
-                    && let Some(access) = Access::of(instruction)
+                    && let Some(access) = Access::of_param(instruction)
                     && access.base == param
                     && access.fits_registers()
                 {
                     accesses += 1;
-                    stored.extend(access.pieces().filter(|_| access.is_store).map(|(p, _)| p));
+                    cells.expect(&access);
                 }
             });
         }
-        (mentions == accesses).then(|| Cells {
-            param: param.to_owned(),
-            stored,
-            declared: Vec::new(),
-            code: Vec::new(),
-        })
+        (mentions == accesses).then_some(cells)
     }
 
     pub fn declarations(self) -> impl Iterator<Item = Statement> {
-        self.declared.into_iter().map(declaration)
+        let declared = self.declared.into_iter();
+        declared.map(|(name, ty)| declaration(Variable::new(Space::Reg, ty, name)))
     }
 
+    /// Replaces each access to the `.param` that was planned for.
     pub fn rewrite(&mut self, statements: &mut Vec<Statement>, registers: &Registers) {
-        for mut statement in std::mem::take(statements) {
-            if let Statement::Block(inner) = &mut statement {
-                self.rewrite(inner, registers);
-            }
-            if let Statement::Instruction(old) = &statement
-                && let Some(access) = Access::of(old).filter(|access| access.base == self.param)
-            {
-                for (piece, value) in access.pieces() {
-                    self.access(&access, piece, value, registers.size(value));
-                }
-                let guarded = |new| Instruction {
-                    guard: old.guard.clone(),
-                    ..new
-                };
-                statements.extend(self.code.drain(..).map(guarded).map(Statement::Instruction));
-            } else {
-                statements.push(statement);
-            }
+        registers.rewrite(statements, &mut |instruction, registers| {
+            let access = Access::of_param(instruction).filter(|it| it.base == self.name)?;
+            Some(self.replace(&access, registers))
+        });
+    }
+
+    /// The moves that do what `access` does.
+    pub fn replace(&mut self, access: &Access, registers: &Registers) -> Vec<Statement> {
+        for (piece, value) in access.pieces() {
+            self.access(access, piece, value, registers.size(value));
         }
+        let guarded = self.code.drain(..).map(|new| Instruction {
+            guard: access.guard.cloned(),
+            ..new
+        });
+        guarded.map(Statement::Instruction).collect()
     }
 
     /// Like `cvt`, a load or store may name a register wider than its type.
@@ -186,9 +262,9 @@ impl Cells {
     }
 
     fn is_split(&self, piece: Piece) -> bool {
-        self.stored
-            .iter()
-            .any(|&other| other != piece && piece.contains(other))
+        let at = |offset| Piece { offset, size: 0 };
+        let mut starting_inside = self.stored.range(at(piece.offset)..at(piece.offset + piece.size));
+        starting_inside.any(|other| other.size < piece.size)
     }
 
     fn store(&mut self, piece: Piece, value: Operand) {
@@ -224,7 +300,7 @@ impl Cells {
                 offset: holder.offset / size * size,
                 size,
             };
-            if self.is_split(parent) {
+            if self.is_split(parent) || size > 8 {
                 break;
             }
             holder = parent;
@@ -263,22 +339,20 @@ impl Cells {
     }
 
     fn cell(&mut self, piece: Piece) -> Operand {
-        self.register(format!("{}_at{}", self.param, piece.offset), piece.size)
+        self.register(format!("{}_at{}", self.name, piece.offset), piece.size)
     }
 
     fn temporary(&mut self, size: u64) -> Operand {
-        self.register(format!("{}_t{}", self.param, self.declared.len()), size)
+        self.register(format!("{}_t{}", self.name, self.declared.len()), size)
     }
 
     fn register(&mut self, name: String, size: u64) -> Operand {
-        if !self.declared.iter().any(|variable| variable.name == name) {
-            let ty = match size {
-                ..=2 => Type::B16,
-                4 => Type::B32,
-                _ => Type::B64,
-            };
-            self.declared.push(Variable::new(Space::Reg, ty, &name));
-        }
+        let ty = match size {
+            ..=2 => Type::B16,
+            4 => Type::B32,
+            _ => Type::B64,
+        };
+        self.declared.entry(name.clone()).or_insert(ty);
         Operand::Name(name)
     }
 
