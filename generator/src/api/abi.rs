@@ -206,7 +206,7 @@ pub(super) fn innermost(ty: &Type) -> &Type {
     }
 }
 
-fn named(ty: &Type) -> Option<&str> {
+pub(super) fn named(ty: &Type) -> Option<&str> {
     match innermost(ty) {
         Type::Struct(name) | Type::Enum(name) => Some(name),
         _ => None,

@@ -3,6 +3,7 @@
 
 mod abi;
 pub(crate) mod builder;
+mod convention;
 mod cpp;
 mod emit;
 mod ledger;
@@ -17,7 +18,7 @@ pub mod twin;
 use std::collections::HashSet;
 use std::path::Path;
 
-use ptx_build::tools::Clang;
+use ptx_toolchain::Clang;
 use ptx_schema::function::Module;
 use quote::quote;
 
@@ -85,6 +86,7 @@ pub fn emit(modules: &[Module], clang: &Clang, output: &mut Output) -> Result<()
         imported: &[],
         rust: Path::new(RUST),
         shims: Path::new(SHIMS),
+        conventions: None,
         on_host: &on_host(modules)?,
         statuses: Some(&crate::status::STATUSES),
     };

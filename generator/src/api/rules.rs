@@ -31,6 +31,8 @@ pub(super) enum Action {
     Deprecated,
     Note,
     OnHost,
+    /// Only a user's options have this one.
+    Pinned,
 }
 
 const ACTIONS: [(Action, &str); 18] = [
@@ -74,6 +76,9 @@ pub(super) struct Rules {
     pub namespaces: Vec<String>,
     /// The instances of templates to bind.
     pub instances: Vec<String>,
+    /// Whether they are a user's. Nothing is known then of what a function does with a reference, or of
+    /// whether its overloads agree.
+    pub are_users: bool,
     file: String,
     rules: Vec<Rule>,
 }

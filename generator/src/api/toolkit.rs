@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use ptx_build::tools::{Clang, Cuda};
+use ptx_toolchain::{Clang, Cuda};
 use ptx_schema::function::Module;
 use ptx_schema::{Target, TargetSet};
 
@@ -89,7 +89,7 @@ pub(super) fn rules() -> Result<Vec<Rules>> {
 impl Sources<'_> {
     /// Every declaration in the headers that `rules` take from.
     pub(super) fn declarations(&self, rules: &[Rules]) -> Result<Vec<Found>> {
-        let wanted = |header: &str| rules.iter().any(|module| module.reads(header));
+        let wanted = |header: &str, _: &Path| rules.iter().any(|module| module.reads(header));
         let instances = rules.iter().flat_map(|module| module.instances.clone());
         let (of_cub, others): (Vec<_>, Vec<_>) = instances.partition(|i| i.starts_with("cub::"));
         let mut architectures: Vec<_> = Target::ALL.iter().rev().map(|t| t.number()).collect();
@@ -116,7 +116,7 @@ impl Sources<'_> {
         &self,
         reader: &Reader,
         roots: &[&Path],
-        wanted: &dyn Fn(&str) -> bool,
+        wanted: &dyn Fn(&str, &Path) -> bool,
         instances: &[String],
     ) -> Result<Vec<Found>> {
         let mut arguments = vec![format!("-I{}", roots[0].display())];
@@ -129,15 +129,15 @@ impl Sources<'_> {
             source: "#include <cub/util_ptx.cuh>".to_owned(),
             arguments,
             roots: roots.iter().map(|root| root.to_path_buf()).collect(),
-            foreign: Vec::new(),
             wanted,
             bodies: false,
-            friends: false,
+            is_users: false,
         };
         let mut found = Declarations::default();
         reader.read(&unit, TargetSet::ALL, &mut found)?;
         if !instances.is_empty() {
-            reader.probe(&unit, instances, &mut found)?;
+            reader.macros(&unit, &mut found)?;
+            reader.instances(&unit, instances, &mut found.all)?;
         }
         Ok(found.all)
     }
@@ -149,7 +149,7 @@ fn as_nvcc(
     cuda: &Cuda,
     clang: &Clang,
     reader: &Reader,
-    wanted: &dyn Fn(&str) -> bool,
+    wanted: &dyn Fn(&str, &Path) -> bool,
     instances: &[String],
     architectures: &[u16],
 ) -> Result<Vec<Found>> {
@@ -179,10 +179,9 @@ fn as_nvcc(
             source: AS_NVCC.to_owned(),
             arguments,
             roots: vec![cuda.include().to_owned()],
-            foreign: Vec::new(),
             wanted,
             bodies: false,
-            friends: false,
+            is_users: false,
         }
     };
     let mut found = Declarations::default();
@@ -190,14 +189,19 @@ fn as_nvcc(
         let targets = TargetSet::ALL.iter().filter(|t| t.number() == architecture);
         reader.read(&unit(architecture), targets.collect(), &mut found)?;
     }
-    reader.probe(&unit(Target::SM_90A.number()), instances, &mut found)?;
+    // Only the types are wanted of one architecture.
+    if architectures.len() > 1 {
+        let unit = unit(Target::SM_90A.number());
+        reader.macros(&unit, &mut found)?;
+        reader.instances(&unit, instances, &mut found.all)?;
+    }
     Ok(found.all)
 }
 
 /// The modules of `ptx-sys` with nothing but their types, for other crates' bindings to use.
 pub(super) fn types(cuda: &Cuda, clang: &Clang, reader: &Reader) -> Result<Vec<Module>> {
     let rules = rules()?;
-    let wanted = |header: &str| rules.iter().any(|module| module.reads(header));
+    let wanted = |header: &str, _: &Path| rules.iter().any(|module| module.reads(header));
     let mut found = as_nvcc(
         cuda,
         clang,

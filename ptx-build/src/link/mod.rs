@@ -1,9 +1,7 @@
 //! Joins rustc's PTX and the shims' into one module, with no call left between them.
 
-mod cells;
 mod kernels;
 mod panics;
-mod spaces;
 mod splice;
 pub(crate) mod stack;
 mod symbols;
@@ -44,6 +42,9 @@ pub enum LinkError {
         /// The sizes on the shim's.
         cpp: String,
     },
+    /// C++ needs the address of something that it gets a copy of.
+    #[error(transparent)]
+    Copy(#[from] splice::CopyError),
     /// A kernel's options cannot be met.
     #[error("kernel `{kernel}`: {reason}")]
     Kernel {
@@ -139,8 +140,7 @@ impl Linker {
     }
 
     pub fn finish(mut self, records: &[Record], target: Target) -> Result<String, LinkError> {
-        splice::splice(&mut self.module, &self.shims);
-        self.module.functions_mut().for_each(spaces::infer);
+        splice::splice(&mut self.module, &self.shims)?;
         for item in &mut self.module.items {
             if let Item::Function(function) = item
                 && !function.is_kernel

@@ -1,6 +1,6 @@
 //! The bindings of a header or a listing, as a crate or as a build script's output.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -11,7 +11,8 @@ use quote::quote;
 
 use super::header::Header;
 use super::paths::{relative, resolve};
-use super::{BLOCKED, NOT_ALLOWED};
+use super::files::Files;
+use super::options::{BLOCKED, NOT_ALLOWED};
 use crate::api::emit::names::identifier;
 use crate::api::emit::{docs, report};
 use crate::output::{Error, Output, Result};
@@ -34,7 +35,7 @@ pub struct Bindings {
     pub(super) content: Content,
     pub(super) function_count: usize,
     pub(super) unbound: Vec<function::Unbound>,
-    /// Every file that declared something.
+    /// The user's files that were read.
     pub(super) inputs: BTreeSet<PathBuf>,
     pub(super) idle_patterns: Vec<String>,
 }
@@ -68,6 +69,16 @@ impl fmt::Display for Unbound {
 }
 
 impl Bindings {
+    pub(super) fn of_header(header: Header) -> Self {
+        Bindings {
+            function_count: header.module.functions.len(),
+            unbound: header.module.unbound.clone(),
+            inputs: header.files.users().into_iter().map(Path::to_owned).collect(),
+            idle_patterns: header.idle_patterns.clone(),
+            content: Content::Header(Box::new(header)),
+        }
+    }
+
     /// How many Rust functions there are.
     pub fn function_count(&self) -> usize {
         self.function_count
@@ -91,13 +102,44 @@ impl Bindings {
     pub fn warnings(&self) -> Vec<String> {
         let idle = self.idle_patterns.iter();
         let idle = idle.map(|text| format!("`{text}` matches nothing"));
-        let is_expected = |reason: &str| {
-            reason.starts_with(function::Unbound::NOT_API)
-                || [NOT_ALLOWED, BLOCKED].contains(&reason)
-        };
         let unbound = self.unbound().into_iter();
         let unbound = unbound.filter(|each| !is_expected(&each.reason));
         idle.chain(unbound.map(|each| each.to_string())).collect()
+    }
+
+    /// The [warnings](Self::warnings) in at most 16 lines. If there are more, declarations are counted
+    /// by their reasons.
+    pub fn summary(&self) -> Vec<String> {
+        const LINES: usize = 16;
+        let mut lines = self.warnings();
+        if lines.len() > LINES {
+            let mut reasons = BTreeMap::<_, Vec<_>>::new();
+            for each in self.unbound().into_iter().filter(|it| !is_expected(&it.reason)) {
+                // What follows a colon or a quote is about the one declaration.
+                let kind = each.reason.split([':', '`']).next().unwrap_or_default();
+                reasons.entry(kind.to_owned()).or_default().push(each);
+            }
+            let mut reasons = Vec::from_iter(reasons.into_values());
+            reasons.sort_by_key(|all| std::cmp::Reverse(all.len()));
+            lines.truncate(self.idle_patterns.len());
+            lines.extend(reasons.iter().map(|all| match all.len() - 1 {
+                0 => all[0].to_string(),
+                more => format!("{} (and {more} more like it)", all[0]),
+            }));
+        }
+        if lines.len() > LINES {
+            let more = lines.split_off(LINES - 1).len();
+            lines.push(format!("and {more} more"));
+        }
+        lines
+    }
+
+    /// The user's headers whose edits a crate in `folder` would not see. It has copies of all, but can
+    /// name an original only by a relative path.
+    pub fn detached_headers(&self, folder: impl AsRef<Path>) -> Result<Vec<&Path>> {
+        let root = resolve(folder.as_ref())?;
+        let headers = self.inputs.iter().filter(|_| matches!(self.content, Content::Header(_)));
+        Ok(headers.map(|it| &**it).filter(|it| !Files::is_near(it, &root)).collect())
     }
 
     /// Makes `folder` a crate named after it, wholly or not at all. Files there that an earlier
@@ -113,12 +155,12 @@ impl Bindings {
                 ("what a listing lists".into(), items, String::new())
             }
             Content::Header(header) => {
-                let from_shims = |path: &Path| relative(path, &root.join("shims"));
-                let module = header.emit(name, &from_shims, "src".as_ref(), &mut output)?;
-                let flags = Vec::from_iter(header.nvcc_flags(&from_shims).map(toml)).join(", ");
+                let reach = header.files.copy_into(&root, &mut output)?;
+                let module = header.emit(name, &reach, "src".as_ref(), &mut output)?;
+                let flags = Vec::from_iter(header.nvcc_flags(&reach).map(toml)).join(", ");
                 let module = identifier(&module);
                 (
-                    docs::code(header.path.file_name().unwrap_or_default().display()),
+                    docs::code(header.files.named[0].file_name().unwrap_or_default().display()),
                     quote!(#[rustfmt::skip] mod #module; pub use #module::*;),
                     format!(
                         "[package.metadata.ptx]\nshims = \"shims\"\nnvcc-flags = [{flags}]\n\n"
@@ -135,19 +177,21 @@ impl Bindings {
         };
         output.text("UNBOUND.md", report::unbound(&[listed]))?;
 
+        // Cargo publishes a crate with the version, and without the path or the repository.
+        let version = toml(env!("CARGO_PKG_VERSION"));
         let source = match ptx_sys {
-            Dependency::Released => format!("version = {}", toml(env!("CARGO_PKG_VERSION"))),
+            Dependency::Released => String::new(),
             Dependency::Path(path) => format!(
-                "path = {}",
+                ", path = {}",
                 toml(relative(&resolve(path)?, &root).display())
             ),
-            Dependency::Git(url) => format!("git = {}", toml(url)),
+            Dependency::Git(url) => format!(", git = {}", toml(url)),
         };
         output.text(
             "Cargo.toml",
             format!(
                 "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
-                 {settings}[dependencies]\nptx-sys = {{ {source} }}\n"
+                 {settings}[dependencies]\nptx-sys = {{ version = {version}{source} }}\n"
             ),
         )?;
         output.write(&root).map(drop)
@@ -163,10 +207,11 @@ impl Bindings {
         let items = match &self.content {
             Content::Listing(items) => items.clone(),
             Content::Header(header) => {
-                let module = header.emit(name, &Path::to_owned, "".as_ref(), &mut output)?;
+                let reach = header.files.in_place();
+                let module = header.emit(name, &reach, "".as_ref(), &mut output)?;
                 let path = root.join(&module).join("mod.rs").display().to_string();
                 let module = identifier(&module);
-                announce_shims(&root.join("shims"), header.nvcc_flags(&Path::to_owned));
+                announce_shims(&root.join("shims"), header.nvcc_flags(&reach));
                 quote!(#[path = #path] mod #module; pub use #module::*;)
             }
         };
@@ -176,11 +221,16 @@ impl Bindings {
         for input in &self.inputs {
             println!("cargo::rerun-if-changed={}", input.display());
         }
-        for warning in self.warnings() {
+        for warning in self.summary() {
             println!("cargo::warning={}", warning.replace('\n', " "));
         }
         Ok(())
     }
+}
+
+/// Whether the user does not want what is unbound for `reason`.
+fn is_expected(reason: &str) -> bool {
+    reason.starts_with(function::Unbound::NOT_API) || [NOT_ALLOWED, BLOCKED].contains(&reason)
 }
 
 /// The folder's name, made into one that Cargo takes.

@@ -1,21 +1,27 @@
-//! Reads a user's header with libclang, and writes its wrappers and shims.
+//! Binds a user's header with libclang, and writes its wrappers and shims.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{panic, thread};
 
-use ptx_build::tools::{Clang, Cuda, Tools};
-use ptx_schema::TargetSet;
+use ptx_schema::Target;
 use ptx_schema::function::{Module, Unbound};
+use ptx_toolchain::{Clang, Cuda, Tools};
 
-use super::Builder;
-use super::bindings::{Bindings, Content};
+use super::checks::{Checker, is_beyond_clang};
+use super::files::{Files, Reach};
+use super::options::Options;
 use super::paths::canonical;
+use super::source;
+use super::survey::Survey;
+use super::targets::{self, OtherValues};
 use crate::api::abi::Layouts;
-use crate::api::cpp::{Found, What};
+use crate::api::convention::{Check, Conventions};
+use crate::api::cpp::Found;
 use crate::api::emit::names::identifier;
 use crate::api::emit::{Crate, shim};
 use crate::api::ledger::Ledger;
-use crate::api::read::{Declarations, Reader, Unit, with_reader};
+use crate::api::read::{Reader, Unit, with_reader};
 use crate::api::{lower, toolkit};
 use crate::output::{Error, Output, Result};
 
@@ -25,186 +31,227 @@ const STACK_BYTES: usize = 512 << 20;
 /// What nvcc must be told to accept, and clang accepts anyway.
 const AS_CLANG: [&str; 2] = ["--expt-relaxed-constexpr", "--extended-lambda"];
 
+fn is_standard(flag: &str) -> bool {
+    flag.starts_with("-std=")
+}
+
+/// The shims need C++17, which is also the default.
+fn is_new_enough(standard: &str) -> bool {
+    !["++98", "++03", "++11", "++14"].iter().any(|old| standard.ends_with(old))
+}
+
 /// A header that has been read.
 #[derive(Clone, Debug)]
 pub(super) struct Header {
-    pub path: PathBuf,
-    module: Module,
+    pub files: Files,
+    pub module: Module,
+    pub idle_patterns: Vec<String>,
+    conventions: Conventions,
     imported: Vec<Module>,
-    preludes: Vec<PathBuf>,
-    includes: Vec<PathBuf>,
     defines: Vec<String>,
     standard: Option<String>,
     clang: Clang,
 }
 
-pub(super) fn bind(builder: &Builder, path: PathBuf) -> Result<Bindings> {
+pub(super) fn bind(options: &Options) -> Result<Header> {
     let tools = Tools::new();
-    let cuda = tools.cuda().map_err(Error::new)?;
-    let all_canonical = |paths: &[PathBuf]| -> Result<Vec<_>> {
-        paths.iter().map(|path| canonical(path)).collect()
-    };
-    let mut standards = builder.clang_arguments.iter().rev();
-    let includes = all_canonical(&builder.includes)?;
-    let system_includes = all_canonical(&builder.system_includes)?;
-    let header = Header {
-        path,
-        module: Module::default(),
-        imported: Vec::new(),
-        preludes: all_canonical(&builder.preludes)?,
-        includes: [&includes[..], &system_includes].concat(),
-        defines: builder.defines.clone(),
-        standard: standards.find(|each| each.starts_with("-std=")).cloned(),
-        clang: tools.clang().map_err(Error::new)?,
-    };
-    let (clang, arguments) = (
-        header.clang.clone(),
-        header.clang_arguments(builder, &cuda)?,
-    );
-    let system = [
-        cuda.include(),
-        &cuda.cccl(),
-        clang.resource_dir(),
-        "/usr/include".as_ref(),
-        "/usr/lib".as_ref(),
-    ]
-    .map(Path::to_owned);
-    let foreign = system.into_iter().chain(system_includes);
-    let foreign = Vec::from_iter(foreign.filter(|folder| !header.path.starts_with(folder)));
-    let own_folder = header.path.parent().map(Path::to_owned);
-    let roots = Vec::from_iter(own_folder.into_iter().chain(includes));
-    let source = header.include_lines(&Path::to_owned).join("\n");
+    let (cuda, clang) = (tools.cuda().map_err(Error::new)?, tools.clang().map_err(Error::new)?);
+    let mut toolkit = vec![cuda.cccl(), cuda.include().to_owned()];
+    match bind_with(options, &cuda, &clang, &toolkit) {
+        // cuRAND is a package of its own, which few headers need.
+        Err(error) if error.message().starts_with("'curand") && error.message().ends_with("not found") => {
+            toolkit.push(tools.curand().map_err(Error::new)?);
+            bind_with(options, &cuda, &clang, &toolkit)
+        }
+        bound => bound,
+    }
+}
 
-    // The bindings hold tokens, which stay on their thread, so only their parts come back.
-    let read = || {
-        let unit = Unit {
-            source,
-            arguments,
-            roots,
-            foreign,
-            wanted: &|_| true,
-            bodies: false,
-            friends: true,
-        };
-        with_reader(&clang, |reader| header.read(builder, &cuda, reader, &unit))
+/// The header `name`: a file, or else one that an `#include` would find in `folders`.
+fn locate(name: &Path, folders: &[PathBuf]) -> Result<PathBuf> {
+    let mut candidates = [name.to_owned()].into_iter().chain(folders.iter().map(|it| it.join(name)));
+    match candidates.find(|path| path.exists()) {
+        Some(path) => source::header(&path),
+        None if name.to_string_lossy().starts_with("curand") => {
+            Err(Error::new(format!("'{}' file not found", name.display())))
+        }
+        None => source::header(name),
+    }
+}
+
+fn bind_with(options: &Options, cuda: &Cuda, clang: &Clang, toolkit: &[PathBuf]) -> Result<Header> {
+    let all = |paths: &[PathBuf], real: &dyn Fn(&Path) -> Result<PathBuf>| -> Result<Vec<_>> {
+        paths.iter().map(|path| real(path)).collect()
     };
-    let (header, inputs, idle_patterns) = thread::scope(|scope| {
+    let toolkit = all(toolkit, &canonical)?;
+    let mut include_folders = all(&[&options.includes[..], &options.system_includes].concat(), &canonical)?;
+    include_folders.retain(|folder| !toolkit.contains(folder));
+    let searched = [&include_folders[..], &toolkit].concat();
+    let named = [std::slice::from_ref(&options.source), &options.more_headers].concat();
+    let system = [clang.resource_dir(), "/usr/include".as_ref(), "/usr/lib".as_ref()];
+    let mut standards = options.clang_arguments.iter().rev();
+    let mut header = Header {
+        files: Files {
+            named: all(&named, &|name| locate(name, &searched))?,
+            preludes: all(&options.preludes, &|name| locate(name, &searched))?,
+            include_folders,
+            toolkit,
+            system: system.iter().filter_map(|it| it.canonicalize().ok()).collect(),
+            ..Files::default()
+        },
+        module: Module::default(),
+        idle_patterns: Vec::new(),
+        conventions: Conventions::default(),
+        imported: Vec::new(),
+        defines: options.defines.clone(),
+        standard: standards.find(|each| is_standard(each) && is_new_enough(each)).cloned(),
+        clang: clang.clone(),
+    };
+    thread::scope(|scope| {
+        let read = || with_reader(clang, |reader| header.read(options, cuda, reader));
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
         let thread = thread.spawn_scoped(scope, read).map_err(Error::new)?;
-        thread
-            .join()
-            .unwrap_or_else(|cause| panic::resume_unwind(cause))
+        thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
     })?;
-    Ok(Bindings {
-        function_count: header.module.functions.len(),
-        unbound: header.module.unbound.clone(),
-        inputs: inputs.into_iter().collect(),
-        idle_patterns,
-        content: Content::Header(Box::new(header)),
-    })
+    Ok(header)
 }
 
 impl Header {
-    fn clang_arguments(&self, builder: &Builder, cuda: &Cuda) -> Result<Vec<String>> {
-        let arguments = self.clang.cuda_arguments(cuda, builder.target);
-        let mut arguments = arguments.map_err(Error::new)?;
-        let includes = self.includes.iter();
-        arguments.extend(includes.map(|folder| format!("-I{}", folder.display())));
+    fn unit(&self, options: &Options, cuda: &Cuda, target: Target) -> Result<Unit<'static>> {
+        let Files { include_folders, toolkit, .. } = &self.files;
+        let includes = include_folders.iter().chain(toolkit);
+        let mut arguments = Vec::from_iter(includes.map(|folder| format!("-I{}", folder.display())));
+        arguments.extend(self.clang.cuda_arguments(cuda, target).map_err(Error::new)?);
         arguments.extend(self.defines.iter().map(|define| format!("-D{define}")));
-        arguments.extend(builder.clang_arguments.iter().cloned());
-        let mut texts = arguments.iter().chain(&builder.instances);
-        match texts.any(|text| text.contains(['\0', '\n', '\r'])) {
-            true => Err(Error::new("an argument holds a line break or a NUL")),
-            false => Ok(arguments),
+        let is_older = |flag: &str| is_standard(flag) && !is_new_enough(flag);
+        arguments.extend(options.clang_arguments.iter().filter(|it| !is_older(it)).cloned());
+        if (arguments.iter().chain(&options.instances)).any(|text| text.contains(['\0', '\n', '\r'])) {
+            return Err(Error::new("an argument holds a line break or a NUL"));
         }
+        let folders = self.files.named.iter().filter_map(|it| Some(it.parent()?.to_owned()));
+        let includes = self.files.in_place().include_lines.join("\n");
+        Ok(Unit {
+            // The header comes last, so that what it leaves open ends the input.
+            source: format!("{}\n{includes}", shim::CLASS_SUPPORT),
+            arguments,
+            roots: toolkit.iter().cloned().chain(folders).chain(include_folders.clone()).collect(),
+            wanted: &|_, _| true,
+            bodies: true,
+            is_users: true,
+        })
     }
 
-    /// `spell` gives each real path as it is to be written.
-    fn include_lines(&self, spell: &dyn Fn(&Path) -> PathBuf) -> Vec<String> {
-        let files = self.preludes.iter().chain([&self.path]);
-        let lines = files.map(|file| format!("#include \"{}\"", spell(file).display()));
-        lines.collect()
+    fn read(&mut self, options: &Options, cuda: &Cuda, reader: &Reader) -> Result<()> {
+        let scratch = tempfile::tempdir();
+        let scratch = scratch.map_err(|cause| Error::new(format!("cannot write a temporary file: {cause}")))?;
+        let (imported, rules) = (toolkit::types(cuda, &self.clang, reader)?, [options.rules()]);
+        let survey = Survey {
+            reader,
+            options,
+            rules: &rules[0],
+            imported: &imported,
+        };
+        let mut read = |target: Target| {
+            let saved = scratch.path().join(format!("{target}.pch"));
+            let (found, unit) = survey.read(&self.unit(options, cuda, target)?, &mut self.files, &saved)?;
+            let texts = self.files.users().into_iter().filter_map(|it| std::fs::read(it).ok());
+            let text = String::from_utf8_lossy(&Vec::from_iter(texts.flatten())).into_owned();
+            Result::Ok((found, unit, text))
+        };
+        let (mut found, unit, text) = read(options.target)?;
+        if found.is_empty() {
+            return Err(Error::in_file(&options.source, "declares nothing"));
+        }
+        let mut values = OtherValues::new();
+        for group in targets::other_groups(&text, options.target) {
+            // If libclang refuses the header for these targets, the assertions are all that can tell.
+            if let Some(Ok((there, ..))) = group.iter().next().map(&mut read) {
+                targets::compare(&mut found, group, &there, &mut values);
+            }
+        }
+
+        let mut bound = lower::bind(&found, &rules, &imported, &mut Ledger::default());
+        (self.module, self.conventions) = (bound.modules.remove(0), bound.conventions.remove(0));
+        self.imported = imported;
+        let checker = Checker {
+            found: &found,
+            values: &values,
+            files: &self.files,
+            bound: options.target,
+        };
+        let checks = checker.checks(&self.module, &mut self.conventions);
+        self.keep_checks_that_hold(reader, &unit, checks, &found)?;
+        self.drop_refused_calls(reader, &unit, &found)?;
+        self.idle_patterns = rules[0].idle_patterns(found.iter().map(|each| &each.declaration));
+        Ok(())
     }
 
-    /// Fills in the module. The others are the files that were read, and the idle patterns.
-    fn read(
-        mut self,
-        builder: &Builder,
-        cuda: &Cuda,
+    /// Leaves out what C++ has no way to assert, such as the offset of a virtual base's field.
+    fn keep_checks_that_hold(
+        &mut self,
         reader: &Reader,
         unit: &Unit,
-    ) -> Result<(Self, Vec<PathBuf>, Vec<String>)> {
-        let mut declarations = Declarations::default();
-        reader.read(unit, TargetSet::ALL, &mut declarations)?;
-        let functions = reader.probe_classes(unit, &builder.instances, &mut declarations.all)?;
-        reader.probe(unit, &functions, &mut declarations)?;
-        let mut found = declarations.all;
-        if found.is_empty() {
-            return Err(Error::in_file(&builder.source, "declares nothing"));
+        mut checks: Vec<(Check, &Found)>,
+        found: &[Found],
+    ) -> Result<()> {
+        // The toolkit declares many functions to clang and to nvcc in different ways.
+        let files = HashMap::<_, _>::from_iter(found.iter().map(|it| (&it.declaration, &it.file)));
+        let mut signatures = Vec::new();
+        for function in &self.module.functions {
+            let is_users = |it| files.get(it).is_some_and(|file| self.files.is_users(file));
+            let call = self.conventions.calls.get_mut(&function.name);
+            let check = call.and_then(|call| call.signature_check.take());
+            let check = check.filter(|_| function.declarations.iter().all(is_users));
+            signatures.extend(check.map(|check| (&function.name, check)));
         }
-        let shortened: Vec<_> = found.iter().filter_map(with_defaults).collect();
-        found.extend(shortened);
-
-        let rules = [builder.rules()];
-        self.imported = toolkit::types(cuda, &self.clang, reader)?;
-        let mut bound = lower::bind(&found, &rules, &self.imported, &mut Ledger::default());
-        self.module = bound.modules.remove(0);
-        self.drop_refused_calls(reader, unit, &found)?;
-
-        let mut names = Vec::from_iter(found.iter().map(|each| &each.declaration.header));
-        names.dedup();
-        let paths = names.into_iter().filter_map(|name| {
-            let mut paths = unit.roots.iter().map(|root| root.join(name));
-            paths.find(|path| path.is_file())
-        });
-        let inputs = paths.chain([self.path.clone()]).collect();
-        let idle = rules[0].idle_patterns(found.iter().map(|each| &each.declaration));
-        Ok((self, inputs, idle))
+        let of_functions = signatures.iter().enumerate();
+        let of_functions = of_functions.map(|(at, (_, it))| format!("__device__ inline void ptx_check_{at}() {{ {it} }}"));
+        let of_items = checks.iter().flat_map(|(check, _)| check.lines.iter().map(|it| it.1.clone()));
+        let refusals = reader.ask(unit, &Vec::from_iter(of_functions.chain(of_items)))?.refusals;
+        let mut holds = (0..).map(|question| !refusals.contains_key(&question));
+        for ((function, check), holds) in signatures.into_iter().zip(&mut holds) {
+            let call = self.conventions.calls.get_mut(function).filter(|_| holds);
+            call.into_iter().for_each(|call| call.signature_check = Some(check.clone()));
+        }
+        for (check, found) in &mut checks {
+            let is_users = self.files.is_users(&found.file);
+            // A line with a condition may be about another target.
+            check.lines.retain(|(condition, _)| {
+                holds.next() == Some(true) || condition.is_some() || is_users && is_beyond_clang(found)
+            });
+        }
+        self.conventions.checks = checks.into_iter().map(|(check, _)| check).collect();
+        Ok(())
     }
 
-    /// Checks the header's function bodies, and every shim. One that does not compile, as a call
-    /// that is ambiguous, is listed now rather than left to fail some kernel's build.
+    /// Checks every shim. One that does not compile, as a call that is ambiguous, is listed now rather
+    /// than left to fail some kernel's build.
     fn drop_refused_calls(&mut self, reader: &Reader, unit: &Unit, found: &[Found]) -> Result<()> {
         let layouts = Layouts::new(self.imported.iter().chain([&self.module]));
-        let (prelude, shims) = shim::for_checking(&self.module, &layouts);
-        let whole = Unit {
-            source: format!("{}\n{prelude}", unit.source),
-            bodies: true,
-            ..unit.clone()
-        };
-        let refusals = reader.ask(&whole, &shims)?.refusals;
-        if refusals.is_empty() {
-            return Ok(());
-        }
-        let lines = found.iter().map(|each| (&each.declaration, each.line));
-        let lines: std::collections::HashMap<_, _> = lines.collect();
+        let (source, shims) = shim::for_checking(&self.module, &self.conventions, &layouts);
+        let refusals = reader.ask(&Unit { source, ..unit.clone() }, &shims)?.refusals;
+        let lines = HashMap::<_, _>::from_iter(found.iter().map(|each| (&each.declaration, each.line)));
         let functions = std::mem::take(&mut self.module.functions);
         for (index, function) in functions.into_iter().enumerate() {
             let Some(refusal) = refusals.get(&index) else {
                 self.module.functions.push(function);
                 continue;
             };
-            let unbound = function
-                .declarations
-                .into_iter()
-                .map(|declaration| Unbound {
-                    reason: format!("a call of it does not compile: {}", refusal.message()),
-                    line: lines.get(&declaration).copied().unwrap_or_default(),
-                    declaration,
-                });
+            for class in self.conventions.classes.values_mut() {
+                class.destructor.take_if(|it| *it == function.name);
+            }
+            let unbound = function.declarations.into_iter().map(|declaration| Unbound {
+                reason: format!("a call of it does not compile: {}", refusal.message()),
+                line: lines.get(&declaration).copied().unwrap_or_default(),
+                declaration,
+            });
             self.module.unbound.extend(unbound);
         }
         Ok(())
     }
 
     /// Adds a module named after `name` below `rust`, and its shims, and returns the module's name.
-    pub fn emit(
-        &self,
-        name: &str,
-        spell: &dyn Fn(&Path) -> PathBuf,
-        rust: &Path,
-        output: &mut Output,
-    ) -> Result<String> {
+    pub fn emit(&self, name: &str, reach: &Reach, rust: &Path, output: &mut Output) -> Result<String> {
         let defines = self.defines.iter().map(|define| {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             format!("#define {name} {value}")
@@ -213,12 +260,13 @@ impl Header {
             // The suffix keeps the shims' symbols apart from those of `ptx-sys`.
             name: identifier(&format!("{name}_bindings")).to_string(),
             summary: "The bindings.".to_owned(),
-            prelude: defines.chain(self.include_lines(spell)).collect(),
+            prelude: defines.chain(reach.include_lines.clone()).collect(),
             ..self.module.clone()
         };
         let bindings = Crate {
             modules: std::slice::from_ref(&module),
             imported: &self.imported,
+            conventions: Some(&self.conventions),
             rust,
             shims: "shims".as_ref(),
             on_host: &Default::default(),
@@ -228,30 +276,10 @@ impl Header {
         Ok(module.name)
     }
 
-    pub fn nvcc_flags(&self, spell: &dyn Fn(&Path) -> PathBuf) -> impl Iterator<Item = String> {
-        let includes = self.includes.iter();
-        let includes = includes.map(|folder| format!("-I{}", spell(folder).display()));
-        let standard = self
-            .standard
-            .iter()
-            .map(|flag| flag.replace("gnu++", "c++"));
+    pub fn nvcc_flags(&self, reach: &Reach) -> impl Iterator<Item = String> {
+        let includes = reach.include_folders.iter();
+        let includes = includes.map(|folder| format!("-I{}", folder.display()));
+        let standard = self.standard.iter().map(|flag| flag.replace("gnu++", "c++"));
         includes.chain(standard).chain(AS_CLANG.map(String::from))
     }
-}
-
-/// `found` once more, as it is called without the arguments that have defaults.
-fn with_defaults(found: &Found) -> Option<Found> {
-    let What::Function(callable) = &found.what else {
-        return None;
-    };
-    if callable.required == callable.parameters.len() || !callable.device {
-        return None;
-    }
-    let mut callable = callable.clone();
-    callable.parameters.truncate(callable.required);
-    callable.uses_defaults = true;
-    Some(Found {
-        what: What::Function(callable),
-        ..found.clone()
-    })
 }

@@ -1,26 +1,27 @@
 //! Binds a user's own header, by the same steps as the toolkit's, or a listing.
 
 mod bindings;
+mod checks;
+mod files;
 mod header;
 mod limits;
 mod listing;
+mod options;
 mod paths;
 mod source;
+mod survey;
+mod targets;
 
 use std::path::PathBuf;
 
 use ptx_schema::Target;
 
-use super::rules::{Action, Rules};
+use super::rules::Action;
 use crate::listing::Listing;
 use crate::output::Result;
-use source::Source;
+use options::{BLOCKED, Options};
 
 pub use bindings::{Bindings, Dependency, Unbound};
-
-/// Why the user's own patterns leave something out.
-const NOT_ALLOWED: &str = "it is not on the allowlist";
-const BLOCKED: &str = "it is on the blocklist";
 
 /// Makes Rust bindings for a CUDA C++ header, or for what a listing lists.
 ///
@@ -39,56 +40,43 @@ const BLOCKED: &str = "it is on the blocklist";
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Builder {
-    source: PathBuf,
-    target: Target,
-    includes: Vec<PathBuf>,
-    defines: Vec<String>,
-    /// Files to include first.
-    preludes: Vec<PathBuf>,
-    /// Folders to include from, whose headers are not bound.
-    system_includes: Vec<PathBuf>,
-    clang_arguments: Vec<String>,
-    instances: Vec<String>,
-    allowed: Vec<String>,
-    rules: Vec<(Action, String, &'static str)>,
-}
+pub struct Builder(Options);
 
 impl Builder {
-    /// Binds the file `source`.
+    /// Binds the file `source`, or else the header that `#include <source>` finds, such as `mma.h`.
     ///
-    /// Of a header, that is what it declares, and what the headers that it includes do, but for the
-    /// toolkit's and the system's. A listing needs no tool, and heeds only the allowlist, the
-    /// blocklist and [`Builder::pure`].
+    /// Of a header, that is what it declares itself, with the types that this needs. A listing needs no
+    /// tool, and heeds only the allowlist, the blocklist and [`Builder::pure`].
     pub fn new(source: impl Into<PathBuf>) -> Self {
-        Builder {
-            source: source.into(),
-            target: Target::SM_90A,
-            includes: Vec::new(),
-            defines: Vec::new(),
-            preludes: Vec::new(),
-            system_includes: Vec::new(),
-            clang_arguments: Vec::new(),
-            instances: Vec::new(),
-            allowed: Vec::new(),
-            rules: Vec::new(),
-        }
+        Builder(Options::new(source.into()))
+    }
+
+    /// Binds another header into the same module, so that both share their types.
+    pub fn header(mut self, header: impl Into<PathBuf>) -> Self {
+        self.0.more_headers.push(header.into());
+        self
     }
 
     /// Reads the header as it is for `target`, not for `sm_90a`.
     pub fn target(self, target: Target) -> Self {
-        Builder { target, ..self }
+        Builder(Options { target, ..self.0 })
+    }
+
+    /// Leaves `namespace`, such as `nvcuda::wmma`, out of Rust names.
+    pub fn namespace(mut self, namespace: &str) -> Self {
+        self.0.namespaces.push(namespace.to_owned());
+        self
     }
 
     /// Looks for included files in `folder` too, now and when the shims are compiled.
     pub fn include(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.includes.push(folder.into());
+        self.0.includes.push(folder.into());
         self
     }
 
     /// Defines a macro, now and when the shims are compiled.
     pub fn define(mut self, name: &str, value: &str) -> Self {
-        self.defines.push(format!("{name}={value}"));
+        self.0.defines.push(format!("{name}={value}"));
         self
     }
 
@@ -104,26 +92,27 @@ impl Builder {
                 })
             };
             if let Some(folder) = value("-I") {
-                self.includes.push(folder.into());
+                self.0.includes.push(folder.into());
             } else if let Some(define) = value("-D") {
-                self.defines.push(define);
+                self.0.defines.push(define);
             } else if let Some(name) = value("-U") {
-                self.defines
+                self.0.defines
                     .retain(|define| define.split('=').next() != Some(&name));
             } else if let Some(folder) = value("-isystem") {
-                self.system_includes.push(folder.into());
+                self.0.system_includes.push(folder.into());
             } else if let Some(file) = value("-include") {
-                self.preludes.push(file.into());
+                self.0.preludes.push(file.into());
             } else {
-                self.clang_arguments.push(argument);
+                self.0.clang_arguments.push(argument);
             }
         }
         self
     }
 
-    /// Binds only the functions that match one of the patterns given this way.
+    /// Binds only the functions that match one of the patterns given this way, and the listed
+    /// instances. A pattern also reaches what the header includes.
     pub fn allowlist(mut self, pattern: &str) -> Self {
-        self.allowed.push(pattern.to_owned());
+        self.0.allowed.push(pattern.to_owned());
         self
     }
 
@@ -133,9 +122,12 @@ impl Builder {
     }
 
     /// Binds an instance of a template: `Pair<int>`, `clamp<float>`, or `clamp<{float,int}>` for two.
-    /// If a function template is overloaded, add the arguments of a call: `clamp<float>(0, 0)`.
+    ///
+    /// A call's arguments, as types or values, choose an overload and deduce the rest:
+    /// `clamp(float, float, float)`. The type `fn(int, int) -> int` stands for a Rust closure.
+    /// `Name = ` in front gives the Rust name, which later instances may use for a class.
     pub fn instantiate(mut self, instance: &str) -> Self {
-        self.instances.extend(super::pattern::expand(instance));
+        self.0.instances.extend(super::pattern::expand(instance));
         self
     }
 
@@ -151,31 +143,22 @@ impl Builder {
         self.rule(Action::Effect, pattern, "pure")
     }
 
-    fn rule(mut self, action: Action, pattern: &str, value: &'static str) -> Self {
-        self.rules.push((action, pattern.to_owned(), value));
-        self
+    /// Keeps these classes where they were built, though C++ would copy them bit by bit. That is for
+    /// one that points into itself.
+    pub fn pinned(self, pattern: &str) -> Self {
+        self.rule(Action::Pinned, pattern, "")
     }
 
-    fn rules(&self) -> Rules {
-        let mut rules = Rules::default();
-        rules.add(Action::Take, "*", "");
-        if !self.allowed.is_empty() {
-            rules.add(Action::Skip, "*(*)", NOT_ALLOWED);
-        }
-        for pattern in &self.allowed {
-            rules.add(Action::Skip, pattern, "");
-        }
-        for (action, pattern, value) in &self.rules {
-            rules.add(*action, pattern, value);
-        }
-        rules
+    fn rule(mut self, action: Action, pattern: &str, value: &'static str) -> Self {
+        self.0.rules.push((action, pattern.to_owned(), value));
+        self
     }
 
     /// Reads the file. What cannot be bound is no error: see [`Bindings::unbound`].
     pub fn generate(&self) -> Result<Bindings> {
-        match Source::open(&self.source)? {
-            Source::Header(path) => header::bind(self, path),
-            Source::Listing(path) => listing::bind(self, path, &Listing::read(&self.source)?),
+        match source::listing(&self.0.source)? {
+            Some(path) => listing::bind(&self.0, path, &Listing::read(&self.0.source)?),
+            None => header::bind(&self.0).map(Bindings::of_header),
         }
     }
 }

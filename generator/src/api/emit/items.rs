@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Literal, Span, TokenStream};
+use ptx_schema::TargetSet;
 use ptx_schema::function::{Alias, Constant, Enum, Scalar, Struct, Type};
 use quote::quote;
 
@@ -10,6 +11,7 @@ use super::docs;
 use super::names::identifier;
 use super::value::{rust_type, scalar};
 use crate::api::abi::Layouts;
+use crate::api::convention::Class;
 
 /// Whether a kernel can take `ty`: whether any bits make a value of it. `known` has the answers for
 /// structs so far.
@@ -35,8 +37,36 @@ fn has_default(ty: &Type) -> bool {
     }
 }
 
+/// A class that stays where it was built. Rust only ever has shared references to one.
+pub(super) fn pinned(item: &Struct, class: &Class) -> TokenStream {
+    let name = identifier(&item.name);
+    let docs = docs::of_item(&item.name, &item.declaration);
+    let deprecation = docs::deprecation(&item.deprecated);
+    let [size, align] = [item.size, item.align].map(Literal::usize_unsuffixed);
+    let destructor = class.destructor.iter().map(|it| identifier(it));
+    quote! {
+        #docs
+        ///
+        /// It may not move, so it is built in a [`Place`](ptx_sys::cpp::Place).
+        #deprecation
+        #[repr(C, align(#align))]
+        pub struct #name {
+            bytes: core::cell::UnsafeCell<[core::mem::MaybeUninit<u8>; #size]>,
+            pinned: core::marker::PhantomPinned,
+        }
+
+        #(impl Drop for #name {
+            #[inline(always)]
+            fn drop(&mut self) {
+                unsafe { #destructor(self) }
+            }
+        })*
+    }
+}
+
 pub(super) fn structure(
     item: &Struct,
+    class: Option<&Class>,
     layouts: &Layouts,
     kernel_arguments: &mut HashMap<String, bool>,
 ) -> TokenStream {
@@ -44,15 +74,23 @@ pub(super) fn structure(
     let docs = docs::of_item(&item.name, &item.declaration);
     let deprecation = docs::deprecation(&item.deprecated);
     let [size, align] = [item.size, item.align].map(Literal::usize_unsuffixed);
-    let default =
-        (item.fields.iter().all(|field| has_default(&field.ty))).then(|| quote!(Default,));
+    let has_default = item.fields.iter().all(|field| has_default(&field.ty));
+    // Only C++ knows what the hidden fields of a class mean.
+    let derived = match class {
+        Some(_) => quote!(),
+        None if has_default => quote!(, Default, PartialEq),
+        None => quote!(, PartialEq),
+    };
     let itself = Type::Struct(item.name.clone());
     let kernel_argument = is_kernel_argument(&itself, layouts, kernel_arguments)
         .then(|| quote!(, ptx_sys::KernelArg));
     let fields = item.fields.iter().map(|field| {
         let docs = docs::comment(&[format!("The member {}.", docs::code(&field.name))]);
         let (name, ty) = (identifier(&field.name), rust_type(&field.ty));
-        quote!(#docs pub #name: #ty)
+        match class.is_some_and(|class| class.hidden.contains(&field.name)) {
+ true => quote!(#name: #ty),
+ false => quote!(#docs pub #name: #ty),
+}
     });
     let offsets = item.fields.iter().skip(1).map(|field| {
         let (field, offset) = (
@@ -81,7 +119,7 @@ pub(super) fn structure(
     quote! {
         #docs
         #deprecation
-        #[derive(Clone, Copy, Debug, #default PartialEq #kernel_argument)]
+        #[derive(Clone, Copy, Debug #derived #kernel_argument)]
         #[repr(C, align(#align))]
         pub struct #name { #(#fields),* }
 
@@ -132,35 +170,54 @@ pub(super) fn enumeration(item: &Enum) -> TokenStream {
     }
 }
 
-pub(super) fn constant(item: &Constant, layouts: &Layouts) -> TokenStream {
+/// A constant, which has the `others` of its values on their targets.
+pub(super) fn constant(item: &Constant, others: &[(TargetSet, u64)], layouts: &Layouts) -> TokenStream {
     let (name, ty) = (identifier(&item.name), rust_type(&item.ty));
-    let docs = docs::of_item(&item.name, &item.declaration);
-    let value = match item.ty {
+    let mut docs = docs::of_item(&item.name, &item.declaration);
+    let mut value = literal(&item.ty, item.bits, layouts);
+    if !others.is_empty() {
+        let branches = others.iter().map(|(targets, bits)| {
+            let targets = targets.iter().map(|target| target.to_string());
+            let value = literal(&item.ty, *bits, layouts);
+            quote!(if cfg!(any(#(ptx_target = #targets),*)) { #value } else)
+        });
+        value = quote!(#(#branches)* { #value });
+        docs.extend(quote! {
+            ///
+            /// It depends on the target. The host has the value for the one that it was bound for.
+            #[allow(unexpected_cfgs)]
+        });
+    }
+    quote!(#docs pub const #name: #ty = #value;)
+}
+
+fn literal(of: &Type, bits: u64, layouts: &Layouts) -> TokenStream {
+    let ty = rust_type(of);
+    match *of {
         Type::Enum(ref name) => {
             let mut variants = layouts.enumeration(name).variants.iter();
-            let variant = variants.find(|(_, value)| *value as u64 == item.bits);
+            let variant = variants.find(|(_, value)| *value as u64 == bits);
             let variant = variant.map(|(name, _)| identifier(name));
             quote!(#ty::#variant)
         }
         Type::Scalar(Scalar::Bool) => {
-            let value = item.bits != 0;
+            let value = bits != 0;
             quote!(#value)
         }
         Type::Scalar(Scalar::F32 | Scalar::F64) | Type::Narrow(..) => {
-            let bits = syn::LitInt::new(&format!("{:#x}", item.bits), name.span());
+            let bits = syn::LitInt::new(&format!("{:#x}", bits), Span::call_site());
             quote!(#ty::from_bits(#bits))
         }
         Type::Scalar(integer) if integer.is_signed() => {
             let unused = 64 - 8 * integer.size().min(8);
-            let value = Literal::i64_unsuffixed((item.bits << unused) as i64 >> unused);
+            let value = Literal::i64_unsuffixed((bits << unused) as i64 >> unused);
             quote!(#value)
         }
         _ => {
-            let value = Literal::u64_unsuffixed(item.bits);
+            let value = Literal::u64_unsuffixed(bits);
             quote!(#value)
         }
-    };
-    quote!(#docs pub const #name: #ty = #value;)
+    }
 }
 
 pub(super) fn alias(item: &Alias) -> TokenStream {

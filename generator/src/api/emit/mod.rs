@@ -3,6 +3,7 @@
 pub(super) mod docs;
 mod items;
 pub(super) mod names;
+mod passing;
 pub(super) mod report;
 pub(super) mod shim;
 pub(super) mod value;
@@ -12,13 +13,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use proc_macro2::TokenStream;
-use ptx_build::tools::Clang;
+use ptx_toolchain::Clang;
 use ptx_schema::function::{Effect, Module, Pointer, Type};
 use ptx_schema::status::Statuses;
 use quote::quote;
 use rayon::prelude::*;
 
 use super::abi::{Layouts, used_types};
+use super::convention::Conventions;
 use super::libclang;
 use crate::output::{Error, Output, Result};
 use names::identifier;
@@ -31,6 +33,8 @@ pub(super) struct Crate<'a> {
     pub modules: &'a [Module],
     /// The modules of `ptx-sys`, if this is another crate.
     pub imported: &'a [Module],
+    /// What the one module of a user's bindings has beyond the schema.
+    pub conventions: Option<&'a Conventions>,
     /// The folder that gets a folder for each module.
     pub rust: &'a Path,
     pub shims: &'a Path,
@@ -47,6 +51,9 @@ impl Crate<'_> {
         let layouts = Layouts::new(self.imported.iter().chain(self.modules));
         let support = self.shims.join("shim_support.cuh");
         output.text(support, shim::SUPPORT)?;
+        if self.conventions.is_some() {
+ output.text(self.shims.join("class_support.cuh"), shim::CLASS_SUPPORT)?;
+}
         for module in self.modules {
             layouts.check(module)?;
             check_names(module)?;
@@ -74,16 +81,15 @@ impl Crate<'_> {
     }
 
     fn emit_shims(&self, module: &Module, layouts: &Layouts, output: &mut Output) -> Result<()> {
-        if module.functions.is_empty() {
+        if module.functions.is_empty() && self.conventions.is_none() {
             return Ok(());
         }
-        let (header, source) = shim::files(module, layouts);
+        let (header, source) = shim::files(module, self.conventions, layouts);
         let header_path = self.shims.join(shim::header_name(module));
         let externs = externs(&header).map_err(|error| error.or_in_file(&header_path))?;
-        output.rust(
-            self.folder(module).join("ffi.rs"),
-            mark_pure(externs, module),
-        )?;
+        if !module.functions.is_empty() {
+            output.rust(self.folder(module).join("ffi.rs"), mark_pure(externs, module))?;
+        }
         output.text(header_path, header)?;
         output.text(self.shims.join(format!("{}.cu", module.name)), source)
     }
@@ -93,7 +99,8 @@ impl Crate<'_> {
         for function in &module.functions {
             let runs_on_host = self.on_host.contains(&(&module.name, &function.name));
             let status = self.statuses.map(|all| all.of_function(module, function));
-            let wrapper = wrapper::wrapper(module, function, layouts, runs_on_host, status);
+            let call = self.conventions.and_then(|it| it.calls.get(&function.name));
+            let wrapper = wrapper::wrapper(module, function, call, layouts, runs_on_host, status);
             families.entry(&function.family).or_default().push(wrapper);
         }
         // The suffix keeps a file's name apart from those of the module's types.
@@ -109,14 +116,22 @@ impl Crate<'_> {
         let imports = self.imports(module, layouts);
         let mut plain = HashMap::new();
         let structs = module.structs.iter();
-        let structs = structs.map(|item| items::structure(item, layouts, &mut plain));
-        let methods = wrapper::methods(module);
+        let structs = structs.map(|item| {
+            match self.conventions.and_then(|it| it.classes.get(&item.name)) {
+                Some(class) if class.is_pinned => items::pinned(item, class),
+                class => items::structure(item, class, layouts, &mut plain),
+            }
+        });
+        let methods = wrapper::methods(module, self.conventions);
         let enums = module.enums.iter().map(items::enumeration);
         let aliases = module.aliases.iter().map(items::alias);
         let constants = module
             .constants
             .iter()
-            .map(|item| items::constant(item, layouts));
+            .map(|item| {
+            let others = self.conventions.and_then(|it| it.constants.get(&item.name));
+            items::constant(item, others.map_or(&[], Vec::as_slice), layouts)
+        });
         let ffi = (!files.is_empty()).then(|| {
             quote!(
                 #[cfg(target_arch = "nvptx64")]
@@ -141,6 +156,7 @@ impl Crate<'_> {
     fn imports(&self, module: &Module, layouts: &Layouts) -> Vec<TokenStream> {
         let mut paths = BTreeSet::new();
         let mut pending: BTreeSet<_> = used_types(module).collect();
+        pending.extend(self.conventions.into_iter().flat_map(Conventions::closure_types));
         while let Some(ty) = pending.pop_first() {
             let path = match ty {
                 Type::Scalar(_) => continue,

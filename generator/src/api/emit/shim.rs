@@ -1,13 +1,18 @@
 //! Writes a module's shims, and the C header that declares them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ptx_schema::function::{Direction, Function, Module, Parameter, Pointer, Scalar, Type};
 
 use super::names;
-use crate::api::abi::{Carrier, Layouts, fields, needs_struct, struct_name};
+use crate::api::abi::{Carrier, Layouts, fields, named, needs_struct, struct_name};
+use crate::api::convention::{Call, Conventions};
 
 pub(super) const SUPPORT: &str = include_str!("shim_support.cuh");
+pub(in crate::api) const CLASS_SUPPORT: &str = include_str!("class_support.cuh");
+
+/// How each failed assertion ends.
+pub(in crate::api) const BIND_AGAIN: &str = "is not what it was when it was bound: bind it again";
 
 const INTEGER_TYPES: &str = "\
 #ifdef __CUDACC__
@@ -220,8 +225,8 @@ impl<'a> Shim<'a> {
         }
     }
 
-    fn definition(&self) -> String {
-        let mut body = Vec::new();
+    fn definition(&self, convention: Option<&Call>) -> String {
+        let mut body = Vec::from_iter(convention.and_then(|it| it.signature_check.clone()));
         self.unpack(&mut body);
         let call = self
             .function
@@ -232,6 +237,10 @@ impl<'a> Shim<'a> {
             Some(_) => format!("auto ptx_result = {call};"),
             None => format!("{call};"),
         });
+        body.extend(convention.and_then(|it| it.result.as_ref()).map(|ty| {
+            let message = format!("the result of `{}` {BIND_AGAIN}", self.function.name);
+            format!("static_assert(std::is_same_v<decltype(ptx_result), {ty}>, {message:?});")
+        }));
         self.pack(&mut body);
         let (signature, body) = (self.signature(), body.join("\n  "));
         format!("extern \"C\" __device__ {signature} {{\n  {body}\n}}")
@@ -249,7 +258,7 @@ fn c_struct(carriers: &[Carrier]) -> String {
 }
 
 /// The text of the C header, and the definition of each function's shim.
-fn parts(module: &Module, layouts: &Layouts) -> (String, Vec<String>) {
+fn parts(module: &Module, conventions: Option<&Conventions>, layouts: &Layouts) -> (String, Vec<String>) {
     let mut structs = BTreeMap::new();
     let (mut declarations, mut definitions) = (String::new(), Vec::new());
     for function in &module.functions {
@@ -264,7 +273,7 @@ fn parts(module: &Module, layouts: &Layouts) -> (String, Vec<String>) {
             entry.or_insert_with(|| c_struct(carriers));
         }
         declarations += &format!("PTX_SHIM {};\n", shim.signature());
-        definitions.push(shim.definition());
+        definitions.push(shim.definition(conventions.and_then(|it| it.calls.get(&function.name))));
     }
     let structs: String = structs.into_values().collect();
     (
@@ -273,21 +282,50 @@ fn parts(module: &Module, layouts: &Layouts) -> (String, Vec<String>) {
     )
 }
 
+/// Lines that ask for the checks of `types`.
+fn wanted_checks<'t>(types: impl Iterator<Item = &'t Type>) -> String {
+    let names = BTreeSet::from_iter(types.filter_map(named));
+    names.iter().map(|name| format!("#define CHECK_{name}\n")).collect()
+}
+
+/// The assertions of what Rust assumes. Each struct's come before those of the types in it.
+fn checks(module: &Module, conventions: &Conventions) -> String {
+    let structs = HashMap::<_, _>::from_iter(module.structs.iter().map(|it| (&it.name, it)));
+    let mut text = "\n// Every build compiles this file, for these assertions.\n#ifdef SHIM_CHECKS\n#endif\n".to_owned();
+    for check in conventions.checks.iter().rev() {
+        let fields = structs.get(&check.item).into_iter().flat_map(|it| &it.fields);
+        text += &format!("\n#if {} || defined(CHECK_{})\n", check.condition, check.item);
+        text += &wanted_checks(fields.map(|field| &field.ty));
+        for (condition, line) in &check.lines {
+            text += &match condition {
+                Some(condition) => format!("#if {condition}\n{line}\n#endif\n"),
+                None => format!("{line}\n"),
+            };
+        }
+        text += "#endif\n";
+    }
+    text
+}
+
 /// The text of the C header, then that of the `.cu` file.
-pub(super) fn files(module: &Module, layouts: &Layouts) -> (String, String) {
-    let (header, definitions) = parts(module, layouts);
+pub(super) fn files(module: &Module, conventions: Option<&Conventions>, layouts: &Layouts) -> (String, String) {
+    let (header, definitions) = parts(module, conventions, layouts);
     let (prelude, name) = (module.prelude.join("\n"), header_name(module));
     let mut source = format!("{prelude}\n#include \"shim_support.cuh\"\n#include \"{name}\"\n");
+    source.extend(conventions.map(|_| "#include \"class_support.cuh\"\n"));
     for (function, definition) in module.functions.iter().zip(definitions) {
         let symbol = symbol(module, function);
-        source += &format!("\n#ifdef SHIM_{symbol}\n{definition}\n#endif // SHIM_{symbol}\n");
+        let types = function.parameters.iter().map(|it| &it.ty).chain(&function.result);
+        let checks = conventions.map_or(String::new(), |_| wanted_checks(types));
+        source += &format!("\n#ifdef SHIM_{symbol}\n{checks}{definition}\n#endif // SHIM_{symbol}\n");
     }
+    source.extend(conventions.map(|it| checks(module, it)));
     (header, source)
 }
 
 /// What the shims need before them, and each function's shim on one line.
-pub(in crate::api) fn for_checking(module: &Module, layouts: &Layouts) -> (String, Vec<String>) {
-    let (header, definitions) = parts(module, layouts);
+pub(in crate::api) fn for_checking(module: &Module, conventions: &Conventions, layouts: &Layouts) -> (String, Vec<String>) {
+    let (header, definitions) = parts(module, Some(conventions), layouts);
     let lines = definitions.iter().map(|text| text.replace('\n', ""));
     (format!("{SUPPORT}{header}"), lines.collect())
 }

@@ -1,8 +1,8 @@
 //! The Rust function in front of each shim.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use ptx_schema::TargetSet;
 use ptx_schema::function::{Direction, Function, Module, Parameter, Struct, Type};
 use ptx_schema::status::Status;
@@ -10,8 +10,10 @@ use quote::{format_ident, quote};
 
 use super::names::{self, identifier};
 use super::value::{arguments, lift, rust_type, unpack};
-use super::{docs, shim};
+use super::{docs, passing, shim};
 use crate::api::abi::{Layouts, needs_struct};
+use crate::api::cpp::split_scope;
+use crate::api::convention::{Call, Conventions, Passing};
 
 /// `values` as one Rust value or type: nothing, itself, or a tuple.
 fn together(values: &[TokenStream]) -> TokenStream {
@@ -22,24 +24,41 @@ fn together(values: &[TokenStream]) -> TokenStream {
     }
 }
 
-/// The signature under `name`. A method's first parameter is `self`.
-fn head(function: &Function, name: &str, is_method: bool) -> TokenStream {
+/// Each parameter with its Rust name, and with what Rust takes for it.
+fn passed<'a>(
+    function: &'a Function,
+    call: Option<&'a Call>,
+) -> impl Iterator<Item = (&'a Parameter, Ident, &'a Passing)> {
     let named = function.parameters.iter().zip(names::parameters(function));
-    let inputs = named.enumerate().filter_map(|(index, (parameter, name))| {
-        let (ty, is_self) = (rust_type(&parameter.ty), is_method && index == 0);
-        match parameter.direction {
-            Direction::In if is_self => Some(quote!(self)),
-            Direction::InOut if is_self => Some(quote!(&mut self)),
-            Direction::In => Some(quote!(#name: #ty)),
-            Direction::InOut => Some(quote!(#name: &mut #ty)),
-            Direction::Out => None,
+    named.enumerate().map(move |(index, (parameter, name))| {
+        (parameter, name, call.map_or(&Passing::Value, |call| &call.passing[index]))
+    })
+}
+
+/// The signature under `name`. A method's first parameter is `self`.
+fn head(function: &Function, call: Option<&Call>, name: &str, is_method: bool) -> TokenStream {
+    let mut returned: Vec<_> = function.returned().map(rust_type).collect();
+    let (mut inputs, mut lifetime) = (Vec::new(), None);
+    for (index, (parameter, name, passing)) in passed(function, call).enumerate() {
+        let (ty, is_self) = (passing::taken(passing, &parameter.ty), is_method && index == 0);
+        inputs.push(match (parameter.direction, passing) {
+            (Direction::Out, _) => continue,
+            (_, Passing::Borrowed { .. }) if is_self => quote!(&self),
+            (Direction::In, Passing::Value) if is_self => quote!(self),
+            _ if is_self => quote!(&mut self),
+            (Direction::In, _) => quote!(#name: #ty),
+            (Direction::InOut, _) => quote!(#name: &mut #ty),
+        });
+        if *passing == Passing::Place {
+            let built = passing::pointee(&parameter.ty);
+            returned.push(quote!(&'place #built));
+            lifetime = Some(quote!(<'place>));
         }
-    });
-    let returned: Vec<_> = function.returned().map(rust_type).collect();
+    }
     let arrow = (!returned.is_empty()).then(|| quote!(->));
     let safety = (!function.is_safe()).then(|| quote!(unsafe));
     let (name, returned) = (identifier(name), together(&returned));
-    quote!(pub #safety fn #name(#(#inputs),*) #arrow #returned)
+    quote!(pub #safety fn #name #lifetime(#(#inputs),*) #arrow #returned)
 }
 
 /// The wrapper's signature on one line: `pub fn frexpf(x: f32) -> (f32, i32)`.
@@ -126,28 +145,38 @@ fn forward(function: &Function, callee: TokenStream, is_method: bool) -> TokenSt
 }
 
 /// The member functions of each struct once more, as Rust methods.
-pub(super) fn methods(module: &Module) -> Vec<TokenStream> {
+pub(super) fn methods(module: &Module, conventions: Option<&Conventions>) -> Vec<TokenStream> {
     let mut members = HashMap::<_, Vec<_>>::new();
     for function in &module.functions {
         let declaration = function.declarations.first();
-        if let Some((scope, _)) = declaration.and_then(|it| it.name.rsplit_once("::")) {
+        if let Some((scope, _)) = declaration.and_then(|it| split_scope(&it.name)) {
             members.entry(scope).or_default().push(function);
         }
     }
-    let of = |item: &Struct| methods_of(item, members.get(&*item.declaration.name)?);
+    let of = |item: &Struct| methods_of(item, members.get(&*item.declaration.name)?, conventions);
     module.structs.iter().filter_map(of).collect()
 }
 
-fn methods_of(item: &Struct, members: &[&Function]) -> Option<TokenStream> {
+fn methods_of(item: &Struct, members: &[&Function], conventions: Option<&Conventions>) -> Option<TokenStream> {
     let prefix = format!("{}_", item.name);
+    let mut taken = HashSet::new();
     let methods = members.iter().filter_map(|function| {
-        let name = function.name.strip_prefix(&prefix)?;
-        let is_method = function.parameters.first().is_some_and(|first| {
-            first.name == Parameter::OBJECT && first.ty == Type::Struct(item.name.clone())
-        });
+        let call = conventions.and_then(|it| it.calls.get(&function.name));
+        let has_receiver = call.is_some_and(|call| call.has_receiver);
+        let name = match function.name.strip_prefix(&prefix) {
+            Some(name) => name,
+            // The name of an operator has its operands' types, of which `self` needs none.
+            None if has_receiver => &function.name.replacen(&format!("_{}", item.name), "", 1),
+            None => return None,
+        };
+        let is_method = has_receiver
+            || function.parameters.first().is_some_and(|first| {
+                first.name == Parameter::OBJECT && first.ty == Type::Struct(item.name.clone())
+            });
+        taken.insert(identifier(name)).then_some(())?;
         let (docs, head) = (
             docs::of_function(function, name, false, None),
-            head(function, name, is_method),
+            head(function, call, name, is_method),
         );
         let callee = identifier(&function.name);
         let call = forward(function, quote!(#callee), is_method);
@@ -161,6 +190,7 @@ fn methods_of(item: &Struct, members: &[&Function]) -> Option<TokenStream> {
 pub(super) fn wrapper(
     module: &Module,
     function: &Function,
+    call: Option<&Call>,
     layouts: &Layouts,
     runs_on_host: bool,
     status: Option<&Status>,
@@ -178,15 +208,22 @@ pub(super) fn wrapper(
     };
     let (docs, head) = (
         docs::of_function(function, &function.name, runs_on_host, status),
-        head(function, &function.name, false),
+        head(function, call, &function.name, false),
     );
-    let on_device = on_device(module, function, layouts);
+    let mut on_device = on_device(module, function, layouts);
+    let mut conversions = Vec::new();
+    for (parameter, name, passing) in passed(function, call) {
+        conversions.push(passing::convert(passing, &name, &parameter.ty));
+        if *passing == Passing::Place {
+            on_device = quote!(#on_device; &*#name);
+        }
+    }
     quote! {
         #docs
         #[inline(always)]
         #head {
             #[cfg(target_arch = "nvptx64")]
-            unsafe { #requirement #on_device }
+            unsafe { #requirement #(#conversions)* #on_device }
             #[cfg(not(target_arch = "nvptx64"))]
             #on_host
         }

@@ -1,8 +1,11 @@
 //! Binds what a reader found, as the rules say: each declaration becomes an item of a module, or
 //! is listed there with the reason why not.
 
+mod builder;
+mod class;
 mod function;
 mod items;
+mod names;
 mod naming;
 mod operator;
 mod order;
@@ -13,123 +16,31 @@ mod types;
 
 use std::collections::{HashMap, HashSet};
 
-use ptx_schema::function::{Enum, Equivalent, Module, Scalar, Type, Unbound};
+use ptx_schema::function::{Declaration, Enum, Module, Scalar, Type, Unbound};
 
+use super::convention::Conventions;
 use super::cpp::{Found, What, split_instance};
 use super::emit::names::identifier;
 use super::ledger::Ledger;
 use super::rules::{Action, Rules};
 use crate::output::Error;
-use function::{Candidate, Lowered};
+use builder::Builder;
+use function::Lowered;
 use types::Types;
 
 /// The modules, and the declarations that are unbound only because their name was taken.
 pub(super) struct Bound {
     pub modules: Vec<Module>,
+    /// One for each module.
+    pub conventions: Vec<Conventions>,
     pub collisions: Vec<Error>,
-}
-
-fn plain_name(name: &str) -> &str {
-    name.trim_start_matches('_')
-}
-
-/// The Rust name for a qualified C++ name: its scopes and itself, between underscores.
-fn rust_name(qualified: &str, rules: &Rules) -> String {
-    let parts = qualified.split("::").filter(|part| !part.is_empty());
-    let parts = parts.skip_while(|part| rules.namespaces.iter().any(|omitted| omitted == part));
-    parts.map(plain_name).collect::<Vec<_>>().join("_")
-}
-
-/// The same without template arguments at its end. A member of a struct starts with that one's name.
-fn item_name(qualified: &str, rules: &Rules, types: &Types) -> String {
-    let plain = split_instance(qualified).0;
-    let scoped = plain.rsplit_once("::");
-    match scoped.and_then(|(scope, own)| Some((types.get(scope)?, own))) {
-        Some((Type::Struct(owner), own)) => format!("{owner}_{}", plain_name(own)),
-        _ => rust_name(plain, rules),
-    }
-}
-
-fn deprecation(found: &Found, rules: &Rules) -> Option<String> {
-    match rules.get(Action::Deprecated, &found.declaration) {
-        Some(reason) => Some(reason).filter(|reason| !reason.is_empty()),
-        None => found
-            .deprecated
-            .then(|| "its header deprecates it".to_owned()),
-    }
 }
 
 fn not_api(what: &str) -> String {
     format!("{}: {what}", Unbound::NOT_API)
 }
 
-/// One module while it is being filled.
-struct Builder<'a> {
-    rules: &'a Rules,
-    module: Module,
-    /// The Rust names of types and constants, with the type that each stands for.
-    names: HashMap<String, Option<Type>>,
-    candidates: Vec<Candidate<'a>>,
-    templates: Vec<&'a Found>,
-}
-
 impl<'a> Builder<'a> {
-    fn new(rules: &'a Rules) -> Self {
-        let module = Module {
-            name: rules.name.clone(),
-            summary: rules.summary.clone(),
-            prelude: rules.prelude.clone(),
-            ..Module::default()
-        };
-        Builder {
-            rules,
-            module,
-            names: HashMap::new(),
-            candidates: Vec::new(),
-            templates: Vec::new(),
-        }
-    }
-
-    fn unbound(&mut self, found: &Found, reason: String) {
-        self.module.unbound.push(Unbound {
-            reason,
-            line: found.line,
-            declaration: found.declaration.clone(),
-        });
-    }
-
-    fn equivalent(&mut self, found: &Found, rust: String) {
-        let declaration = found.declaration.clone();
-        self.module
-            .equivalents
-            .push(Equivalent { rust, declaration });
-    }
-
-    fn name(&self, found: &Found, types: &Types) -> Result<String, String> {
-        let mut name = match self.rules.get(Action::Rename, &found.declaration) {
-            Some(renamed) => renamed,
-            None => item_name(&found.declaration.name, self.rules, types),
-        };
-        if let What::Record(record) = &found.what {
-            name += &types.suffix(&record.template_arguments)?;
-        }
-        let name = identifier(&name).to_string();
-        Ok(if types.is_reserved(&name) {
-            name + "_"
-        } else {
-            name
-        })
-    }
-
-    /// Takes `name`, unless something else has it.
-    fn claim(&mut self, name: String, ty: Option<&Type>) -> Result<String, String> {
-        if self.names.contains_key(&name) {
-            return Err(format!("its Rust name `{name}` is taken"));
-        }
-        self.names.insert(name.clone(), ty.cloned());
-        Ok(name)
-    }
-
     fn bind(&mut self, found: &'a Found, types: &mut Types) -> Result<(), String> {
         let declaration = &found.declaration;
         if let Some(rust) = self.rules.get(Action::Equivalent, declaration) {
@@ -137,7 +48,7 @@ impl<'a> Builder<'a> {
             return Ok(());
         }
         let skipped = self.rules.get(Action::Skip, declaration);
-        if let Some(reason) = skipped.filter(|reason| !reason.is_empty()) {
+        if let Some(reason) = skipped.filter(|reason| !reason.is_empty() && !found.is_listed) {
             return Err(reason);
         }
         match &found.what {
@@ -145,7 +56,7 @@ impl<'a> Builder<'a> {
                 self.constructor(found, callable, types)?
             }
             What::Function(callable) => {
-                match function::lower(found, callable, self.rules, types)? {
+                match function::lower(found, declaration, callable, self.rules, types)? {
                     Lowered::Function(candidate) => self.candidates.push(*candidate),
                     Lowered::Derived(Type::Narrow(class, _), method) => {
                         self.equivalent(found, format!("{class}::{method}"))
@@ -166,7 +77,7 @@ impl<'a> Builder<'a> {
                 if distinct.len() < variants.len() {
                     return Err("two of its enumerators would have one Rust name".to_owned());
                 }
-                let name = self.name(found, types)?;
+                let name = self.name(found, types);
                 let ty = Type::Enum(name.clone());
                 let item = Enum {
                     name: self.claim(name, Some(&ty))?,
@@ -189,18 +100,64 @@ impl<'a> Builder<'a> {
             What::Template => self.templates.push(found),
             What::Macro(_) => return Err(not_api("a macro that is not a number")),
             What::Internal(what) => return Err(not_api(what)),
+            // Its class has been asked whether it needs one.
+            What::Unsupported(What::DESTRUCTOR) if self.rules.are_users => {}
             What::Unsupported(reason) => return Err((*reason).to_owned()),
         }
         Ok(())
     }
 
-    fn finish(mut self, ledger: &mut Ledger, collisions: &mut Vec<Error>) -> Module {
+    /// Adds the functions that classes have without their being written.
+    fn imply(&mut self, types: &Types) {
+        let mut written = HashSet::<_>::from_iter(self.candidates.iter().map(|it| it.callable.key()));
+        for (found, record, index) in std::mem::take(&mut self.classes) {
+            let (item, Some(traits)) = (&self.module.structs[index], record.traits) else {
+                continue;
+            };
+            let is_pinned = self.conventions.classes[&item.name].is_pinned;
+            let constructors = class::constructors(record, traits, is_pinned);
+            let implied = class::implied(item, record, traits, types);
+            for callable in constructors.into_iter().chain(implied) {
+                let declaration = Declaration {
+                    name: callable.callee.clone(),
+                    parameters: Some(callable.parameters.iter().map(|it| it.1.spelling.clone()).collect()),
+                    ..found.declaration.clone()
+                };
+                let skipped = self.rules.get(Action::Skip, &declaration);
+                let is_needed = callable.name == class::DESTRUCTOR;
+                if !written.insert(callable.key()) || !is_needed && skipped.is_some_and(|it| !it.is_empty()) {
+                    continue;
+                }
+                let line = found.line;
+                match function::lower(found, &declaration, &callable, self.rules, types) {
+                    Ok(Lowered::Function(candidate)) => self.candidates.push(*candidate),
+                    Ok(Lowered::Derived(..)) => {}
+                    Err(reason) => self.module.unbound.push(Unbound { reason, line, declaration }),
+                }
+            }
+        }
+    }
+
+    fn finish(mut self, types: &Types, ledger: &mut Ledger, collisions: &mut Vec<Error>) -> (Module, Conventions) {
+        self.imply(types);
         let candidates = std::mem::take(&mut self.candidates);
+        let listed = candidates.iter().filter(|it| it.found.is_listed);
+        let listed = HashSet::<_>::from_iter(listed.map(|it| it.found.declaration.name.clone()));
         let (functions, refused) = naming::assign(
             candidates,
             &self.module.constants,
+            !self.rules.are_users,
             ledger.of(&self.module.name),
         );
+        let (functions, calls): (Vec<_>, Vec<_>) = functions.into_iter().unzip();
+        let names = functions.iter().map(|function| function.name.clone());
+        self.conventions.calls = names.zip(calls).collect();
+        for (name, class) in &mut self.conventions.classes {
+            let destructor = format!("{name}_{}", class::DESTRUCTOR);
+            let mut functions = functions.iter().filter(|it| it.name == destructor);
+            let is_there = functions.any(|it| it.call.starts_with("ptx_rs::destroy"));
+            class.destructor = is_there.then_some(destructor);
+        }
         for (found, reason) in refused {
             let (declaration, line) = (&found.declaration, found.line as usize);
             let message = format!("cannot bind `{declaration}`: {reason}");
@@ -209,11 +166,10 @@ impl<'a> Builder<'a> {
         }
         // The first instance of each template, by the template's name.
         let calls = functions.iter().filter_map(|function| {
-            let (callee, _) = function.call.split_once('<')?;
             let declared = &function.declarations.first()?.name;
-            callee
-                .ends_with(declared.rsplit("::").next()?)
-                .then_some((&**declared, &function.name))
+            let own = declared.rsplit("::").next()?;
+            let is_explicit = function.call.split_once('<').is_some_and(|(callee, _)| callee.ends_with(own));
+            (is_explicit || listed.contains(declared)).then_some((&**declared, &function.name))
         });
         let structs = self.module.structs.iter();
         let classes = structs.map(|it| (split_instance(&it.declaration.name).0, &it.name));
@@ -228,10 +184,8 @@ impl<'a> Builder<'a> {
                 None => self.unbound(template, "it is a template with no instance listed".into()),
             }
         }
-        Module {
-            functions,
-            ..self.module
-        }
+        self.module.functions = functions;
+        (self.module, self.conventions)
     }
 }
 
@@ -243,6 +197,9 @@ pub(super) fn bind(
     ledger: &mut Ledger,
 ) -> Bound {
     let mut types = Types::of(imported);
+    for rules in rules.iter().filter(|rules| rules.are_users) {
+        names::plan(found, rules, &mut types);
+    }
     let mut builders: Vec<_> = rules.iter().map(Builder::new).collect();
     for each in order::by_need(found) {
         let mut builders = builders.iter_mut();
@@ -255,9 +212,11 @@ pub(super) fn bind(
     let mut collisions = Vec::new();
     let modules = builders
         .into_iter()
-        .map(|builder| builder.finish(ledger, &mut collisions));
+        .map(|builder| builder.finish(&types, ledger, &mut collisions));
+    let (modules, conventions) = modules.unzip();
     Bound {
-        modules: modules.collect(),
+        modules,
+        conventions,
         collisions,
     }
 }

@@ -1,11 +1,12 @@
-//! Merges the overloads that Rust cannot tell apart, and names the others.
+//! Names overloads. Those of the toolkit that Rust cannot tell apart agree, and become one function.
 
 use std::collections::{BTreeMap, HashMap};
 
 use ptx_schema::function::{Constant, Direction, Function, Pointer, Type};
 
 use super::function::Candidate;
-use super::types::word;
+use super::types::{spelling_word, word};
+use crate::api::convention::Call;
 use crate::api::cpp::Found;
 use crate::api::emit::names::identifier;
 
@@ -57,10 +58,16 @@ fn derive_names(set: &[Shared]) -> Vec<String> {
             false => short_suffix(&shared[0].function, &overloads),
         });
     let suffixes: Vec<_> = suffixes.collect();
-    let names = overloads.iter().zip(&suffixes).map(|(function, suffix)| {
-        let suffix = match suffixes.iter().filter(|other| *other == suffix).count() {
-            1 => suffix.clone(),
-            _ => full_suffix(function),
+    let is_unique = |all: &[String], at: usize| all.iter().filter(|it| **it == all[at]).count() == 1;
+    let full = Vec::from_iter(overloads.iter().map(|function| full_suffix(function)));
+    let names = overloads.iter().enumerate().map(|(at, function)| {
+        let suffix = if is_unique(&suffixes, at) {
+            suffixes[at].clone()
+        } else if is_unique(&full, at) {
+            full[at].clone()
+        } else {
+            let types = set[at][0].callable.parameters.iter();
+            String::from_iter(types.map(|(_, ty)| format!("_{}", spelling_word(&ty.spelling))))
         };
         identifier(&format!("{}{suffix}", function.name)).to_string()
     });
@@ -68,23 +75,23 @@ fn derive_names(set: &[Shared]) -> Vec<String> {
 }
 
 /// The sets of overloads, in the order of the headers.
-fn group(candidates: Vec<Candidate>) -> Vec<Vec<Shared>> {
+fn group(candidates: Vec<Candidate>, merges: bool) -> Vec<Vec<Shared>> {
     let mut sets: Vec<Vec<Shared>> = Vec::new();
     let mut index = HashMap::new();
     for candidate in candidates {
         // `f` and `__f` are not overloads, nor `a::b::f` and `a_b::f`, though Rust would give them
         // one name.
         let cpp = if candidate.named {
-            ""
+            String::new()
         } else {
-            candidate.cpp_name
+            candidate.cpp_name.clone()
         };
         let at = *index
             .entry((candidate.function.name.clone(), cpp))
             .or_insert(sets.len());
         sets.resize_with(sets.len().max(at + 1), Vec::new);
         let mut set = sets[at].iter_mut();
-        match set.find(|shared| same_signature(&shared[0].function, &candidate.function)) {
+        match set.find(|shared| merges && same_signature(&shared[0].function, &candidate.function)) {
             Some(shared) => shared.push(candidate),
             None => sets[at].push(vec![candidate]),
         }
@@ -92,26 +99,30 @@ fn group(candidates: Vec<Candidate>) -> Vec<Vec<Shared>> {
     sets
 }
 
-fn merge(name: String, mut shared: Shared) -> Function {
+fn merge(name: String, mut shared: Shared) -> (Function, Call) {
     // Whether a plain `char` has a sign depends on the machine that runs nvcc.
     shared.sort_by_key(|candidate| candidate.callable.result.spelling == "char");
-    let mut functions = shared.into_iter().map(|candidate| candidate.function);
-    let mut first = functions.next().unwrap_or_default();
-    for declaration in functions.flat_map(|function| function.declarations) {
+    let mut functions = shared.into_iter().map(Candidate::finish);
+    let (mut first, call) = functions.next().unwrap_or_default();
+    for declaration in functions.flat_map(|(function, _)| function.declarations) {
         if !first.declarations.contains(&declaration) {
             first.declarations.push(declaration);
         }
     }
-    Function { name, ..first }
+    (Function { name, ..first }, call)
 }
+
+/// A declaration, and why it has no name.
+type Refused<'a> = (&'a Found, String);
 
 /// The functions with their final names, which `ledger` overrules and records, and the
 /// declarations whose name another has.
 pub(super) fn assign<'a>(
     candidates: Vec<Candidate<'a>>,
     constants: &[Constant],
+    merges: bool,
     ledger: &mut BTreeMap<String, String>,
-) -> (Vec<Function>, Vec<(&'a Found, String)>) {
+) -> (Vec<(Function, Call)>, Vec<Refused<'a>>) {
     let released: HashMap<_, _> = ledger
         .clone()
         .into_iter()
@@ -122,7 +133,7 @@ pub(super) fn assign<'a>(
         .map(|it| (it.name.clone(), it.declaration.name.clone()));
     let mut taken: HashMap<_, _> = constants.collect();
     let (mut functions, mut collisions) = (Vec::new(), Vec::new());
-    for set in group(candidates) {
+    for set in group(candidates, merges) {
         for (derived, shared) in derive_names(&set).into_iter().zip(set) {
             let keys: Vec<_> = shared.iter().map(|each| each.callable.key()).collect();
             let recorded = keys.iter().find_map(|key| ledger.get(key)).cloned();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::api::cpp::{Found, Kind, What};
+use crate::api::cpp::{Found, What};
 
 /// Types first, each after those of its fields, then constants, and then the rest. Functions and
 /// macros may come before the classes that they use, and instances of templates come last of all.
@@ -35,15 +35,9 @@ pub(super) fn by_need(found: &[Found]) -> Vec<&Found> {
 
 /// The names of the types that a struct holds by value.
 fn held_types(found: &Found) -> impl Iterator<Item = &str> {
-    let fields = match &found.what {
-        What::Record(record) => record.fields.as_deref().unwrap_or_default(),
+    let members = match &found.what {
+        What::Record(record) => &record.members[..],
         _ => &[],
     };
-    fields.iter().map(|(_, ty, _)| {
-        let mut element = ty;
-        while let Kind::Array(inner, _) = &element.kind {
-            element = inner;
-        }
-        &*element.spelling
-    })
+    members.iter().map(|it| &*it.ty.element().spelling)
 }

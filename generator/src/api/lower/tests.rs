@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use ptx_build::tools::Tools;
+use ptx_toolchain::Tools;
 use ptx_schema::TargetSet;
 
 use super::*;
@@ -16,10 +16,9 @@ fn bound(header: &str, rules: &str, ledger: &mut Ledger) -> Bound {
         source: format!("#define D __attribute__((annotate(\"device\")))\n#include {path:?}"),
         arguments: ["--no-default-config", "-xc++"].map(String::from).into(),
         roots: vec![folder.path().to_owned()],
-        foreign: Vec::new(),
-        wanted: &|_| true,
+        wanted: &|_, _| true,
         bodies: false,
-        friends: true,
+        is_users: true,
     };
     let mut found = Declarations::default();
     let read = |reader: &crate::api::read::Reader| reader.read(&unit, TargetSet::ALL, &mut found);

@@ -6,11 +6,22 @@ use std::collections::{HashMap, HashSet};
 use ptx_schema::function::{Enum, Field, Module, Pointer, Scalar, Struct, Type};
 
 use crate::api::abi::innermost;
-use crate::api::cpp::{CppType, Kind, TemplateArgument};
+use crate::api::cpp::{CppType, Kind, TemplateArgument, split_scope};
 
 /// The names that generated code needs for itself.
 const RESERVED: &str = "bool i8 u8 i16 u16 i32 u32 i64 u64 i128 u128 f32 f64 usize core ffi ptx_sys \
     c_void all_fns raw value";
+
+/// What decides how a struct is passed.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Nature {
+    /// It is more than its public fields.
+    pub is_class: bool,
+    pub is_pinned: bool,
+    pub has_mutable: bool,
+    pub has_array: bool,
+    pub has_copy_constructor: bool,
+}
 
 /// The classes and enums that are bound.
 #[derive(Default)]
@@ -24,6 +35,12 @@ pub(super) struct Types {
     reserved: HashSet<String>,
     /// The Rust names of constants, which a parameter of that name would match as a pattern.
     pub constants: HashSet<String>,
+    /// What is known of a user's structs.
+    pub natures: HashMap<Type, Nature>,
+    /// The Rust name of each of a user's classes and enums, known before any is bound.
+    pub planned: HashMap<String, String>,
+    /// The C++ names that would take another's Rust name, as `_f` would that of `f`.
+    pub helpers: HashSet<String>,
 }
 
 impl Types {
@@ -52,6 +69,17 @@ impl Types {
             }
         }
         types
+    }
+
+    /// That of `ty`, or of its elements.
+    pub fn nature(&self, ty: &Type) -> Nature {
+        match ty {
+            Type::Array(element, _) => Nature {
+                has_array: true,
+                ..self.nature(element)
+            },
+            _ => self.natures.get(ty).copied().unwrap_or_default(),
+        }
     }
 
     pub fn is_reserved(&self, name: &str) -> bool {
@@ -132,12 +160,23 @@ impl Types {
     }
 
     /// What `arguments` add to the name of an instance.
-    pub fn suffix(&self, arguments: &[TemplateArgument]) -> Result<String, String> {
+    pub fn suffix(&self, arguments: &[TemplateArgument]) -> String {
         let words = arguments.iter().map(|argument| match argument {
-            TemplateArgument::Type(ty) => Ok(format!("_{}", word(&self.lower(ty)?))),
-            TemplateArgument::Value(text) => Ok(format!("_{text}")),
+            TemplateArgument::Type(ty) => format!("_{}", self.word(ty)),
+            TemplateArgument::Value(text) => format!("_{text}"),
         });
         words.collect()
+    }
+
+    /// `ty` as part of a name. It need not be bound: a tag is often only declared.
+    pub fn word(&self, ty: &CppType) -> String {
+        match (&ty.kind, self.planned.get(&ty.spelling), self.lower(ty)) {
+            (_, Some(planned), _) => planned.clone(),
+            (Kind::Functor(_), ..) => "fn".to_owned(),
+            (Kind::Reference(to) | Kind::Temporary(to), ..) => self.word(to),
+            (.., Ok(ty)) => word(&ty),
+            _ => spelling_word(split_scope(&ty.spelling).map_or(&*ty.spelling, |it| it.1)),
+        }
     }
 
     /// Whether `#[repr(C, align)]` puts the fields of `item` where C++ has them.
@@ -174,7 +213,7 @@ impl Types {
             Kind::Named => self.get(&ty.spelling).ok_or_else(unbound)?.clone(),
             Kind::Array(element, length) => self.lower(element)?.array(*length),
             Kind::Pointer(pointee) => self.pointer_to(pointee),
-            Kind::Void | Kind::Reference(_) | Kind::Other => return Err(unbound()),
+            _ => return Err(unbound()),
         })
     }
 }
@@ -188,6 +227,13 @@ pub(super) fn word(ty: &Type) -> String {
         Type::Pointer(_, pointee) => word(pointee),
         Type::Void | Type::Scalar(_) => ty.to_string(),
     }
+}
+
+/// The words of a C++ type, between underscores.
+pub(super) fn spelling_word(spelling: &str) -> String {
+    let spelling = spelling.replace('*', " ptr ").replace("&&", " rvalue ");
+    let words = spelling.split(|c: char| !c.is_ascii_alphanumeric());
+    Vec::from_iter(words.filter(|word| !word.is_empty())).join("_")
 }
 
 fn layout(size: usize, align: usize) -> Layout {

@@ -1,146 +1,230 @@
-//! Instances of class templates.
+//! Classes, as far as libclang shows them only when asked.
 //!
-//! libclang shows an instance's fields, but none of its other members. A `using` of each one's name,
-//! in a derived class, leads to them.
+//! Of an instance it shows the fields, but no other member, and no base. Completion gives the names of
+//! all members, inherited ones too, and a `using` of each name, in a derived class, leads to them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, HashMap};
 
-use clang::{Entity, EntityKind};
+use clang::{Availability, Entity, EntityKind, EvaluationResult};
 
-use super::probe::{PREFIX, cannot_instantiate};
-use super::{Reader, Unit, describe, types};
-use crate::api::cpp::{Found, What, split_instance};
-use crate::output::{Error, Result};
+use super::ask::PREFIX;
+use super::unit::{QUESTIONS_FILE, Reader, Unit};
+use super::{describe, record, types};
+use crate::api::cpp::{Found, Member, Traits, What};
+use crate::output::Result;
 
-/// The members of an instance that share a name.
-struct Members {
-    class: String,
-    name: String,
-    is_variable: bool,
-    /// What to list if no `using` reaches them.
-    written: Option<Found>,
+/// A class or an enum.
+pub(in crate::api) struct Described {
+    pub found: Found,
+    /// Whether a walk over the header would miss some of its members.
+    pub has_unseen_members: bool,
+    /// The members that are written in it, by name.
+    written: BTreeMap<String, Written>,
+    friends: Vec<Found>,
+}
+
+#[derive(Default)]
+struct Written {
+    kind: Option<EntityKind>,
+    /// What to list if no `using` reaches it.
+    unreached: Option<Found>,
+}
+
+fn number(scope: &Entity) -> Option<u64> {
+    match describe::descendant(scope, EntityKind::VarDecl)?.evaluate()? {
+        EvaluationResult::SignedInteger(value) => Some(value as u64),
+        EvaluationResult::UnsignedInteger(value) => Some(value),
+        _ => None,
+    }
+}
+
+fn described(unit: &Unit, answer: &Entity) -> Option<Described> {
+    use EntityKind::*;
+    let ty = describe::descendant(answer, TypeAliasDecl)?.get_typedef_underlying_type()?;
+    let class = ty.get_canonical_type().get_declaration()?;
+    let class = class.get_definition().unwrap_or(class);
+    let mut what = match class.get_kind() {
+        EnumDecl => describe::enumeration(&class)?,
+        _ => record::record(&class)?,
+    };
+    if let What::Record(record) = &mut what {
+        let bits = number(answer)?;
+        let has = |bit: u32| bits >> bit & 1 == 1;
+        record.traits = Some(Traits {
+            is_trivially_destructible: has(0),
+            is_trivially_copied: has(1),
+            has_default_constructor: has(2),
+            has_copy_constructor: has(3),
+        });
+    }
+    let members = record::written_members(&class);
+    let (mut written, mut friends) = (BTreeMap::new(), Vec::new());
+    for member in &members {
+        let name = match member.get_kind() {
+            Constructor => class.get_name(),
+            // A template of constructors has the name of its class's template, with arguments.
+            FunctionTemplate if member.get_template_kind() == Some(Constructor) => class.get_name(),
+            Method | FunctionTemplate | VarDecl | TypedefDecl | TypeAliasDecl | StructDecl
+            | ClassDecl | UnionDecl | EnumDecl | ClassTemplate => member.get_name(),
+            FriendDecl if member.get_semantic_parent() == Some(class) => {
+                let functions = member.get_children().into_iter();
+                let defined = functions.filter(|it| it.get_kind() == FunctionDecl && it.is_definition());
+                friends.extend(defined.filter_map(|it| unit.found(&it, describe::what(&it)?)));
+                None
+            }
+            _ => None,
+        };
+        let is_seen = !record::is_hidden(member) && !member.is_anonymous();
+        if let Some(name) = name.filter(|_| is_seen) {
+            let unreached = What::Unsupported("libclang does not show it for an instance");
+            written.entry(name).or_insert_with(|| Written {
+                kind: Some(member.get_kind()),
+                unreached: unit.found(member, unreached),
+            });
+        }
+    }
+    Some(Described {
+        found: unit.found(&class, what)?,
+        has_unseen_members: members.iter().any(|it| it.get_kind() == BaseSpecifier),
+        written,
+        friends,
+    })
 }
 
 impl Reader<'_> {
-    /// Adds those of `instances` that are classes, with their members, and returns the others.
-    pub fn probe_classes(
-        &self,
-        unit: &Unit,
-        instances: &[String],
-        found: &mut Vec<Found>,
-    ) -> Result<Vec<String>> {
-        // Only a function can be followed by the arguments of a call.
-        let (candidates, mut others): (Vec<_>, Vec<_>) = instances
-            .iter()
-            .cloned()
-            .partition(|text| !text.ends_with(')'));
-        let is_class = |text: &String| {
-            let template = split_instance(text).0.trim_start_matches(':');
-            let mut named = found
-                .iter()
-                .filter(|each| each.declaration.name == template);
-            named
-                .next()
-                .map(|each| each.declaration.parameters.is_none())
+    /// Each of the types `names`, or why it is not complete or cannot be named.
+    pub fn types(&self, unit: &Unit, names: &[String]) -> Result<Vec<Result<Described, String>>> {
+        // Only in a `__device__` function do `__device__` constructors count.
+        let question = |(index, name)| {
+            format!(
+                "__device__ inline void {PREFIX}{index}() {{ using T = {name}; \
+                 constexpr int traits = 0 * sizeof(T) | __is_trivially_destructible(T) \
+                 | __is_trivially_constructible(T, const T &) << 1 | __is_constructible(T) << 2 \
+                 | __is_constructible(T, const T &) << 3; }}"
+            )
         };
-        let (functions, candidates): (Vec<_>, Vec<_>) = candidates
-            .into_iter()
-            .partition(|text| is_class(text) == Some(false));
-        let is_known_class = Vec::from_iter(candidates.iter().map(|text| is_class(text).is_some()));
-        others.extend(functions);
-        if candidates.is_empty() {
-            return Ok(others);
-        }
-        let question = |(index, text)| format!("struct {PREFIX}{index} {{ {text} value; }};");
-        let replies = self.ask(
-            unit,
-            &Vec::from_iter(candidates.iter().enumerate().map(question)),
-        )?;
-        let (answers, mut members, mut seen) = (replies.answers(), Vec::new(), BTreeSet::new());
-        for (index, text) in candidates.into_iter().enumerate() {
-            let Some((class, record)) = answers.get(&index).and_then(|it| instance(unit, it))
-            else {
-                let refusal = replies.refusals.get(&index);
-                match is_known_class[index] {
-                    true => {
-                        return Err(cannot_instantiate(
-                            &text,
-                            refusal.map_or("it is no class", Error::message),
-                        ));
-                    }
-                    false => others.push(text),
-                }
-                continue;
-            };
-            if seen.insert(record.declaration.name.clone()) {
-                members.extend(members_of(unit, &class, &record.declaration.name));
-                found.push(record);
-            }
-        }
-        self.probe_members(unit, members, found)?;
-        Ok(others)
+        let replies = self.ask(unit, &Vec::from_iter(names.iter().enumerate().map(question)))?;
+        let answers = replies.answers();
+        let all = (0..names.len()).map(|index| {
+            let described = answers.get(&index).and_then(|it| described(unit, it));
+            described.ok_or_else(|| replies.refusal(index, "it is no class"))
+        });
+        Ok(all.collect())
     }
 
-    fn probe_members(&self, unit: &Unit, all: Vec<Members>, found: &mut Vec<Found>) -> Result<()> {
-        let questions = all.iter().enumerate().map(|(index, members)| {
-            let (class, name) = (&members.class, &members.name);
-            // A static member gets its value only when something uses it.
-            let usage = match members.is_variable {
-                true => format!("static constexpr auto {PREFIX} = {name};"),
-                false => String::new(),
-            };
-            format!("struct {PREFIX}{index} : {class} {{ using {class}::{name}; {usage} }};")
-        });
-        let replies = self.ask(unit, &Vec::from_iter(questions))?;
-        let answers = replies.answers();
-        for (index, members) in all.into_iter().enumerate() {
-            let overloads = answers.get(&index).and_then(|probe| {
-                let using = describe::descendant(probe, EntityKind::UsingDeclaration)?;
-                describe::descendant(&using, EntityKind::OverloadedDeclRef)?
-                    .get_overloaded_declarations()
-            });
-            let before = found.len();
-            let overloads = overloads.into_iter().flatten();
-            found.extend(overloads.filter_map(|it| unit.found(&it, describe::what(&it)?)));
-            if found.len() == before {
-                found.extend(members.written);
+    /// Adds the names of the public members that each of `classes` has or inherits.
+    fn complete(&self, unit: &Unit, classes: &mut [&mut Described]) -> Result<()> {
+        let lines = classes.iter().map(|class| format!("using ::{}::", class.found.declaration.name));
+        let lines = Vec::from_iter(lines);
+        let parsed = self.parse(unit, QUESTIONS_FILE, "", false)?;
+        for (class, line) in classes.iter_mut().zip(lines) {
+            let text = [clang::Unsaved::new(QUESTIONS_FILE, &line)];
+            let mut completer = parsed.completer(QUESTIONS_FILE, 1, line.len() as u32 + 1);
+            let results = completer.unsaved(&text).macros(false).complete();
+            for result in results.get_results() {
+                let is_public = result.string.get_availability() != Availability::Inaccessible;
+                // Constructors and assignments are not inherited.
+                let is_own = matches!(result.kind, EntityKind::Constructor | EntityKind::Destructor);
+                let name = result.string.get_typed_text().filter(|it| it != "operator=");
+                if let Some(name) = name.filter(|_| is_public && !is_own) {
+                    let member = class.written.entry(name).or_default();
+                    member.kind.get_or_insert(result.kind);
+                }
             }
         }
         Ok(())
     }
-}
 
-/// The class of the one field of `probe`.
-fn instance<'u>(unit: &Unit, probe: &Entity<'u>) -> Option<(Entity<'u>, Found)> {
-    let field = describe::descendant(probe, EntityKind::FieldDecl)?;
-    let class = field.get_type()?.get_canonical_type().get_declaration()?;
-    class
-        .get_template()
-        .filter(|_| types::is_record(class.get_kind()))?;
-    Some((class, unit.found(&class, describe::record(&class)?)?))
-}
-
-fn members_of(unit: &Unit, class: &Entity, spelling: &str) -> Vec<Members> {
-    use EntityKind::*;
-    let mut names = BTreeSet::new();
-    let members = describe::written_members(class)
-        .into_iter()
-        .filter_map(|member| {
-            let name = match member.get_kind() {
-                Constructor => class.get_name()?,
-                Method | ConversionFunction | FunctionTemplate | VarDecl | TypedefDecl
-                | TypeAliasDecl | StructDecl | ClassDecl | UnionDecl | EnumDecl => {
-                    member.get_name()?
+    /// The members of `classes`, which get their inherited fields, and the names of their nested types.
+    pub fn members(
+        &self,
+        unit: &Unit,
+        classes: &mut [&mut Described],
+    ) -> Result<(Vec<Found>, Vec<String>)> {
+        if classes.is_empty() {
+            return Ok(Default::default());
+        }
+        self.complete(unit, classes)?;
+        let (mut questions, mut found, mut nested) = (Vec::new(), Vec::new(), Vec::new());
+        for class in classes.iter() {
+            let class_name = &class.found.declaration.name;
+            for (name, member) in &class.written {
+                // A static member gets its value only when something uses it.
+                let usage = match member.kind {
+                    Some(EntityKind::VarDecl) => format!("static constexpr auto {PREFIX} = {name};"),
+                    _ => String::new(),
+                };
+                let (index, next) = (questions.len(), questions.len() + 1);
+                questions.push(format!(
+                    "struct {PREFIX}{index} : {class_name} {{ using {class_name}::{name}; {usage} }};"
+                ));
+                questions.push(match member.kind {
+                    Some(EntityKind::FieldDecl) => format!(
+                        "struct {PREFIX}{next} {{ using T = {class_name}; \
+                         static constexpr auto offset = __builtin_offsetof(T, {name}); }};"
+                    ),
+                    _ => String::new(),
+                });
+            }
+        }
+        // Otherwise one private overload would hide the public ones.
+        let mut unit = unit.clone();
+        unit.arguments.push("-fno-access-control".to_owned());
+        let replies = self.ask(&unit, &questions)?;
+        let (answers, mut indices) = (replies.answers(), (0..).step_by(2));
+        for class in classes {
+            found.append(&mut class.friends);
+            for (member, index) in std::mem::take(&mut class.written).into_values().zip(&mut indices) {
+                let overloads = overloads(&answers, index);
+                found.extend(member.unreached.filter(|_| overloads.is_empty()));
+                for entity in overloads.iter().filter(|it| !record::is_hidden(it)) {
+                    let kind = entity.get_kind();
+                    if kind == EntityKind::FieldDecl {
+                        inherit_field(&mut class.found, entity, answers.get(&(index + 1)));
+                    } else if types::is_record(kind) || kind == EntityKind::EnumDecl {
+                        nested.extend(nested_type(entity));
+                    } else if let Some(what) = describe::what(entity).filter(|_| !is_variant(entity)) {
+                        let member = unit.found(entity, what);
+                        found.extend(member.map(|it| it.member_of(&class.found.declaration.name)));
+                    }
                 }
-                _ => return None,
-            };
-            let unreachable = What::Unsupported("libclang does not show it for an instance");
-            names.insert(name.clone()).then(|| Members {
-                class: spelling.to_owned(),
-                is_variable: member.get_kind() == VarDecl,
-                written: unit.found(&member, unreachable),
-                name,
-            })
-        });
-    members.collect()
+            }
+        }
+        Ok((found, nested))
+    }
+}
+
+/// What the `using` of a question leads to.
+fn overloads<'u>(answers: &HashMap<usize, Entity<'u>>, question: usize) -> Vec<Entity<'u>> {
+    let using = answers.get(&question);
+    let using = using.and_then(|it| describe::descendant(it, EntityKind::UsingDeclaration));
+    let all = using.and_then(|it| describe::descendant(&it, EntityKind::OverloadedDeclRef));
+    all.and_then(|it| it.get_overloaded_declarations()).unwrap_or_default()
+}
+
+/// Whether it is an enumerator of an enum that has a name.
+fn is_variant(entity: &Entity) -> bool {
+    let parent = entity.get_semantic_parent();
+    parent.is_some_and(|it| it.get_kind() == EntityKind::EnumDecl && !it.is_anonymous())
+}
+
+/// The spelling of `entity`, unless it is the name by which a class knows itself.
+fn nested_type(entity: &Entity) -> Option<String> {
+    let is_own_name = entity.get_name() == entity.get_semantic_parent()?.get_name();
+    Some(types::convert(entity.get_type().filter(|_| !is_own_name)?).spelling)
+}
+
+fn inherit_field(class: &mut Found, field: &Entity, offset: Option<&Entity>) -> Option<()> {
+    let What::Record(record) = &mut class.what else {
+        return None;
+    };
+    let member = Member {
+        offset: offset.and_then(number).map(|offset| offset as usize),
+        ..record::member(field)?
+    };
+    record.has_mutable |= member.is_mutable;
+    if record.members.iter().all(|known| known.name != member.name) {
+        record.members.push(member);
+    }
+    Some(())
 }

@@ -1,12 +1,14 @@
 //! What one of libclang's entities declares.
 
-use clang::{Accessibility, Entity, EntityKind, TypeKind};
+use clang::source::SourceRange;
+use clang::{Entity, EntityKind, TypeKind};
 use ptx_schema::function::Declaration;
 
 use super::constant::constant;
 use super::macros::may_be_constant;
+use super::record::{is_hidden, record};
 use super::types::{convert, is_record, qualified_name, template_arguments};
-use crate::api::cpp::{Callable, CppType, Kind, Record, Role, Value, What};
+use crate::api::cpp::{Callable, CppType, Kind, Role, Value, What};
 
 fn children_of<'u>(entity: &Entity<'u>, kind: EntityKind) -> impl Iterator<Item = Entity<'u>> {
     let children = entity.get_children().into_iter();
@@ -24,12 +26,6 @@ fn is_function(kind: EntityKind) -> bool {
         kind,
         FunctionDecl | Method | Constructor | Destructor | ConversionFunction
     )
-}
-
-fn is_hidden(entity: &Entity) -> bool {
-    entity
-        .get_accessibility()
-        .is_some_and(|access| access != Accessibility::Public)
 }
 
 pub(super) fn declaration(entity: &Entity, header: &str) -> Declaration {
@@ -71,36 +67,42 @@ fn execution_spaces(function: &Entity) -> [bool; 3] {
 }
 
 fn role(function: &Entity) -> Option<Role> {
-    let class = || Some(convert(function.get_semantic_parent()?.get_type()?));
+    let class = || {
+        let class = convert(function.get_semantic_parent()?.get_type()?);
+        Some(CppType::named(&class.spelling, function.is_const_method()))
+    };
     Some(match function.get_kind() {
         EntityKind::Constructor => Role::Constructor(class()?),
         EntityKind::ConversionFunction => Role::Conversion(class()?),
-        EntityKind::Method if !function.is_static_method() => {
-            let is_const = function.is_const_method();
-            let class = CppType {
-                is_const,
-                ..class()?
-            };
-            Role::Method(CppType {
-                spelling: format!("{}&", class.spelling),
-                is_const: false,
-                kind: Kind::Reference(Box::new(class)),
-            })
-        }
+        EntityKind::Method if !function.is_static_method() => Role::Method(class()?.reference()),
         _ => Role::Free,
     })
 }
 
 fn has_default(parameter: &Entity) -> bool {
-    // An array's length is an expression too.
-    let tokens = || {
-        parameter
-            .get_range()
-            .map(|range| range.tokenize())
-            .unwrap_or_default()
-    };
-    parameter.get_children().iter().any(Entity::is_expression)
-        && tokens().iter().any(|token| token.get_spelling() == "=")
+    // An array's length is an expression too, and an instance shows none until it is used.
+    let is_of_instance = parameter.get_semantic_parent().and_then(|it| it.get_template()).is_some();
+    let after_name = parameter.get_location().zip(parameter.get_range());
+    let after_name = after_name.map(|(name, whole)| SourceRange::new(name, whole.get_end()));
+    let has_sign = |range: SourceRange| range.tokenize().iter().any(|it| it.get_spelling() == "=");
+    (is_of_instance || parameter.get_children().iter().any(Entity::is_expression))
+        && after_name.is_some_and(has_sign)
+}
+
+/// Whether each `return` of `method` that can be seen is of `*this`.
+fn returns_itself(method: &Entity) -> bool {
+    let written = std::iter::successors(Some(*method), Entity::get_template).last();
+    let mut is_itself = true;
+    if let Some(definition) = written.and_then(|it| it.get_definition()) {
+        definition.visit_children(|child, _| {
+            if child.get_kind() == EntityKind::ReturnStmt {
+                let operands = child.get_children().pop().map(|it| it.get_children());
+                is_itself &= matches!(operands.as_deref(), Some([it]) if it.get_kind() == EntityKind::ThisExpr);
+            }
+            clang::EntityVisitResult::Recurse
+        });
+    }
+    is_itself
 }
 
 pub(super) fn function(entity: &Entity) -> Option<What> {
@@ -110,7 +112,7 @@ pub(super) fn function(entity: &Entity) -> Option<What> {
     } else if entity.is_variadic() {
         return Some(What::Unsupported("it takes a variable number of arguments"));
     } else if entity.get_kind() == EntityKind::Destructor {
-        return Some(What::Unsupported("it is a destructor"));
+        return Some(What::Unsupported(What::DESTRUCTOR));
     } else if entity.get_availability() == clang::Availability::Unavailable {
         return Some(What::Unsupported("it is deleted"));
     }
@@ -122,6 +124,7 @@ pub(super) fn function(entity: &Entity) -> Option<What> {
     let names = parameters(entity)
         .into_iter()
         .map(|p| p.get_name().unwrap_or_default());
+    let result = convert(entity.get_result_type()?);
     let (name, defaulted) = (entity.get_name()?, entity.is_defaulted());
     Some(What::Function(Callable {
         role: role(entity)?,
@@ -133,13 +136,14 @@ pub(super) fn function(entity: &Entity) -> Option<What> {
             .take_while(|each| !has_default(each))
             .count(),
         uses_defaults: false,
-        result: convert(entity.get_result_type()?),
+        returns_itself: matches!(result.kind, Kind::Reference(_)) && returns_itself(entity),
+        result,
         host: host || defaulted,
         device: device || defaulted,
         is_c: entity.get_kind() == EntityKind::FunctionDecl
             && entity.get_mangled_name().as_ref() == Some(&name),
         is_friend: entity.get_kind() == EntityKind::FunctionDecl
-            && entity
+            && (entity.get_definition().unwrap_or(*entity))
                 .get_lexical_parent()
                 .is_some_and(|it| is_record(it.get_kind())),
         name,
@@ -175,57 +179,7 @@ fn specialisation(entity: &Entity) -> Option<What> {
     function_instance(entity, &callee, &types)
 }
 
-/// The members of a class as they are written: for an instance, in its template.
-pub(super) fn written_members<'u>(class: &Entity<'u>) -> Vec<Entity<'u>> {
-    let own = class.get_children();
-    match class.get_template() {
-        Some(template) if !own.iter().any(Entity::is_declaration) => template.get_children(),
-        _ => own,
-    }
-}
-
-/// Why `member` keeps its class from being a Rust struct.
-fn obstacle(member: &Entity) -> Option<&'static str> {
-    let user_copy = member.is_copy_constructor() || member.is_move_constructor();
-    Some(match member.get_kind() {
-        EntityKind::BaseSpecifier => "it has a base class",
-        EntityKind::FieldDecl if member.is_bit_field() => "it has a bit field",
-        EntityKind::FieldDecl if is_hidden(member) => "it has a member that is not public",
-        EntityKind::Method if member.is_virtual_method() => "it has a virtual method",
-        EntityKind::Destructor if !member.is_defaulted() => "it has a destructor",
-        EntityKind::Constructor if user_copy && !member.is_defaulted() => {
-            "it has a copy constructor"
-        }
-        kind if is_record(kind) && member.is_anonymous_record_decl() => "it has a nameless member",
-        _ => return None,
-    })
-}
-
-pub(super) fn record(entity: &Entity) -> Option<What> {
-    let ty = entity.get_type()?;
-    let fields = ty.get_fields()?.into_iter().map(|field| {
-        let offset = field.get_offset_of_field().ok()? / 8;
-        Some((field.get_name()?, convert(field.get_type()?), offset))
-    });
-    let fields = match written_members(entity).iter().find_map(obstacle) {
-        _ if entity.get_kind() == EntityKind::UnionDecl => Err("it is a union"),
-        Some(reason) => Err(reason),
-        // libclang visits every field of every field to tell one offset.
-        None if ty.get_sizeof().ok()? > 1 << 20 => Err("it is larger than 1 MiB"),
-        None => fields.collect::<Option<_>>().ok_or("its layout is unknown"),
-    };
-    let name = convert(ty).spelling;
-    let types = ty.get_template_argument_types().unwrap_or_default();
-    Some(What::Record(Record {
-        template_arguments: template_arguments(&name, &types),
-        name,
-        size: ty.get_sizeof().ok()?,
-        align: ty.get_alignof().ok()?,
-        fields,
-    }))
-}
-
-fn enumeration(entity: &Entity) -> Option<What> {
+pub(super) fn enumeration(entity: &Entity) -> Option<What> {
     let Kind::Scalar(repr) = convert(entity.get_enum_underlying_type()?).kind else {
         return None;
     };
@@ -272,7 +226,6 @@ pub(super) fn what(entity: &Entity) -> Option<What> {
             let ty = convert(entity.get_semantic_parent()?.get_enum_underlying_type()?);
             What::Constant(ty, Value::Integer(entity.get_enum_constant_value()?.1))
         }
-        _ if is_record(kind) && entity.get_template().is_some() => return None,
         _ if is_record(kind) => record(entity).unwrap_or(unreadable),
         EntityKind::FunctionDecl if entity.get_template().is_some() => {
             specialisation(entity).unwrap_or(What::Template)

@@ -5,6 +5,9 @@ use std::collections::HashMap;
 
 use clang::Entity;
 
+/// The most brackets, namespaces, classes or macros around anything.
+pub(super) const DEEPEST_SCOPE: usize = 256;
+
 /// The most words that a constant's macro may expand to.
 const LONGEST_EXPANSION: usize = 4096;
 
@@ -38,7 +41,7 @@ impl Macros {
             .filter(|_| !open.contains(&word))
         {
             open.push(word);
-            (open.len() <= super::DEEPEST_SCOPE).then_some(())?;
+            (open.len() <= DEEPEST_SCOPE).then_some(())?;
             words
                 .iter()
                 .try_for_each(|word| self.spend(word, budget, open))?;

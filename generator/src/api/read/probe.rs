@@ -1,130 +1,157 @@
-//! Asks libclang what a header does not declare outright: the values of macros, and instances of
-//! templates. Each question is one line of C++ after the header.
+//! The values of macros, and the instances of templates.
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use clang::diagnostic::Diagnostic;
-use clang::{Entity, EntityKind, TranslationUnit};
+use clang::{Entity, EntityKind, Type};
 
+use super::ask::PREFIX;
 use super::constant::constant;
-use super::{Declarations, MAIN_FILE, Reader, Unit, describe, errors, in_header, located, types};
-use crate::api::cpp::What;
+use super::instance::{self, Instance};
+use super::unit::{Reader, Unit};
+use super::walk::Declarations;
+use super::{describe, types};
+use crate::api::cpp::{Found, What, split_scope};
 use crate::output::{Error, Result};
 
-/// With a question's index, the name of what it declares.
-pub(super) const PREFIX: &str = "ptx_rs_probe_";
-
-/// What libclang made of some questions.
-pub(in crate::api) struct Replies<'r> {
-    parsed: TranslationUnit<'r>,
-    /// The first error that each question caused, by its index.
-    pub refusals: HashMap<usize, Error>,
+/// A class that the user listed.
+pub(in crate::api) struct Listed {
+    pub spelling: String,
+    /// Its Rust name, if that is given.
+    pub name: Option<String>,
+    /// As the user wrote it.
+    pub text: String,
 }
 
-impl Replies<'_> {
-    /// What each question declared, unless it was refused.
-    pub(super) fn answers(&self) -> HashMap<usize, Entity<'_>> {
-        let declared = self.parsed.get_entity().get_children().into_iter();
-        let answers = declared
-            .filter(Entity::is_in_main_file)
-            .filter_map(|entity| {
-                let question = entity.get_name()?.strip_prefix(PREFIX)?.parse().ok()?;
-                (!self.refusals.contains_key(&question)).then_some((question, entity))
-            });
-        answers.collect()
+pub(in crate::api) fn cannot_instantiate(instance: &str, cause: &str) -> Error {
+    Error::new(format!("cannot instantiate `{instance}`: {cause}"))
+}
+
+/// The parts of the instances that turned out to be types.
+type Types<'a> = HashMap<&'a str, Type<'a>>;
+
+/// An expression that names or calls the function of `instance`.
+fn expression(instance: &Instance, types: &Types) -> String {
+    let callee = &instance.callee;
+    let Some(arguments) = &instance.arguments else {
+        return format!("&{callee}");
+    };
+    let value = |text: &str| match types.contains_key(text) {
+        true => format!("ptx_rs::argument<{text}>()"),
+        false => text.to_owned(),
+    };
+    let arguments = Vec::from_iter(arguments.iter().map(|it| value(it))).join(", ");
+    match split_scope(callee) {
+        Some((class, method)) if types.contains_key(class) && !types.contains_key(&**callee) => {
+            format!("{}.{method}({arguments})", value(class))
+        }
+        _ => format!("{callee}({arguments})"),
     }
+}
+
+fn function(unit: &Unit, answer: &Entity, instance: &Instance, types: &Types) -> Option<Found> {
+    let kind = match instance.arguments {
+        Some(_) => EntityKind::CallExpr,
+        None => EntityKind::DeclRefExpr,
+    };
+    let function = describe::descendant(answer, kind)?.get_reference()?;
+    let callee = &instance.callee;
+    let arguments = types::written_arguments(callee).into_iter();
+    let arguments = Vec::from_iter(arguments.map(|text| types.get(text.trim()).copied()));
+    let mut what = describe::function_instance(&function, callee, &arguments)?;
+    // A call with a name of its own is bound as it is written.
+    if let (What::Function(callable), Some(_), Some(passed)) =
+        (&mut what, &instance.name, &instance.arguments)
+    {
+        callable.parameters.truncate(passed.len());
+        callable.required = callable.parameters.len();
+    }
+    let mut found = unit.found(&function, what)?;
+    (found.name, found.is_listed) = (instance.name.clone(), true);
+    let scope = split_scope(callee).map(|(scope, _)| scope);
+    let class = types.get(&**callee).or_else(|| types.get(scope?));
+    Some(match class {
+        Some(class) => found.member_of(&types::convert(*class).spelling),
+        None => found,
+    })
 }
 
 impl Reader<'_> {
-    /// Parses `unit` and then `questions`. An error that no question led to is the header's own.
-    pub fn ask(&self, unit: &Unit, questions: &[String]) -> Result<Replies<'_>> {
-        let parsed = self.parse(unit, &format!("{}\n", questions.join("\n")))?;
-        let first_line = unit.source.split('\n').count() + 1;
-        let question_at = |diagnostic: &Diagnostic| {
-            let place = located(diagnostic);
-            let line = place
-                .line()
-                .filter(|_| place.file() == Some(Path::new(MAIN_FILE)));
-            line?.checked_sub(first_line)
-        };
-        let mut refusals = HashMap::new();
-        for error in errors(&parsed) {
-            let from_notes = || error.get_children().iter().find_map(question_at);
-            match question_at(&error).or_else(from_notes) {
-                Some(question) => refusals.entry(question).or_insert_with(|| located(&error)),
-                None => return Err(in_header(&error)),
-            };
-        }
-        Ok(Replies { parsed, refusals })
-    }
-
-    /// Turns the macros of `found` that are numbers into constants, and adds `instances`: function
-    /// templates with their arguments, and with a call's arguments if that leaves a choice.
-    pub fn probe(&self, unit: &Unit, instances: &[String], found: &mut Declarations) -> Result<()> {
-        let mut questions = Vec::new();
-        for (index, instance) in instances.iter().enumerate() {
-            let address = if instance.ends_with(')') { "" } else { "&" };
-            questions.push(format!(
-                "using {PREFIX}{index} = decltype({address}{instance});"
-            ));
-        }
-        // libclang does not tell a method's template arguments, so each is tried as a type.
-        let mut arguments = Vec::new();
-        for instance in instances {
-            let first = questions.len();
-            for argument in types::written_arguments(callee(instance)) {
-                questions.push(format!("using {PREFIX}{} = {argument};", questions.len()));
-            }
-            arguments.push(first..questions.len());
-        }
-        let mut macros = Vec::new();
+    /// Turns the macros of `found` that are numbers into constants.
+    pub fn macros(&self, unit: &Unit, found: &mut Declarations) -> Result<()> {
+        let (mut questions, mut macros) = (Vec::new(), Vec::new());
         for each in found.all.iter_mut() {
             let (name, index) = (&each.declaration.name, questions.len());
             match each.what {
                 What::Macro(true) if found.macros.is_modest(name) => {
                     questions.push(format!("static const auto {PREFIX}{index} = ({name});"));
-                    macros.push((index, &mut each.what));
+                    macros.push(&mut each.what);
                 }
                 What::Macro(true) => each.what = What::Unsupported("the macro expands too far"),
                 _ => {}
             }
         }
-        if questions.is_empty() {
-            return Ok(());
-        }
         let replies = self.ask(unit, &questions)?;
-        let answers = replies.answers();
-        for (question, what) in macros {
-            if let Some(constant) = answers.get(&question).and_then(constant) {
-                *what = constant;
+        for (question, answer) in replies.answers() {
+            if let Some(constant) = constant(&answer) {
+                *macros[question] = constant;
             }
-        }
-        for (question, text) in instances.iter().enumerate() {
-            let as_type = |question| answers.get(&question)?.get_typedef_underlying_type();
-            let types = Vec::from_iter(arguments[question].clone().map(as_type));
-            let answer = answers.get(&question).and_then(|probe| {
-                let named = describe::descendant(probe, EntityKind::DeclRefExpr)?;
-                let function = named.get_reference()?;
-                unit.found(
-                    &function,
-                    describe::function_instance(&function, callee(text), &types)?,
-                )
-            });
-            found.all.push(answer.ok_or_else(|| {
-                let refusal = replies.refusals.get(&question);
-                cannot_instantiate(text, refusal.map_or("it is no function", Error::message))
-            })?);
         }
         Ok(())
     }
-}
 
-pub(super) fn cannot_instantiate(instance: &str, cause: &str) -> Error {
-    Error::new(format!("cannot instantiate `{instance}`: {cause}"))
-}
+    /// Adds the functions among `instances` to `found`, and returns the classes.
+    pub fn instances(
+        &self,
+        unit: &Unit,
+        instances: &[String],
+        found: &mut Vec<Found>,
+    ) -> Result<Vec<Listed>> {
+        let instances = instance::parse(instances);
+        // Only libclang knows which parts are types.
+        let mut parts = Vec::new();
+        for Instance { callee, arguments, .. } in &instances {
+            parts.push(&**callee);
+            parts.extend(split_scope(callee).map(|(scope, _)| scope));
+            parts.extend(types::written_arguments(callee).into_iter().map(str::trim));
+            parts.extend(arguments.iter().flatten().map(String::as_str));
+        }
+        let question = |(index, part)| format!("using {PREFIX}{index} = {part};");
+        let as_types = self.ask(unit, &Vec::from_iter(parts.iter().enumerate().map(question)))?;
+        let types = as_types.answers().into_iter();
+        let types = types.filter_map(|(at, it)| Some((parts[at], it.get_typedef_underlying_type()?)));
+        let types = Types::from_iter(types);
 
-/// `instance` without the arguments of a call.
-fn callee(instance: &str) -> &str {
-    instance.split('(').next().unwrap_or(instance).trim()
+        let (classes, functions): (Vec<_>, Vec<_>) = (instances.iter())
+            .partition(|it| it.arguments.is_none() && types.contains_key(&*it.callee));
+        let question = |(index, instance)| {
+            let expression = expression(instance, &types);
+            match unit.is_users {
+                // Only in a `__device__` function is the `__device__` overload chosen.
+                true => format!("__device__ inline void {PREFIX}{index}() {{ using T = decltype({expression}); }}"),
+                false => format!("using {PREFIX}{index} = decltype({expression});"),
+            }
+        };
+        let questions = functions.iter().copied().enumerate().map(question);
+        let replies = self.ask(unit, &Vec::from_iter(questions))?;
+        let answers = replies.answers();
+        for (index, instance) in functions.into_iter().enumerate() {
+            let answer = answers.get(&index);
+            let Some(function) = answer.and_then(|it| function(unit, it, instance, &types)) else {
+                let is_class = found.iter().any(|it| it.is_class_template_of(&instance.callee));
+                let as_type = parts.iter().position(|part| *part == instance.callee);
+                let cause = match as_type.filter(|_| is_class) {
+                    Some(question) => as_types.refusal(question, "it is no class"),
+                    None => replies.refusal(index, "it is no function"),
+                };
+                return Err(cannot_instantiate(&instance.text, &cause));
+            };
+            found.push(function);
+        }
+        let listed = classes.into_iter().map(|instance| Listed {
+            spelling: types::convert(types[&*instance.callee]).spelling,
+            name: instance.name.clone(),
+            text: instance.text.clone(),
+        });
+        Ok(listed.collect())
+    }
 }

@@ -3,6 +3,7 @@
 use clang::{Entity, EntityKind, Type, TypeKind};
 use ptx_schema::function::Scalar;
 
+use super::instance::FUNCTOR;
 use crate::api::cpp::{CppType, Kind, TemplateArgument, split_instance};
 use crate::api::pattern::split_outside_brackets;
 
@@ -29,15 +30,24 @@ fn scalar(kind: TypeKind) -> Option<Scalar> {
     })
 }
 
-/// `inner` with its own qualifiers, then `mark`.
-fn derived(inner: &Type, converted: &CppType, mark: char) -> String {
+/// `inner` with its own qualifiers.
+fn qualified(inner: &Type, converted: &CppType) -> String {
     let qualifiers = match (converted.is_const, inner.is_volatile_qualified()) {
         (true, true) => " const volatile",
         (true, false) => " const",
         (false, true) => " volatile",
         (false, false) => "",
     };
-    format!("{}{qualifiers}{mark}", converted.spelling)
+    format!("{}{qualifiers}", converted.spelling)
+}
+
+fn functor(ty: Type) -> Option<(String, Kind)> {
+    let signature = ty.get_template_argument_types()?.pop()??;
+    let types = [signature.get_result_type()?].into_iter().chain(signature.get_argument_types()?);
+    let types = Vec::from_iter(types.map(convert));
+    let written = Vec::from_iter(types.iter().map(CppType::written));
+    let spelling = format!("{FUNCTOR}<{}({})>", written[0], written[1..].join(", "));
+    Some((spelling, Kind::Functor(types)))
 }
 
 pub(super) fn convert<'u>(ty: Type<'u>) -> CppType {
@@ -60,10 +70,20 @@ pub(super) fn convert<'u>(ty: Type<'u>) -> CppType {
         .trim_start_matches("volatile ");
     let (spelling, kind) = match (ty.get_kind(), ty.get_pointee_type()) {
         (TypeKind::Void, _) => (plain.to_owned(), Kind::Void),
+        (TypeKind::Record, _) if plain.starts_with(FUNCTOR) => functor(ty).unwrap_or((name, Kind::Other)),
+        (TypeKind::Record | TypeKind::Enum, _) if plain.contains('<') => {
+            let class = ty.get_declaration();
+            (class.map_or(name, |it| qualified_name(&it)), Kind::Named)
+        }
         (TypeKind::Record | TypeKind::Enum, _) => (plain.to_owned(), Kind::Named),
+        (TypeKind::RValueReference, Some(inner)) => {
+            let referent = convert(inner);
+            let spelling = format!("{} &&", qualified(&inner, &referent));
+            (spelling, Kind::Temporary(Box::new(referent)))
+        }
         (TypeKind::Pointer, Some(inner)) => {
             let pointee = convert(inner);
-            let spelling = derived(&inner, &pointee, '*');
+            let spelling = qualified(&inner, &pointee) + "*";
             match pointee.kind {
                 Kind::Other | Kind::Array(..) => (name, Kind::Other),
                 _ => (spelling, Kind::Pointer(Box::new(pointee))),
@@ -71,7 +91,7 @@ pub(super) fn convert<'u>(ty: Type<'u>) -> CppType {
         }
         (TypeKind::LValueReference, Some(inner)) => {
             let referent = convert(inner);
-            let spelling = derived(&inner, &referent, '&');
+            let spelling = qualified(&inner, &referent) + "&";
             (spelling, Kind::Reference(Box::new(referent)))
         }
         (kind, _) => match (scalar(kind), ty.get_element_type(), ty.get_size()) {
@@ -93,30 +113,38 @@ pub(super) fn convert<'u>(ty: Type<'u>) -> CppType {
 
 /// The name of `entity` with its namespaces and classes. Inline namespaces do not count.
 pub(super) fn qualified_name(entity: &Entity) -> String {
-    if let Some(instance) = instance_name(entity) {
-        return instance;
-    }
-    let mut name = entity.get_name().unwrap_or_default();
+    let mut name = own_name(entity).unwrap_or_default();
     let scopes = std::iter::successors(entity.get_semantic_parent(), Entity::get_semantic_parent);
     for scope in scopes {
-        if let Some(instance) = instance_name(&scope) {
-            return format!("{instance}::{name}");
-        }
         let counts = match scope.get_kind() {
             EntityKind::Namespace => !scope.is_inline_namespace(),
             kind => is_record(kind) || kind == EntityKind::ClassTemplate,
         };
-        if let Some(scope) = scope.get_name().filter(|_| counts) {
+        if let Some(scope) = own_name(&scope).filter(|_| counts) {
             name = format!("{scope}::{name}");
         }
     }
     name
 }
 
-/// The whole name of an instance of a class template.
-fn instance_name(entity: &Entity) -> Option<String> {
-    let is_instance = is_record(entity.get_kind()) && entity.get_template().is_some();
-    Some(convert(entity.get_type().filter(|_| is_instance)?).spelling)
+/// The name of `entity`, with its arguments if it is an instance of a class template. libclang would
+/// spell a specialisation's as they are written, which is right only inside their namespace.
+fn own_name(entity: &Entity) -> Option<String> {
+    let name = entity.get_name()?;
+    let ty = entity.get_type().filter(|_| is_record(entity.get_kind()));
+    let Some(types) = ty.and_then(|ty| ty.get_canonical_type().get_template_argument_types()) else {
+        return Some(name);
+    };
+    let shown = entity.get_display_name()?;
+    let arguments = written_arguments(&shown).into_iter().enumerate();
+    let arguments = arguments.map(|(index, text)| match types.get(index) {
+        Some(Some(ty)) => match convert(*ty) {
+            converted if matches!(converted.kind, Kind::Other | Kind::Array(..)) => text.trim().to_owned(),
+            converted => qualified(ty, &converted),
+        },
+        _ => text.trim().to_owned(),
+    });
+    Some(format!("{name}<{}>", Vec::from_iter(arguments).join(", ")))
 }
 
 /// The template arguments with which `name` ends, as they are written.

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use ptx_schema::function::{Declaration, Effect, Unbound};
 use quote::quote;
 
-use super::Builder;
+use super::options::Options;
 use super::bindings::{Bindings, Content};
 use crate::api::rules::Action;
 use crate::listing::{Item, Listing};
@@ -21,8 +21,8 @@ use crate::lookup::{Catalogue, Verdict};
 use crate::output::{Error, Result};
 use exports::Exports;
 
-pub(super) fn bind(builder: &Builder, path: PathBuf, listing: &Listing) -> Result<Bindings> {
-    let (catalogue, rules) = (Catalogue::embedded(), builder.rules());
+pub(super) fn bind(options: &Options, path: PathBuf, listing: &Listing) -> Result<Bindings> {
+    let (catalogue, rules) = (Catalogue::embedded(), options.rules());
     let file = path.file_name().unwrap_or_default().display().to_string();
     let declarations = listing.entries.iter().map(|entry| Declaration {
         header: file.clone(),
@@ -68,11 +68,11 @@ pub(super) fn bind(builder: &Builder, path: PathBuf, listing: &Listing) -> Resul
             )
         });
         let message = format!("nothing that it lists can be bound{first}");
-        return Err(Error::in_file(&builder.source, message));
+        return Err(Error::in_file(&options.source, message));
     }
 
     let functions = instruction::functions(&instructions, &catalogue);
-    let functions = functions.map_err(|error| error.or_in_file(&builder.source))?;
+    let functions = functions.map_err(|error| error.or_in_file(&options.source))?;
     let (forms, reexports) = (encoding::module(&encodings), exports.items());
     Ok(Bindings {
         content: Content::Listing(quote!(#reexports #functions #forms)),

@@ -94,7 +94,9 @@ impl Held {
     fn plus(self, other: Held) -> Held {
         use Held::*;
         match (self, other) {
-            (base, Constant(distance)) | (Constant(distance), base) => base.moved_by(Some(distance)),
+            (base, Constant(distance)) | (Constant(distance), base) => {
+                base.moved_by(Some(distance))
+            }
             (base, Number | UpperHalf(_)) | (Number | UpperHalf(_), base) => base.moved_by(None),
             _ => Mixed,
         }
@@ -180,7 +182,9 @@ pub enum Operation {
     /// Two halves into one register.
     Join,
     /// Between a generic and a local address.
-    Local { to_generic: bool },
+    Local {
+        to_generic: bool,
+    },
     Gives(Held),
     Other,
 }
@@ -233,16 +237,24 @@ impl Operation {
             (Operation::Select, ..) => Value::from(a).or(b.into()).held,
             (_, Nothing, _) | (_, _, Nothing) => Nothing,
             (Operation::MultiplyAdd, ..) if input(2) == Nothing => Nothing,
-            (Operation::Move | Operation::Resize, Constant(value), _) => Held::constant(Some(value)),
+            (Operation::Move | Operation::Resize, Constant(value), _) => {
+                Held::constant(Some(value))
+            }
             (Operation::Move, ..) | (Operation::Resize, UpperHalf(_), _) => a,
             (Operation::Add, ..) => a.plus(b),
             (Operation::Subtract, _, Constant(distance)) => a.moved_by(distance.checked_neg()),
             (Operation::Subtract, _, Number | UpperHalf(_)) => a.moved_by(None),
             (Operation::Subtract, ..) => Mixed,
             // LLVM adds to an aligned address this way.
-            (Operation::Or, Local { frame, offset: Some(offset), .. }, Constant(bits @ 0..))
-                if offset & bits == 0 && (bits as u64) < objects.frames[frame].0 =>
-            {
+            (
+                Operation::Or,
+                Local {
+                    frame,
+                    offset: Some(offset),
+                    ..
+                },
+                Constant(bits @ 0..),
+            ) if offset & bits == 0 && (bits as u64) < objects.frames[frame].0 => {
                 a.moved_by(Some(bits))
             }
             (Operation::Multiply, ..) => a.times(b),

@@ -5,15 +5,25 @@
 //! `.param` between caller and callee becomes registers ([`Cells`]), or local memory in the rare
 //! case that the callee takes its address.
 
+mod cells;
+mod copies;
+mod flow;
+mod frame;
+mod spaces;
+#[cfg(test)]
+mod tests;
+mod value;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;
 
 use ptx_text::{Function, Instruction, Module, Operand, Space, Statement, Variable};
 
-use super::cells::{Access, Cells, Registers, declaration};
-use super::flow::{self, CALL_CELL, Flow};
-use super::value::Held;
-use super::{frame, spaces};
+use cells::{Access, Cells, Registers, declaration};
+use flow::{CALL_CELL, Flow};
+use value::Held;
+
+pub use copies::CopyError;
 
 /// How deep closures are inlined in one another. Those further in stay calls.
 const DEEPEST_CLOSURE: usize = 8;
@@ -34,7 +44,8 @@ struct Splicer<'a> {
 }
 
 /// Splices the shims `names` into their callers, and removes what the calls alone had needed.
-pub fn splice(module: &mut Module, names: &BTreeSet<String>) {
+pub fn splice(module: &mut Module, names: &BTreeSet<String>) -> Result<(), CopyError> {
+    copies::check(module, names)?;
     let is_shim = |function: &Function| function.body.is_some() && names.contains(&function.name);
     let shim = |f: &Function| Callee::new(f, |local| format!("{}${local}", f.name));
     let shims = module.functions().filter(|function| is_shim(function));
@@ -51,6 +62,7 @@ pub fn splice(module: &mut Module, names: &BTreeSet<String>) {
             simplify(function, &closures, &mut sites);
         }
     }
+    Ok(())
 }
 
 /// The functions that a shim could call through a pointer, with their own shims spliced in.
@@ -90,8 +102,11 @@ fn simplify(function: &mut Function, closures: &HashMap<String, Function>, sites
                 break;
             }
             depth += 1;
-            let callee = |name: &str| Callee::new(&closures[name], |it| format!("{it}${depth}${name}"));
-            let callees = called.into_iter().map(|name| (name.to_owned(), callee(name)));
+            let callee =
+                |name: &str| Callee::new(&closures[name], |it| format!("{it}${depth}${name}"));
+            let callees = called
+                .into_iter()
+                .map(|name| (name.to_owned(), callee(name)));
             Splicer::run(function, &callees.collect(), true, sites);
         }
         flow = flow::trace(function);
@@ -229,7 +244,9 @@ impl Splicer<'_> {
             let mut parts = [&mut before, &mut body, &mut after];
             match Cells::plan(&name, parts.iter_mut().map(|part| part.as_mut_slice())) {
                 Some(mut cells) => {
-                    parts.iter_mut().for_each(|part| cells.rewrite(part, caller));
+                    parts
+                        .iter_mut()
+                        .for_each(|part| cells.rewrite(part, caller));
                     sequence.extend(cells.declarations());
                 }
                 None => {

@@ -16,10 +16,7 @@ use super::value::Held;
 type Object = (usize, u64);
 
 /// The frame and offset that `instruction` loads from or stores to, if registers can do the same.
-fn local_access<'a>(
-    instruction: &'a Instruction,
-    facts: &Facts,
-) -> Option<(usize, Access<'a>)> {
+fn local_access<'a>(instruction: &'a Instruction, facts: &Facts) -> Option<(usize, Access<'a>)> {
     let access = Access::of_memory(instruction)?;
     let Held::Local { frame, offset, .. } = facts.held(access.base) else {
         return None;

@@ -263,7 +263,9 @@ impl Cells {
 
     fn is_split(&self, piece: Piece) -> bool {
         let at = |offset| Piece { offset, size: 0 };
-        let mut starting_inside = self.stored.range(at(piece.offset)..at(piece.offset + piece.size));
+        let mut starting_inside = self
+            .stored
+            .range(at(piece.offset)..at(piece.offset + piece.size));
         starting_inside.any(|other| other.size < piece.size)
     }
 

@@ -52,7 +52,9 @@ fn specialised(old: &Instruction, space_of: impl Fn(&str) -> Option<Space>) -> O
         return None;
     }
     let generic = mem::replace(base, ADDRESS.to_owned());
-    new.mnemonic = old.mnemonic.replacen('.', &format!(".{}.", space.name()), 1);
+    new.mnemonic = old
+        .mnemonic
+        .replacen('.', &format!(".{}.", space.name()), 1);
     let operands = [ADDRESS.to_owned(), generic].map(Operand::Name);
     let convert = Instruction::new(format!("cvta.to.{}.u64", space.name()), operands.into());
     Some(Statement::Block(vec![
@@ -66,7 +68,9 @@ fn specialised(old: &Instruction, space_of: impl Fn(&str) -> Option<Space>) -> O
 /// there were any.
 pub fn answer_local(function: &mut Function, flow: &Flow) -> bool {
     let is_local = |held| matches!(held, Held::Local { .. });
-    specialise(function, flow, |old, held| old.opcode() == "isspacep" && is_local(held))
+    specialise(function, flow, |old, held| {
+        old.opcode() == "isspacep" && is_local(held)
+    })
 }
 
 pub fn infer(function: &mut Function, flow: &Flow) {
@@ -81,7 +85,9 @@ fn specialise(
     let (mut facts, mut changed) = (flow.facts.iter(), false);
     let body = function.body.get_or_insert_default();
     Registers::NONE.rewrite(body, &mut |old, _| {
-        let facts = facts.next().filter(|it| it.is_spliced && !it.reads.is_empty())?;
+        let facts = facts
+            .next()
+            .filter(|it| it.is_spliced && !it.reads.is_empty())?;
         let new = specialised(old, |name| match facts.held(name) {
             held if !is_wanted(old, held) => None,
             Held::Address(space) => Some(space),

@@ -188,6 +188,8 @@ impl<'a> Follower<'a> {
         match (opcode, values.count()) {
             (_, 0) | ("isspacep" | "copy", _) | ("setp" | "sub", 2) => {}
             ("setp", _) if sources.iter().any(is_constant) => {}
+            // The callee's own stack ends with the call.
+            ("st", _) if instruction.mnemonic.starts_with("st.local") => {}
             ("st" | "atom", _) => return Some(Tell::Keeps),
             _ => return Some(Tell::Depends),
         }
@@ -212,9 +214,12 @@ impl<'a> Follower<'a> {
 fn mark(instruction: &Instruction) -> Option<(&str, i64, Licence)> {
     use {Constant::Int, Operand::Name};
     match &instruction.operands[..] {
-        [Name(to), _, Operand::Constant(Int(size)), Operand::Constant(Int(licence))]
-            if instruction.mnemonic == MARK =>
-        {
+        [
+            Name(to),
+            _,
+            Operand::Constant(Int(size)),
+            Operand::Constant(Int(licence)),
+        ] if instruction.mnemonic == MARK => {
             let licences = [Licence::Read, Licence::Index, Licence::Own];
             Some((to, *size, *licences.get(usize::try_from(*licence).ok()?)?))
         }
