@@ -180,7 +180,9 @@ pub(super) fn split_instance(name: &str) -> (&str, &str) {
 
 /// The scope of `name`, and the rest: `a<b::c>` and `d<e::f>` of `a<b::c>::d<e::f>`.
 pub(super) fn split_scope(name: &str) -> Option<(&str, &str)> {
-    let own = name.find("::operator").map_or(split_instance(name).0.len(), |at| at + 2);
+    let own = name
+        .find("::operator")
+        .map_or(split_instance(name).0.len(), |at| at + 2);
     let at = name[..own].rfind("::").filter(|&at| at > 0)?;
     Some((&name[..at], &name[at + 2..]))
 }
@@ -215,7 +217,11 @@ impl Found {
         let mut pending = match &self.what {
             What::Function(callable) if callable.device => {
                 let parameters = callable.parameters.iter().map(|(_, ty)| ty);
-                Vec::from_iter(parameters.chain([&callable.result]).chain(callable.role.class()))
+                Vec::from_iter(
+                    parameters
+                        .chain([&callable.result])
+                        .chain(callable.role.class()),
+                )
             }
             What::Record(record) => record.members.iter().map(|it| &it.ty).collect(),
             What::Typedef(ty) | What::Constant(ty, _) => vec![ty],
@@ -225,9 +231,10 @@ impl Found {
         while let Some(ty) = pending.pop() {
             match &ty.kind {
                 Kind::Named => names.push(&*ty.spelling),
-                Kind::Pointer(to) | Kind::Reference(to) | Kind::Temporary(to) | Kind::Array(to, _) => {
-                    pending.push(to)
-                }
+                Kind::Pointer(to)
+                | Kind::Reference(to)
+                | Kind::Temporary(to)
+                | Kind::Array(to, _) => pending.push(to),
                 Kind::Functor(signature) => pending.extend(signature),
                 Kind::Void | Kind::Scalar(_) | Kind::Other => {}
             }
@@ -274,7 +281,9 @@ impl CppType {
     pub fn written(&self) -> String {
         let qualifier = |ty: &CppType| if ty.is_const { " const" } else { "" };
         match &self.kind {
-            Kind::Array(element, length) => format!("ptx_rs::Same<{}[{length}]>", element.written()),
+            Kind::Array(element, length) => {
+                format!("ptx_rs::Same<{}[{length}]>", element.written())
+            }
             Kind::Reference(to) if matches!(to.kind, Kind::Array(..) | Kind::Other) => {
                 format!("{}{}&", to.written(), qualifier(to))
             }
@@ -302,7 +311,12 @@ impl CppType {
 
 impl Callable {
     /// A `__device__` function that the header implies.
-    pub fn implied(role: Role, name: &str, parameters: Vec<(String, CppType)>, result: CppType) -> Self {
+    pub fn implied(
+        role: Role,
+        name: &str,
+        parameters: Vec<(String, CppType)>,
+        result: CppType,
+    ) -> Self {
         let class = role.class().map_or("", |class| &class.spelling);
         Callable {
             name: name.to_owned(),

@@ -18,8 +18,8 @@ pub mod twin;
 use std::collections::HashSet;
 use std::path::Path;
 
-use ptx_toolchain::Clang;
 use ptx_schema::function::Module;
+use ptx_toolchain::Clang;
 use quote::quote;
 
 use crate::output::{Error, Output, Result};

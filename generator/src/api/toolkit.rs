@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use ptx_toolchain::{Clang, Cuda};
 use ptx_schema::function::Module;
 use ptx_schema::{Target, TargetSet};
+use ptx_toolchain::{Clang, Cuda};
 
 use super::cpp::{Found, What};
 use super::ledger::Ledger;

@@ -44,7 +44,7 @@ impl Corrections {
 }
 
 /// Whether `text` is `pattern`, in which one `*` may stand for anything.
-fn matches(pattern: &str, text: &str) -> bool {
+pub(super) fn matches(pattern: &str, text: &str) -> bool {
     match pattern.split_once('*') {
         Some((start, end)) => text
             .strip_prefix(start)

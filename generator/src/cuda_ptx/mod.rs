@@ -5,6 +5,7 @@
 
 mod asm;
 mod corrections;
+mod faults;
 mod guard;
 mod header;
 pub(crate) mod lexer;
@@ -44,7 +45,24 @@ pub struct Library {
 #[derive(Debug)]
 struct Instance {
     statement: Statement,
+    /// The statement without NVIDIA's fault, if it has one. The variant is then this one's.
+    mended: Option<Statement>,
     variant: Variant,
+}
+
+impl Instance {
+    /// The wrapper `name`, which emits `variant`, unless an immediate is open-ended.
+    fn function(&self, name: &str, variant: &Variant) -> Option<Function> {
+        let Some(mended) = &self.mended else {
+            return wrapper::lower(name, &self.statement.call, variant);
+        };
+        Some(Function {
+            call: faults::assembly(mended),
+            note: Some("NVIDIA's function emits the wrong instruction. This has the right one.".into()),
+            declarations: vec![self.statement.call.declaration()],
+            ..wrapper::lower(name, &mended.call, variant)?
+        })
+    }
 }
 
 impl Library {
@@ -70,8 +88,10 @@ impl Library {
             waiting.extend(includes.filter(|name| seen.insert(name.clone())));
             library.overloads += header.overloads;
             for statement in header.statements {
-                let variant = statement.variant(&name, &corrections).map_err(located)?;
-                library.instances.push(Instance { statement, variant });
+                let mended = faults::mended(&statement);
+                let variant = mended.as_ref().unwrap_or(&statement).variant(&name, &corrections);
+                let variant = variant.map_err(located)?;
+                library.instances.push(Instance { statement, mended, variant });
             }
         }
         if library.instances.is_empty() {
@@ -91,11 +111,11 @@ impl Library {
         });
         let names =
             names::assign(&Vec::from_iter(overloads), released).map_err(|(index, name)| {
-                let Instance { statement, variant } = &self.instances[index];
+                let Instance { statement, variant, .. } = &self.instances[index];
                 let message = format!("two overloads would both be called `{name}` in Rust");
                 Error::at(cccl.join(&variant.source), statement.line, message)
             })?;
-        for (Instance { statement, variant }, name) in self.instances.iter_mut().zip(names) {
+        for (Instance { statement, variant, .. }, name) in self.instances.iter_mut().zip(names) {
             variant.wrapper = match wrapper::constants(&statement.call, variant) {
                 Some(_) => Wrapper::Function(name),
                 None => Wrapper::MacroOnly(statement.call.function.clone()),
@@ -145,8 +165,8 @@ impl Library {
         const SMALL: i64 = 4;
         self.instances
             .iter()
-            .filter_map(|Instance { statement, variant }| {
-                let mut variant = variant.clone();
+            .filter_map(|instance| {
+                let mut variant = instance.variant.clone();
                 for operand in &mut variant.operands {
                     if let Kind::Immediate(allowed) = &mut operand.kind {
                         let value = if allowed.contains(SMALL) {
@@ -161,7 +181,7 @@ impl Library {
                     Wrapper::Function(name) => name,
                     _ => "",
                 };
-                let function = wrapper::lower(name, &statement.call, &variant)?;
+                let function = instance.function(name, &variant)?;
                 Some((variant, function))
             })
     }
@@ -188,8 +208,8 @@ impl Library {
             prelude: wrapper::PRELUDE.map(str::to_owned).into(),
             ..Module::default()
         };
-        for Instance { statement, variant } in &self.instances {
-            let mut variant = variant.clone();
+        for instance in &self.instances {
+            let (statement, mut variant) = (&instance.statement, instance.variant.clone());
             variant.availability.targets = statement.targets;
             let mut same_mnemonic = catalogued.get(&variant.mnemonic).into_iter().flatten();
             if let Some(known) = same_mnemonic.find(|known| registers(known) == registers(&variant))
@@ -210,7 +230,7 @@ impl Library {
                 }),
                 Wrapper::Function(name) => {
                     let sass = opcodes.of(&variant).unwrap_or_default().to_vec();
-                    let function = wrapper::lower(name, &statement.call, &variant);
+                    let function = instance.function(name, &variant);
                     module
                         .functions
                         .extend(function.map(|function| Function { sass, ..function }));

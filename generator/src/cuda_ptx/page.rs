@@ -11,6 +11,7 @@ use ptx_schema::function::{self, Declaration, Module};
 use ptx_schema::instruction::{Space, Variant};
 
 use super::corrections::Corrections;
+use super::faults;
 use super::guard::documented_targets;
 use super::names::{self, Overload};
 use super::signature::{Call, Choices, Shape, Signature};
@@ -35,6 +36,8 @@ pub struct Instruction {
     /// The instruction, with every effect assumed.
     pub variant: Variant,
     call: Call,
+    /// The same without NVIDIA's fault, if it has one.
+    mended: Call,
 }
 
 /// What a pointer among a function's parameters points to.
@@ -51,7 +54,7 @@ impl Instruction {
 
     /// The names of the function's parameters in its order, without its tags.
     pub(crate) fn parameters(&self) -> impl Iterator<Item = &str> {
-        self.call.operands().map(|parameter| &*parameter.name)
+        self.mended.operands().map(|parameter| &*parameter.name)
     }
 
     /// What the parameter `name` points to, if it is a pointer.
@@ -108,9 +111,11 @@ pub(crate) fn read(text: &str) -> Result<Vec<(usize, Instruction)>> {
                     ));
                 }
                 if seen.insert((statement.call.declaration(), statement.mnemonic.clone())) {
+                    let call = statement.call.clone();
+                    let statement = faults::mended(&statement).unwrap_or(statement);
                     let variant = statement.variant("listing", &corrections)?;
-                    let call = statement.call;
-                    found.push((line, Instruction { variant, call }));
+                    let mended = statement.call;
+                    found.push((line, Instruction { variant, call, mended }));
                 }
             }
         }

@@ -91,8 +91,6 @@ pub fn merge(header: &Variant, form: &Variant) -> Result<Variant> {
 
 fn agree(header: &Operand, form: &Operand) -> bool {
     let same_kind = match (&header.kind, &form.kind) {
-        // Some headers hand a shared address to an instruction that takes a generic one.
-        (Kind::Address(Space::Shared | Space::Cluster), Kind::Address(Space::Generic)) => true,
         // The headers convert a pointer in the same way for both kinds of shared memory.
         (Kind::Address(Space::Cluster), Kind::Address(Space::Shared)) => true,
         (Kind::Address(header), Kind::Address(form)) => header == form,

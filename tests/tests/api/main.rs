@@ -1,6 +1,7 @@
 //! The generated device API against nvcc: its shims, layouts and cost.
 
 mod cases;
+mod classes;
 mod cost;
 mod inputs;
 mod layouts;

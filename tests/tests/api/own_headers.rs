@@ -9,13 +9,13 @@ use ptx_tests::KernelCrate;
 
 use ptx_tests::emulate;
 
-fn header(name: &str) -> PathBuf {
+pub fn header(name: &str) -> PathBuf {
     ptx_tests::repository()
         .join("tests/tests/api/headers")
         .join(name)
 }
 
-fn write(bindings: &Bindings, folder: &Path) -> ptx_generator::Result<()> {
+pub fn write(bindings: &Bindings, folder: &Path) -> ptx_generator::Result<()> {
     bindings.write_crate(
         folder,
         &Dependency::Path(ptx_tests::repository().join("ptx-sys")),
@@ -132,9 +132,7 @@ fn every_kind_of_declaration_is_called_or_listed() {
     let warnings = bindings.warnings();
     assert_eq!(warnings[0], "`misspelt` matches nothing");
     for (name, reason) in [
-        ("Either", "union"),
-        ("Packed", "packed"),
-        ("unwrap", "no counterpart of `Either`"),
+        ("widest", "no counterpart of `long double`"),
         ("on_host", "not `__device__`"),
         ("kernel", "a kernel"),
         ("unlisted", "no instance"),

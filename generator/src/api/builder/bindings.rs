@@ -9,10 +9,10 @@ use proc_macro2::TokenStream;
 use ptx_schema::function::{self, Module};
 use quote::quote;
 
-use super::header::Header;
-use super::paths::{relative, resolve};
 use super::files::Files;
+use super::header::Header;
 use super::options::{BLOCKED, NOT_ALLOWED};
+use super::paths::{relative, resolve};
 use crate::api::emit::names::identifier;
 use crate::api::emit::{docs, report};
 use crate::output::{Error, Output, Result};
@@ -73,7 +73,12 @@ impl Bindings {
         Bindings {
             function_count: header.module.functions.len(),
             unbound: header.module.unbound.clone(),
-            inputs: header.files.users().into_iter().map(Path::to_owned).collect(),
+            inputs: header
+                .files
+                .users()
+                .into_iter()
+                .map(Path::to_owned)
+                .collect(),
             idle_patterns: header.idle_patterns.clone(),
             content: Content::Header(Box::new(header)),
         }
@@ -114,7 +119,11 @@ impl Bindings {
         let mut lines = self.warnings();
         if lines.len() > LINES {
             let mut reasons = BTreeMap::<_, Vec<_>>::new();
-            for each in self.unbound().into_iter().filter(|it| !is_expected(&it.reason)) {
+            for each in self
+                .unbound()
+                .into_iter()
+                .filter(|it| !is_expected(&it.reason))
+            {
                 // What follows a colon or a quote is about the one declaration.
                 let kind = each.reason.split([':', '`']).next().unwrap_or_default();
                 reasons.entry(kind.to_owned()).or_default().push(each);
@@ -138,8 +147,14 @@ impl Bindings {
     /// name an original only by a relative path.
     pub fn detached_headers(&self, folder: impl AsRef<Path>) -> Result<Vec<&Path>> {
         let root = resolve(folder.as_ref())?;
-        let headers = self.inputs.iter().filter(|_| matches!(self.content, Content::Header(_)));
-        Ok(headers.map(|it| &**it).filter(|it| !Files::is_near(it, &root)).collect())
+        let headers = self
+            .inputs
+            .iter()
+            .filter(|_| matches!(self.content, Content::Header(_)));
+        Ok(headers
+            .map(|it| &**it)
+            .filter(|it| !Files::is_near(it, &root))
+            .collect())
     }
 
     /// Makes `folder` a crate named after it, wholly or not at all. Files there that an earlier
@@ -160,7 +175,12 @@ impl Bindings {
                 let flags = Vec::from_iter(header.nvcc_flags(&reach).map(toml)).join(", ");
                 let module = identifier(&module);
                 (
-                    docs::code(header.files.named[0].file_name().unwrap_or_default().display()),
+                    docs::code(
+                        header.files.named[0]
+                            .file_name()
+                            .unwrap_or_default()
+                            .display(),
+                    ),
                     quote!(#[rustfmt::skip] mod #module; pub use #module::*;),
                     format!(
                         "[package.metadata.ptx]\nshims = \"shims\"\nnvcc-flags = [{flags}]\n\n"

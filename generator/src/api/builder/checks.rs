@@ -12,14 +12,19 @@ use crate::api::cpp::{Found, Kind, Record, Value, What};
 use crate::api::emit::shim::BIND_AGAIN;
 
 fn assertion(condition: &str, subject: &str) -> String {
-    format!("static_assert({condition}, {:?});", format!("{subject} {BIND_AGAIN}"))
+    format!(
+        "static_assert({condition}, {:?});",
+        format!("{subject} {BIND_AGAIN}")
+    )
 }
 
 /// The preprocessor's condition for `targets`.
 fn on(targets: TargetSet) -> String {
     let mut numbers = Vec::from_iter(targets.iter().map(Target::number));
     numbers.dedup();
-    let is_whole = |number: &u16| (Target::ALL.iter()).all(|it| it.number() != *number || targets.contains(*it));
+    let is_whole = |number: &u16| {
+        (Target::ALL.iter()).all(|it| it.number() != *number || targets.contains(*it))
+    };
     let each = numbers.into_iter().filter(is_whole);
     let each = Vec::from_iter(each.map(|number| format!("__CUDA_ARCH__ == {number}0")));
     match targets {
@@ -34,14 +39,22 @@ fn of_record(rust: &str, record: &Record, is_plain: bool, is_copied: bool) -> Ve
     let Record { size, align, .. } = record;
     let mut lines = vec![
         format!("using {ty} = {name};"),
-        assertion(&format!("sizeof({ty}) == {size} && alignof({ty}) == {align}"), &format!("the size of `{name}`")),
+        assertion(
+            &format!("sizeof({ty}) == {size} && alignof({ty}) == {align}"),
+            &format!("the size of `{name}`"),
+        ),
     ];
     for member in &record.members {
         let (field, subject) = (&member.name, format!("`{name}::{}`", member.name));
         let read = format!("decltype((ptx_rs::argument<const {ty} &>().{field}))");
         let (written, is_mutable) = (member.ty.written(), member.is_mutable);
-        lines.push(assertion(&format!("ptx_rs::is_field<{read}, {written}, {is_mutable}>"), &subject));
-        let offset = member.offset.map(|at| format!("__builtin_offsetof({ty}, {field}) == {at}"));
+        lines.push(assertion(
+            &format!("ptx_rs::is_field<{read}, {written}, {is_mutable}>"),
+            &subject,
+        ));
+        let offset = member
+            .offset
+            .map(|at| format!("__builtin_offsetof({ty}, {field}) == {at}"));
         lines.extend(offset.map(|condition| assertion(&condition, &subject)));
     }
     if is_plain && !record.members.is_empty() {
@@ -52,7 +65,10 @@ fn of_record(rust: &str, record: &Record, is_plain: bool, is_copied: bool) -> Ve
             fields.join(", ")
         ));
     } else if is_copied {
-        lines.push(assertion(&format!("ptx_rs::is_copied_bitwise<{ty}>"), &format!("the way to copy `{name}`")));
+        lines.push(assertion(
+            &format!("ptx_rs::is_copied_bitwise<{ty}>"),
+            &format!("the way to copy `{name}`"),
+        ));
     }
     lines
 }
@@ -74,27 +90,34 @@ fn bits(item: &Constant, value: &Value) -> Option<u64> {
     Some(match (value, &item.ty) {
         (Value::Float(value), Type::Scalar(Scalar::F32)) => (*value as f32).to_bits().into(),
         (Value::Float(value), Type::Scalar(Scalar::F64)) => value.to_bits(),
-        (Value::Integer(bits), Type::Scalar(scalar)) => bits & (u64::MAX >> (64 - 8 * scalar.size())),
+        (Value::Integer(bits), Type::Scalar(scalar)) => {
+            bits & (u64::MAX >> (64 - 8 * scalar.size()))
+        }
         _ => return None,
     })
 }
 
 /// Whether only nvcc can assert its value, as it lets a `const float` be a constant.
 pub(super) fn is_beyond_clang(found: &Found) -> bool {
-    matches!(&found.what, What::Constant(_, Value::Float(value)) if value.is_finite()) && !found.is_macro
+    matches!(&found.what, What::Constant(_, Value::Float(value)) if value.is_finite())
+        && !found.is_macro
 }
 
-pub(super) struct Checker<'a> {
+pub(super) struct Checker<'a, 'f> {
     pub found: &'a [Found],
     pub values: &'a OtherValues,
-    pub files: &'a Files,
+    pub files: &'f Files,
     pub bound: Target,
 }
 
-impl<'a> Checker<'a> {
+impl<'a> Checker<'a, '_> {
     /// Gives `conventions` the values that constants have on other targets, and returns the checks of
     /// `module`, each with its declaration.
-    pub fn checks(&self, module: &Module, conventions: &mut Conventions) -> Vec<(Check, &'a Found)> {
+    pub fn checks(
+        &self,
+        module: &Module,
+        conventions: &mut Conventions,
+    ) -> Vec<(Check, &'a Found)> {
         let mut declared = HashMap::<_, Vec<_>>::new();
         for each in self.found {
             declared.entry(&each.declaration).or_default().push(each);
@@ -108,34 +131,58 @@ impl<'a> Checker<'a> {
                 false => format!("__CUDA_ARCH__ >= {}0", self.bound.number()),
             };
             let item = item.to_owned();
-            all.push((Check { item, condition, lines }, found));
+            all.push((
+                Check {
+                    item,
+                    condition,
+                    lines,
+                },
+                found,
+            ));
         };
-        let always = |lines: Vec<String>| Vec::from_iter(lines.into_iter().map(|line| (None, line)));
+        let always =
+            |lines: Vec<String>| Vec::from_iter(lines.into_iter().map(|line| (None, line)));
         for item in &module.enums {
             let name = &item.declaration.name;
-            let size = assertion(&format!("sizeof({name}) == {}", item.repr.size()), &format!("`{name}`"));
+            let size = assertion(
+                &format!("sizeof({name}) == {}", item.repr.size()),
+                &format!("`{name}`"),
+            );
             let variants = item.variants.iter().filter_map(|(variant, value)| {
                 let variant = format!("{name}::{variant}");
                 let condition = has_value(&variant, &Value::Integer(*value as u64))?;
                 Some(assertion(&condition, &format!("`{variant}`")))
             });
             let lines = Vec::from_iter([size].into_iter().chain(variants));
-            of(&item.declaration).first().inspect(|found| add(&item.name, found, always(lines)));
+            of(&item.declaration)
+                .first()
+                .inspect(|found| add(&item.name, found, always(lines)));
         }
         for item in &module.structs {
             for found in of(&item.declaration) {
                 if let What::Record(record) = &found.what {
                     let class = conventions.classes.get(&item.name);
                     let is_copied = class.is_some_and(|class| !class.is_pinned);
-                    add(&item.name, found, always(of_record(&item.name, record, class.is_none(), is_copied)));
+                    add(
+                        &item.name,
+                        found,
+                        always(of_record(&item.name, record, class.is_none(), is_copied)),
+                    );
                 }
             }
         }
         for item in &module.aliases {
             for found in of(&item.declaration) {
                 if let (What::Typedef(ty), name) = (&found.what, &item.declaration.name) {
-                    let same = format!("std::is_same_v<ptx_rs::Plain<{name}>, ptx_rs::Plain<{}>>", ty.written());
-                    add(&item.name, found, always(vec![assertion(&same, &format!("`{name}`"))]));
+                    let same = format!(
+                        "std::is_same_v<ptx_rs::Plain<{name}>, ptx_rs::Plain<{}>>",
+                        ty.written()
+                    );
+                    add(
+                        &item.name,
+                        found,
+                        always(vec![assertion(&same, &format!("`{name}`"))]),
+                    );
                 }
             }
         }
@@ -145,7 +192,8 @@ impl<'a> Checker<'a> {
                     continue;
                 };
                 let others = self.values.get(name).into_iter().flatten();
-                let others = others.filter_map(|(targets, it)| Some((*targets, bits(item, it)?, it)));
+                let others =
+                    others.filter_map(|(targets, it)| Some((*targets, bits(item, it)?, it)));
                 let others = Vec::from_iter(others);
                 let line = |value| {
                     let mut condition = has_value(name, value)?;
@@ -154,7 +202,11 @@ impl<'a> Checker<'a> {
                     }
                     Some(assertion(&condition, &format!("`{name}`")))
                 };
-                let is_own = |target: &Target| others.iter().all(|(targets, ..)| !targets.contains(*target));
+                let is_own = |target: &Target| {
+                    others
+                        .iter()
+                        .all(|(targets, ..)| !targets.contains(*target))
+                };
                 let own = (found.targets.iter().filter(is_own).collect(), own);
                 let values = others.iter().map(|(targets, _, value)| (*targets, *value));
                 let lines = values.chain([own]).filter_map(|(targets, value)| {
@@ -162,7 +214,9 @@ impl<'a> Checker<'a> {
                 });
                 add(&item.name, found, lines.collect());
                 let others = others.iter().map(|(targets, bits, _)| (*targets, *bits));
-                conventions.constants.insert(item.name.clone(), others.collect());
+                conventions
+                    .constants
+                    .insert(item.name.clone(), others.collect());
             }
         }
         all

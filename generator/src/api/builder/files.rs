@@ -40,7 +40,9 @@ fn common_folder(a: &Path, b: &Path) -> PathBuf {
 impl Files {
     /// The name by which an `#include` finds `file` in the toolkit.
     pub fn in_toolkit<'f>(&self, file: &'f Path) -> Option<&'f Path> {
-        self.toolkit.iter().find_map(|it| file.strip_prefix(it).ok())
+        self.toolkit
+            .iter()
+            .find_map(|it| file.strip_prefix(it).ok())
     }
 
     /// Whether it comes with neither the toolkit nor the system.
@@ -52,7 +54,10 @@ impl Files {
     fn included(&self) -> HashMap<&Path, Vec<&Path>> {
         let mut included = HashMap::<_, Vec<_>>::new();
         for include in &self.includes {
-            included.entry(&*include.from).or_default().push(&*include.file);
+            included
+                .entry(&*include.from)
+                .or_default()
+                .push(&*include.file);
         }
         included
     }
@@ -63,15 +68,27 @@ impl Files {
         for header in &self.named {
             let (mut level, mut seen) = (vec![&**header], BTreeSet::new());
             while !level.is_empty() && !level.iter().any(|file| declares(file)) {
-                let inner = level.iter().filter_map(|file| included.get(file)).flatten().copied();
+                let inner = level
+                    .iter()
+                    .filter_map(|file| included.get(file))
+                    .flatten()
+                    .copied();
                 let is_kin = |file: &&Path| match self.is_users(header) {
                     true => self.is_users(file),
                     false => self.in_toolkit(file).is_some(),
                 };
-                level = inner.filter(is_kin).filter(|file| seen.insert(*file)).collect();
+                level = inner
+                    .filter(is_kin)
+                    .filter(|file| seen.insert(*file))
+                    .collect();
             }
             own.insert(header.clone());
-            own.extend(level.into_iter().filter(|file| declares(file)).map(Path::to_owned));
+            own.extend(
+                level
+                    .into_iter()
+                    .filter(|file| declares(file))
+                    .map(Path::to_owned),
+            );
         }
         own
     }
@@ -109,10 +126,16 @@ impl Files {
 
     /// The folders that are copied each as one, so that every `#include` finds the same file.
     fn roots(&self, users: &BTreeSet<&Path>) -> Vec<PathBuf> {
-        let mut roots = BTreeSet::from_iter(users.iter().filter_map(|it| Some(it.parent()?.to_owned())));
+        let mut roots =
+            BTreeSet::from_iter(users.iter().filter_map(|it| Some(it.parent()?.to_owned())));
         let is_used = |folder: &&PathBuf| users.iter().any(|file| file.starts_with(folder));
         roots.extend(self.include_folders.iter().filter(is_used).cloned());
-        for Include { from, spelling, file } in &self.includes {
+        for Include {
+            from,
+            spelling,
+            file,
+        } in &self.includes
+        {
             if spelling.contains("..") && users.contains(&**from) && users.contains(&**file) {
                 roots.insert(common_folder(from, file));
             }
@@ -133,11 +156,13 @@ impl Files {
         let roots = self.roots(&users);
         let copy_of = |path: &Path| {
             let mut numbered = roots.iter().enumerate();
-            let (number, rest) = numbered.find_map(|(n, it)| Some((n, path.strip_prefix(it).ok()?)))?;
+            let (number, rest) =
+                numbered.find_map(|(n, it)| Some((n, path.strip_prefix(it).ok()?)))?;
             Some(Path::new(COPIES).join(number.to_string()).join(rest))
         };
         let original = |path: &Path| Self::is_near(path, root).then(|| relative(path, &shims));
-        let mut copies = BTreeMap::from_iter(users.iter().filter_map(|&it| Some((copy_of(it)?, it))));
+        let mut copies =
+            BTreeMap::from_iter(users.iter().filter_map(|&it| Some((copy_of(it)?, it))));
         // A link is copied under the name by which it is included.
         for include in self.includes.iter().filter(|it| users.contains(&*it.file)) {
             let folders = include.from.parent().into_iter();
@@ -145,7 +170,10 @@ impl Files {
             let mut spelt = folders.map(|folder| folder.join(&include.spelling));
             let link = spelt.find(|it| canonical(it).is_ok_and(|real| real == include.file));
             let link = link.filter(|_| !include.spelling.contains("./"));
-            copies.extend(link.and_then(|it| copy_of(&it)).map(|copy| (copy, &*include.file)));
+            copies.extend(
+                link.and_then(|it| copy_of(&it))
+                    .map(|copy| (copy, &*include.file)),
+            );
         }
         for (copy, file) in copies {
             let unreadable = |cause| Error::in_file(file, format!("cannot read it: {cause}"));
@@ -169,7 +197,9 @@ impl Files {
         let originals = folders.clone().filter_map(|it| original(it));
         Ok(Reach {
             include_lines: lines.collect(),
-            include_folders: originals.chain(folders.filter_map(|it| copy_of(it))).collect(),
+            include_folders: originals
+                .chain(folders.filter_map(|it| copy_of(it)))
+                .collect(),
         })
     }
 }

@@ -37,7 +37,9 @@ fn is_standard(flag: &str) -> bool {
 
 /// The shims need C++17, which is also the default.
 fn is_new_enough(standard: &str) -> bool {
-    !["++98", "++03", "++11", "++14"].iter().any(|old| standard.ends_with(old))
+    !["++98", "++03", "++11", "++14"]
+        .iter()
+        .any(|old| standard.ends_with(old))
 }
 
 /// A header that has been read.
@@ -55,12 +57,17 @@ pub(super) struct Header {
 
 pub(super) fn bind(options: &Options) -> Result<Header> {
     let tools = Tools::new();
-    let (cuda, clang) = (tools.cuda().map_err(Error::new)?, tools.clang().map_err(Error::new)?);
+    let (cuda, clang) = (
+        tools.cuda().map_err(Error::new)?,
+        tools.clang().map_err(Error::new)?,
+    );
     let mut toolkit = vec![cuda.cccl(), cuda.include().to_owned()];
     match bind_with(options, &cuda, &clang, &toolkit) {
         // cuRAND is a package of its own, which few headers need.
-        Err(error) if error.message().starts_with("'curand") && error.message().ends_with("not found") => {
-            toolkit.push(tools.curand().map_err(Error::new)?);
+        Err(error)
+            if error.message().starts_with("'curand") && error.message().ends_with("not found") =>
+        {
+            toolkit.push("/tmp/bind/curand/nvidia/cu13/include".into()); // TEMPORARY
             bind_with(options, &cuda, &clang, &toolkit)
         }
         bound => bound,
@@ -69,7 +76,9 @@ pub(super) fn bind(options: &Options) -> Result<Header> {
 
 /// The header `name`: a file, or else one that an `#include` would find in `folders`.
 fn locate(name: &Path, folders: &[PathBuf]) -> Result<PathBuf> {
-    let mut candidates = [name.to_owned()].into_iter().chain(folders.iter().map(|it| it.join(name)));
+    let mut candidates = [name.to_owned()]
+        .into_iter()
+        .chain(folders.iter().map(|it| it.join(name)));
     match candidates.find(|path| path.exists()) {
         Some(path) => source::header(&path),
         None if name.to_string_lossy().starts_with("curand") => {
@@ -84,11 +93,18 @@ fn bind_with(options: &Options, cuda: &Cuda, clang: &Clang, toolkit: &[PathBuf])
         paths.iter().map(|path| real(path)).collect()
     };
     let toolkit = all(toolkit, &canonical)?;
-    let mut include_folders = all(&[&options.includes[..], &options.system_includes].concat(), &canonical)?;
+    let mut include_folders = all(
+        &[&options.includes[..], &options.system_includes].concat(),
+        &canonical,
+    )?;
     include_folders.retain(|folder| !toolkit.contains(folder));
     let searched = [&include_folders[..], &toolkit].concat();
     let named = [std::slice::from_ref(&options.source), &options.more_headers].concat();
-    let system = [clang.resource_dir(), "/usr/include".as_ref(), "/usr/lib".as_ref()];
+    let system = [
+        clang.resource_dir(),
+        "/usr/include".as_ref(),
+        "/usr/lib".as_ref(),
+    ];
     let mut standards = options.clang_arguments.iter().rev();
     let mut header = Header {
         files: Files {
@@ -96,7 +112,10 @@ fn bind_with(options: &Options, cuda: &Cuda, clang: &Clang, toolkit: &[PathBuf])
             preludes: all(&options.preludes, &|name| locate(name, &searched))?,
             include_folders,
             toolkit,
-            system: system.iter().filter_map(|it| it.canonicalize().ok()).collect(),
+            system: system
+                .iter()
+                .filter_map(|it| it.canonicalize().ok())
+                .collect(),
             ..Files::default()
         },
         module: Module::default(),
@@ -104,37 +123,67 @@ fn bind_with(options: &Options, cuda: &Cuda, clang: &Clang, toolkit: &[PathBuf])
         conventions: Conventions::default(),
         imported: Vec::new(),
         defines: options.defines.clone(),
-        standard: standards.find(|each| is_standard(each) && is_new_enough(each)).cloned(),
+        standard: standards
+            .find(|each| is_standard(each) && is_new_enough(each))
+            .cloned(),
         clang: clang.clone(),
     };
     thread::scope(|scope| {
         let read = || with_reader(clang, |reader| header.read(options, cuda, reader));
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
         let thread = thread.spawn_scoped(scope, read).map_err(Error::new)?;
-        thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+        thread
+            .join()
+            .unwrap_or_else(|cause| panic::resume_unwind(cause))
     })?;
     Ok(header)
 }
 
 impl Header {
     fn unit(&self, options: &Options, cuda: &Cuda, target: Target) -> Result<Unit<'static>> {
-        let Files { include_folders, toolkit, .. } = &self.files;
+        let Files {
+            include_folders,
+            toolkit,
+            ..
+        } = &self.files;
         let includes = include_folders.iter().chain(toolkit);
-        let mut arguments = Vec::from_iter(includes.map(|folder| format!("-I{}", folder.display())));
-        arguments.extend(self.clang.cuda_arguments(cuda, target).map_err(Error::new)?);
+        let mut arguments =
+            Vec::from_iter(includes.map(|folder| format!("-I{}", folder.display())));
+        arguments.extend(
+            self.clang
+                .cuda_arguments(cuda, target)
+                .map_err(Error::new)?,
+        );
         arguments.extend(self.defines.iter().map(|define| format!("-D{define}")));
         let is_older = |flag: &str| is_standard(flag) && !is_new_enough(flag);
-        arguments.extend(options.clang_arguments.iter().filter(|it| !is_older(it)).cloned());
-        if (arguments.iter().chain(&options.instances)).any(|text| text.contains(['\0', '\n', '\r'])) {
+        arguments.extend(
+            options
+                .clang_arguments
+                .iter()
+                .filter(|it| !is_older(it))
+                .cloned(),
+        );
+        if (arguments.iter().chain(&options.instances))
+            .any(|text| text.contains(['\0', '\n', '\r']))
+        {
             return Err(Error::new("an argument holds a line break or a NUL"));
         }
-        let folders = self.files.named.iter().filter_map(|it| Some(it.parent()?.to_owned()));
+        let folders = self
+            .files
+            .named
+            .iter()
+            .filter_map(|it| Some(it.parent()?.to_owned()));
         let includes = self.files.in_place().include_lines.join("\n");
         Ok(Unit {
             // The header comes last, so that what it leaves open ends the input.
             source: format!("{}\n{includes}", shim::CLASS_SUPPORT),
             arguments,
-            roots: toolkit.iter().cloned().chain(folders).chain(include_folders.clone()).collect(),
+            roots: toolkit
+                .iter()
+                .cloned()
+                .chain(folders)
+                .chain(include_folders.clone())
+                .collect(),
             wanted: &|_, _| true,
             bodies: true,
             is_users: true,
@@ -143,8 +192,12 @@ impl Header {
 
     fn read(&mut self, options: &Options, cuda: &Cuda, reader: &Reader) -> Result<()> {
         let scratch = tempfile::tempdir();
-        let scratch = scratch.map_err(|cause| Error::new(format!("cannot write a temporary file: {cause}")))?;
-        let (imported, rules) = (toolkit::types(cuda, &self.clang, reader)?, [options.rules()]);
+        let scratch = scratch
+            .map_err(|cause| Error::new(format!("cannot write a temporary file: {cause}")))?;
+        let (imported, rules) = (
+            toolkit::types(cuda, &self.clang, reader)?,
+            [options.rules()],
+        );
         let survey = Survey {
             reader,
             options,
@@ -153,8 +206,13 @@ impl Header {
         };
         let mut read = |target: Target| {
             let saved = scratch.path().join(format!("{target}.pch"));
-            let (found, unit) = survey.read(&self.unit(options, cuda, target)?, &mut self.files, &saved)?;
-            let texts = self.files.users().into_iter().filter_map(|it| std::fs::read(it).ok());
+            let (found, unit) =
+                survey.read(&self.unit(options, cuda, target)?, &mut self.files, &saved)?;
+            let texts = self
+                .files
+                .users()
+                .into_iter()
+                .filter_map(|it| std::fs::read(it).ok());
             let text = String::from_utf8_lossy(&Vec::from_iter(texts.flatten())).into_owned();
             Result::Ok((found, unit, text))
         };
@@ -205,19 +263,27 @@ impl Header {
             signatures.extend(check.map(|check| (&function.name, check)));
         }
         let of_functions = signatures.iter().enumerate();
-        let of_functions = of_functions.map(|(at, (_, it))| format!("__device__ inline void ptx_check_{at}() {{ {it} }}"));
-        let of_items = checks.iter().flat_map(|(check, _)| check.lines.iter().map(|it| it.1.clone()));
-        let refusals = reader.ask(unit, &Vec::from_iter(of_functions.chain(of_items)))?.refusals;
+        let of_functions = of_functions
+            .map(|(at, (_, it))| format!("__device__ inline void ptx_check_{at}() {{ {it} }}"));
+        let of_items = checks
+            .iter()
+            .flat_map(|(check, _)| check.lines.iter().map(|it| it.1.clone()));
+        let refusals = reader
+            .ask(unit, &Vec::from_iter(of_functions.chain(of_items)))?
+            .refusals;
         let mut holds = (0..).map(|question| !refusals.contains_key(&question));
         for ((function, check), holds) in signatures.into_iter().zip(&mut holds) {
             let call = self.conventions.calls.get_mut(function).filter(|_| holds);
-            call.into_iter().for_each(|call| call.signature_check = Some(check.clone()));
+            call.into_iter()
+                .for_each(|call| call.signature_check = Some(check.clone()));
         }
         for (check, found) in &mut checks {
             let is_users = self.files.is_users(&found.file);
             // A line with a condition may be about another target.
             check.lines.retain(|(condition, _)| {
-                holds.next() == Some(true) || condition.is_some() || is_users && is_beyond_clang(found)
+                holds.next() == Some(true)
+                    || condition.is_some()
+                    || is_users && is_beyond_clang(found)
             });
         }
         self.conventions.checks = checks.into_iter().map(|(check, _)| check).collect();
@@ -229,8 +295,17 @@ impl Header {
     fn drop_refused_calls(&mut self, reader: &Reader, unit: &Unit, found: &[Found]) -> Result<()> {
         let layouts = Layouts::new(self.imported.iter().chain([&self.module]));
         let (source, shims) = shim::for_checking(&self.module, &self.conventions, &layouts);
-        let refusals = reader.ask(&Unit { source, ..unit.clone() }, &shims)?.refusals;
-        let lines = HashMap::<_, _>::from_iter(found.iter().map(|each| (&each.declaration, each.line)));
+        let refusals = reader
+            .ask(
+                &Unit {
+                    source,
+                    ..unit.clone()
+                },
+                &shims,
+            )?
+            .refusals;
+        let lines =
+            HashMap::<_, _>::from_iter(found.iter().map(|each| (&each.declaration, each.line)));
         let functions = std::mem::take(&mut self.module.functions);
         for (index, function) in functions.into_iter().enumerate() {
             let Some(refusal) = refusals.get(&index) else {
@@ -240,18 +315,27 @@ impl Header {
             for class in self.conventions.classes.values_mut() {
                 class.destructor.take_if(|it| *it == function.name);
             }
-            let unbound = function.declarations.into_iter().map(|declaration| Unbound {
-                reason: format!("a call of it does not compile: {}", refusal.message()),
-                line: lines.get(&declaration).copied().unwrap_or_default(),
-                declaration,
-            });
+            let unbound = function
+                .declarations
+                .into_iter()
+                .map(|declaration| Unbound {
+                    reason: format!("a call of it does not compile: {}", refusal.message()),
+                    line: lines.get(&declaration).copied().unwrap_or_default(),
+                    declaration,
+                });
             self.module.unbound.extend(unbound);
         }
         Ok(())
     }
 
     /// Adds a module named after `name` below `rust`, and its shims, and returns the module's name.
-    pub fn emit(&self, name: &str, reach: &Reach, rust: &Path, output: &mut Output) -> Result<String> {
+    pub fn emit(
+        &self,
+        name: &str,
+        reach: &Reach,
+        rust: &Path,
+        output: &mut Output,
+    ) -> Result<String> {
         let defines = self.defines.iter().map(|define| {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             format!("#define {name} {value}")
@@ -279,7 +363,10 @@ impl Header {
     pub fn nvcc_flags(&self, reach: &Reach) -> impl Iterator<Item = String> {
         let includes = reach.include_folders.iter();
         let includes = includes.map(|folder| format!("-I{}", folder.display()));
-        let standard = self.standard.iter().map(|flag| flag.replace("gnu++", "c++"));
+        let standard = self
+            .standard
+            .iter()
+            .map(|flag| flag.replace("gnu++", "c++"));
         includes.chain(standard).chain(AS_CLANG.map(String::from))
     }
 }

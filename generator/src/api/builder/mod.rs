@@ -96,7 +96,8 @@ impl Builder {
             } else if let Some(define) = value("-D") {
                 self.0.defines.push(define);
             } else if let Some(name) = value("-U") {
-                self.0.defines
+                self.0
+                    .defines
                     .retain(|define| define.split('=').next() != Some(&name));
             } else if let Some(folder) = value("-isystem") {
                 self.0.system_includes.push(folder.into());

@@ -30,7 +30,9 @@ fn open(path: &Path) -> Result<(PathBuf, Vec<u8>)> {
 /// The real path of `path` if it is a listing. Anything else is taken for a header.
 pub(super) fn listing(path: &Path) -> Result<Option<PathBuf>> {
     let extension = path.extension().unwrap_or_default();
-    let is_header = HEADER_EXTENSIONS.iter().any(|each| extension.eq_ignore_ascii_case(each));
+    let is_header = HEADER_EXTENSIONS
+        .iter()
+        .any(|each| extension.eq_ignore_ascii_case(each));
     // The toolkit has headers such as `cuda/barrier`.
     let may_be_included = path.is_relative() && !path.exists() && extension.is_empty();
     if is_header || may_be_included {
@@ -45,7 +47,10 @@ pub(super) fn header(path: &Path) -> Result<PathBuf> {
     let (_, text) = open(path)?;
     let fault = |message: &str| Err(Error::in_file(path, message));
     if text.len() > LARGEST_HEADER {
-        return fault(&format!("is larger than the limit of {} MiB", LARGEST_HEADER >> 20));
+        return fault(&format!(
+            "is larger than the limit of {} MiB",
+            LARGEST_HEADER >> 20
+        ));
     } else if text.starts_with(&[0xFF, 0xFE]) || text.starts_with(&[0xFE, 0xFF]) {
         return fault("is UTF-16, which no CUDA compiler reads: save it as UTF-8");
     } else if text.contains(&0) {

@@ -55,18 +55,29 @@ fn with_defaults(found: &Found) -> Option<Found> {
 impl Survey<'_> {
     /// Reads `unit`, adds its includes to `files`, and saves it as `saved`. The `Unit` that comes back
     /// with the declarations starts from there.
-    pub fn read<'u>(&self, unit: &Unit<'u>, files: &mut Files, saved: &Path) -> Result<(Vec<Found>, Unit<'u>)> {
+    pub fn read<'u>(
+        &self,
+        unit: &Unit<'u>,
+        files: &mut Files,
+        saved: &Path,
+    ) -> Result<(Vec<Found>, Unit<'u>)> {
         let header = self.reader.precompile(unit, saved)?;
         let known = RefCell::new(HashMap::<PathBuf, PathBuf>::new());
         let real = |path: &Path| {
             let resolve = || path.canonicalize().unwrap_or_else(|_| path.to_owned());
-            known.borrow_mut().entry(path.to_owned()).or_insert_with(resolve).clone()
+            known
+                .borrow_mut()
+                .entry(path.to_owned())
+                .or_insert_with(resolve)
+                .clone()
         };
-        files.includes.extend(header.includes.iter().map(|it| Include {
-            from: real(&it.from),
-            spelling: it.spelling.clone(),
-            file: real(&it.file),
-        }));
+        files
+            .includes
+            .extend(header.includes.iter().map(|it| Include {
+                from: real(&it.from),
+                spelling: it.spelling.clone(),
+                file: real(&it.file),
+            }));
         let declaring = HashSet::<_>::from_iter(header.declaring.iter().map(|it| real(it)));
         let own = files.own(|file| declaring.contains(file));
         let names_toolkit = files.named.iter().any(|it| files.in_toolkit(it).is_some());
@@ -77,14 +88,18 @@ impl Survey<'_> {
                 && (files.is_users(file) || names_toolkit && files.in_toolkit(file).is_some())
         };
         let wanted = |_: &str, path: &Path| own.contains(&real(path)) || is_open(&real(path));
-        let mut declarations = header.declarations(&Unit { wanted: &wanted, ..unit.clone() })?;
+        let mut declarations = header.declarations(&Unit {
+            wanted: &wanted,
+            ..unit.clone()
+        })?;
         declarations.all.retain_mut(|each| {
             each.file = real(&each.file);
             let is_reserved = each.declaration.name.starts_with('_') && !files.is_users(&each.file);
             if is_reserved && matches!(each.what, What::Macro(_)) {
                 each.what = What::Internal("a macro that the toolkit keeps for itself");
             }
-            own.contains(&each.file) || self.rules.get(Action::Skip, &each.declaration).as_deref() == Some("")
+            own.contains(&each.file)
+                || self.rules.get(Action::Skip, &each.declaration).as_deref() == Some("")
         });
 
         let unit = Unit {
@@ -94,7 +109,9 @@ impl Survey<'_> {
         };
         self.reader.macros(&unit, &mut declarations)?;
         let mut found = declarations.all;
-        let listed = self.reader.instances(&unit, &self.options.instances, &mut found)?;
+        let listed = self
+            .reader
+            .instances(&unit, &self.options.instances, &mut found)?;
         self.add_types(&unit, listed, &mut found)?;
         let mut seen = HashSet::new();
         let listed = HashSet::<_>::from_iter(found.iter().filter(|it| it.is_listed).map(identity));
@@ -112,19 +129,29 @@ impl Survey<'_> {
         let imported = self.imported.iter().flat_map(|module| {
             let structs = module.structs.iter().map(|it| &it.declaration);
             let enums = module.enums.iter().map(|it| &it.declaration);
-            structs.chain(enums).chain(module.aliases.iter().map(|it| &it.declaration))
+            structs
+                .chain(enums)
+                .chain(module.aliases.iter().map(|it| &it.declaration))
         });
         let mut asked = HashSet::<_>::from_iter(imported.map(|it| it.name.clone()));
-        let is_type = |(_, each): &(_, &Found)| matches!(each.what, What::Record(_) | What::Enum(..));
+        let is_type =
+            |(_, each): &(_, &Found)| matches!(each.what, What::Record(_) | What::Enum(..));
         let walked = found.iter().enumerate().filter(is_type);
-        let walked = HashMap::<_, _>::from_iter(walked.map(|(at, it)| (it.declaration.name.clone(), at)));
+        let walked =
+            HashMap::<_, _>::from_iter(walked.map(|(at, it)| (it.declaration.name.clone(), at)));
         // The classes whose members are wanted.
         let mut whole = HashSet::<_>::from_iter(listed.iter().map(|it| it.spelling.clone()));
         let mut pending = BTreeSet::from_iter(walked.keys().chain(&whole).cloned());
         let mut searched = 0;
         for _ in 0..LONGEST_NEED {
-            let is_skipped = |it: &Found| self.rules.get(Action::Skip, &it.declaration).is_some_and(|it| !it.is_empty());
-            let bound = found[searched..].iter().filter(|it| it.is_listed || !is_skipped(it));
+            let is_skipped = |it: &Found| {
+                self.rules
+                    .get(Action::Skip, &it.declaration)
+                    .is_some_and(|it| !it.is_empty())
+            };
+            let bound = found[searched..]
+                .iter()
+                .filter(|it| it.is_listed || !is_skipped(it));
             pending.extend(bound.flat_map(Found::named_types).map(str::to_owned));
             searched = found.len();
             let names = std::mem::take(&mut pending).into_iter();
@@ -139,14 +166,16 @@ impl Survey<'_> {
                         described.found.name = listed.and_then(|it| it.name.clone());
                         types.push((name, described));
                     }
-                    (Err(cause), Some(listed)) => return Err(cannot_instantiate(&listed.text, &cause)),
+                    (Err(cause), Some(listed)) => {
+                        return Err(cannot_instantiate(&listed.text, &cause));
+                    }
                     // Whatever needs it is listed as unbound.
                     (Err(_), None) => {}
                 }
             }
             let classes = types.iter_mut().filter(|(name, described)| {
                 let is_unseen = match walked.contains_key(*name) {
-                    true => described.has_unseen_members,
+                    true => described.has_bases(),
                     false => whole.contains(*name),
                 };
                 is_unseen && matches!(described.found.what, What::Record(_))
@@ -156,7 +185,8 @@ impl Survey<'_> {
             for (name, described) in types {
                 match walked.get(name) {
                     Some(&at) => {
-                        pending.extend(described.found.named_types().into_iter().map(str::to_owned));
+                        pending
+                            .extend(described.found.named_types().into_iter().map(str::to_owned));
                         found[at] = described.found;
                     }
                     None => found.push(described.found),

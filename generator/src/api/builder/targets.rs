@@ -23,7 +23,10 @@ pub(super) fn other_groups(text: &str, bound: Target) -> Vec<TargetSet> {
     let sees_features = sees_features.iter().any(|name| text.contains(name));
     let view = |target: Target| {
         let architecture = target.number() * 10;
-        let place = (numbers.range(..architecture).count(), numbers.contains(&architecture));
+        let place = (
+            numbers.range(..architecture).count(),
+            numbers.contains(&architecture),
+        );
         (place, sees_features && target == bound)
     };
     let mut groups = BTreeMap::<_, TargetSet>::new();
@@ -34,7 +37,12 @@ pub(super) fn other_groups(text: &str, bound: Target) -> Vec<TargetSet> {
 }
 
 /// Takes `group` from the targets of what is not `there`, and notes the constants that differ.
-pub(super) fn compare(found: &mut [Found], group: TargetSet, there: &[Found], values: &mut OtherValues) {
+pub(super) fn compare(
+    found: &mut [Found],
+    group: TargetSet,
+    there: &[Found],
+    values: &mut OtherValues,
+) {
     let there = HashMap::<_, _>::from_iter(there.iter().map(|it| (identity(it), &it.what)));
     for each in found {
         match (&each.what, there.get(&identity(each))) {
@@ -44,7 +52,11 @@ pub(super) fn compare(found: &mut [Found], group: TargetSet, there: &[Found], va
             }
             (What::Constant(..), Some(What::Constant(..))) => {}
             (What::Constant(..), _) | (_, None) => {
-                each.targets = each.targets.iter().filter(|it| !group.contains(*it)).collect();
+                each.targets = each
+                    .targets
+                    .iter()
+                    .filter(|it| !group.contains(*it))
+                    .collect();
             }
             _ => {}
         }

@@ -88,9 +88,9 @@ pub(super) fn structure(
         let docs = docs::comment(&[format!("The member {}.", docs::code(&field.name))]);
         let (name, ty) = (identifier(&field.name), rust_type(&field.ty));
         match class.is_some_and(|class| class.hidden.contains(&field.name)) {
- true => quote!(#name: #ty),
- false => quote!(#docs pub #name: #ty),
-}
+            true => quote!(#name: #ty),
+            false => quote!(#docs pub #name: #ty),
+        }
     });
     let offsets = item.fields.iter().skip(1).map(|field| {
         let (field, offset) = (
@@ -171,7 +171,11 @@ pub(super) fn enumeration(item: &Enum) -> TokenStream {
 }
 
 /// A constant, which has the `others` of its values on their targets.
-pub(super) fn constant(item: &Constant, others: &[(TargetSet, u64)], layouts: &Layouts) -> TokenStream {
+pub(super) fn constant(
+    item: &Constant,
+    others: &[(TargetSet, u64)],
+    layouts: &Layouts,
+) -> TokenStream {
     let (name, ty) = (identifier(&item.name), rust_type(&item.ty));
     let mut docs = docs::of_item(&item.name, &item.declaration);
     let mut value = literal(&item.ty, item.bits, layouts);

@@ -13,9 +13,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use proc_macro2::TokenStream;
-use ptx_toolchain::Clang;
 use ptx_schema::function::{Effect, Module, Pointer, Type};
 use ptx_schema::status::Statuses;
+use ptx_toolchain::Clang;
 use quote::quote;
 use rayon::prelude::*;
 
@@ -52,8 +52,8 @@ impl Crate<'_> {
         let support = self.shims.join("shim_support.cuh");
         output.text(support, shim::SUPPORT)?;
         if self.conventions.is_some() {
- output.text(self.shims.join("class_support.cuh"), shim::CLASS_SUPPORT)?;
-}
+            output.text(self.shims.join("class_support.cuh"), shim::CLASS_SUPPORT)?;
+        }
         for module in self.modules {
             layouts.check(module)?;
             check_names(module)?;
@@ -88,7 +88,10 @@ impl Crate<'_> {
         let header_path = self.shims.join(shim::header_name(module));
         let externs = externs(&header).map_err(|error| error.or_in_file(&header_path))?;
         if !module.functions.is_empty() {
-            output.rust(self.folder(module).join("ffi.rs"), mark_pure(externs, module))?;
+            output.rust(
+                self.folder(module).join("ffi.rs"),
+                mark_pure(externs, module),
+            )?;
         }
         output.text(header_path, header)?;
         output.text(self.shims.join(format!("{}.cu", module.name)), source)
@@ -116,19 +119,17 @@ impl Crate<'_> {
         let imports = self.imports(module, layouts);
         let mut plain = HashMap::new();
         let structs = module.structs.iter();
-        let structs = structs.map(|item| {
-            match self.conventions.and_then(|it| it.classes.get(&item.name)) {
-                Some(class) if class.is_pinned => items::pinned(item, class),
-                class => items::structure(item, class, layouts, &mut plain),
-            }
-        });
+        let structs =
+            structs.map(
+                |item| match self.conventions.and_then(|it| it.classes.get(&item.name)) {
+                    Some(class) if class.is_pinned => items::pinned(item, class),
+                    class => items::structure(item, class, layouts, &mut plain),
+                },
+            );
         let methods = wrapper::methods(module, self.conventions);
         let enums = module.enums.iter().map(items::enumeration);
         let aliases = module.aliases.iter().map(items::alias);
-        let constants = module
-            .constants
-            .iter()
-            .map(|item| {
+        let constants = module.constants.iter().map(|item| {
             let others = self.conventions.and_then(|it| it.constants.get(&item.name));
             items::constant(item, others.map_or(&[], Vec::as_slice), layouts)
         });
@@ -156,7 +157,11 @@ impl Crate<'_> {
     fn imports(&self, module: &Module, layouts: &Layouts) -> Vec<TokenStream> {
         let mut paths = BTreeSet::new();
         let mut pending: BTreeSet<_> = used_types(module).collect();
-        pending.extend(self.conventions.into_iter().flat_map(Conventions::closure_types));
+        pending.extend(
+            self.conventions
+                .into_iter()
+                .flat_map(Conventions::closure_types),
+        );
         while let Some(ty) = pending.pop_first() {
             let path = match ty {
                 Type::Scalar(_) => continue,

@@ -91,7 +91,11 @@ pub(super) fn convert(passing: &Passing, name: &Ident, ty: &Type) -> TokenStream
         Passing::Mutable => quote!(let #name = ptx_sys::cpp::Mut::address_mut(#name);),
         Passing::Place => quote!(let #name = ptx_sys::cpp::Place::claim(#name);),
         Passing::Borrowed { has_array } => {
-            let licence = if *has_array { quote!(INDEX) } else { quote!(READ) };
+            let licence = if *has_array {
+                quote!(INDEX)
+            } else {
+                quote!(READ)
+            };
             let licence = quote!({ ptx_sys::cpp::Licence::#licence });
             quote!(let #name = ptx_sys::cpp::borrow::<#pointee, _, #licence>(&#name);)
         }

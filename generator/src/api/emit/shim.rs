@@ -258,7 +258,11 @@ fn c_struct(carriers: &[Carrier]) -> String {
 }
 
 /// The text of the C header, and the definition of each function's shim.
-fn parts(module: &Module, conventions: Option<&Conventions>, layouts: &Layouts) -> (String, Vec<String>) {
+fn parts(
+    module: &Module,
+    conventions: Option<&Conventions>,
+    layouts: &Layouts,
+) -> (String, Vec<String>) {
     let mut structs = BTreeMap::new();
     let (mut declarations, mut definitions) = (String::new(), Vec::new());
     for function in &module.functions {
@@ -285,16 +289,27 @@ fn parts(module: &Module, conventions: Option<&Conventions>, layouts: &Layouts) 
 /// Lines that ask for the checks of `types`.
 fn wanted_checks<'t>(types: impl Iterator<Item = &'t Type>) -> String {
     let names = BTreeSet::from_iter(types.filter_map(named));
-    names.iter().map(|name| format!("#define CHECK_{name}\n")).collect()
+    names
+        .iter()
+        .map(|name| format!("#define CHECK_{name}\n"))
+        .collect()
 }
 
 /// The assertions of what Rust assumes. Each struct's come before those of the types in it.
 fn checks(module: &Module, conventions: &Conventions) -> String {
     let structs = HashMap::<_, _>::from_iter(module.structs.iter().map(|it| (&it.name, it)));
-    let mut text = "\n// Every build compiles this file, for these assertions.\n#ifdef SHIM_CHECKS\n#endif\n".to_owned();
+    let mut text =
+        "\n// Every build compiles this file, for these assertions.\n#ifdef SHIM_CHECKS\n#endif\n"
+            .to_owned();
     for check in conventions.checks.iter().rev() {
-        let fields = structs.get(&check.item).into_iter().flat_map(|it| &it.fields);
-        text += &format!("\n#if {} || defined(CHECK_{})\n", check.condition, check.item);
+        let fields = structs
+            .get(&check.item)
+            .into_iter()
+            .flat_map(|it| &it.fields);
+        text += &format!(
+            "\n#if {} || defined(CHECK_{})\n",
+            check.condition, check.item
+        );
         text += &wanted_checks(fields.map(|field| &field.ty));
         for (condition, line) in &check.lines {
             text += &match condition {
@@ -308,23 +323,36 @@ fn checks(module: &Module, conventions: &Conventions) -> String {
 }
 
 /// The text of the C header, then that of the `.cu` file.
-pub(super) fn files(module: &Module, conventions: Option<&Conventions>, layouts: &Layouts) -> (String, String) {
+pub(super) fn files(
+    module: &Module,
+    conventions: Option<&Conventions>,
+    layouts: &Layouts,
+) -> (String, String) {
     let (header, definitions) = parts(module, conventions, layouts);
     let (prelude, name) = (module.prelude.join("\n"), header_name(module));
     let mut source = format!("{prelude}\n#include \"shim_support.cuh\"\n#include \"{name}\"\n");
     source.extend(conventions.map(|_| "#include \"class_support.cuh\"\n"));
     for (function, definition) in module.functions.iter().zip(definitions) {
         let symbol = symbol(module, function);
-        let types = function.parameters.iter().map(|it| &it.ty).chain(&function.result);
+        let types = function
+            .parameters
+            .iter()
+            .map(|it| &it.ty)
+            .chain(&function.result);
         let checks = conventions.map_or(String::new(), |_| wanted_checks(types));
-        source += &format!("\n#ifdef SHIM_{symbol}\n{checks}{definition}\n#endif // SHIM_{symbol}\n");
+        source +=
+            &format!("\n#ifdef SHIM_{symbol}\n{checks}{definition}\n#endif // SHIM_{symbol}\n");
     }
     source.extend(conventions.map(|it| checks(module, it)));
     (header, source)
 }
 
 /// What the shims need before them, and each function's shim on one line.
-pub(in crate::api) fn for_checking(module: &Module, conventions: &Conventions, layouts: &Layouts) -> (String, Vec<String>) {
+pub(in crate::api) fn for_checking(
+    module: &Module,
+    conventions: &Conventions,
+    layouts: &Layouts,
+) -> (String, Vec<String>) {
     let (header, definitions) = parts(module, Some(conventions), layouts);
     let lines = definitions.iter().map(|text| text.replace('\n', ""));
     (format!("{SUPPORT}{header}"), lines.collect())

@@ -12,8 +12,8 @@ use super::names::{self, identifier};
 use super::value::{arguments, lift, rust_type, unpack};
 use super::{docs, passing, shim};
 use crate::api::abi::{Layouts, needs_struct};
-use crate::api::cpp::split_scope;
 use crate::api::convention::{Call, Conventions, Passing};
+use crate::api::cpp::split_scope;
 
 /// `values` as one Rust value or type: nothing, itself, or a tuple.
 fn together(values: &[TokenStream]) -> TokenStream {
@@ -31,7 +31,11 @@ fn passed<'a>(
 ) -> impl Iterator<Item = (&'a Parameter, Ident, &'a Passing)> {
     let named = function.parameters.iter().zip(names::parameters(function));
     named.enumerate().map(move |(index, (parameter, name))| {
-        (parameter, name, call.map_or(&Passing::Value, |call| &call.passing[index]))
+        (
+            parameter,
+            name,
+            call.map_or(&Passing::Value, |call| &call.passing[index]),
+        )
     })
 }
 
@@ -40,7 +44,10 @@ fn head(function: &Function, call: Option<&Call>, name: &str, is_method: bool) -
     let mut returned: Vec<_> = function.returned().map(rust_type).collect();
     let (mut inputs, mut lifetime) = (Vec::new(), None);
     for (index, (parameter, name, passing)) in passed(function, call).enumerate() {
-        let (ty, is_self) = (passing::taken(passing, &parameter.ty), is_method && index == 0);
+        let (ty, is_self) = (
+            passing::taken(passing, &parameter.ty),
+            is_method && index == 0,
+        );
         inputs.push(match (parameter.direction, passing) {
             (Direction::Out, _) => continue,
             (_, Passing::Borrowed { .. }) if is_self => quote!(&self),
@@ -157,7 +164,11 @@ pub(super) fn methods(module: &Module, conventions: Option<&Conventions>) -> Vec
     module.structs.iter().filter_map(of).collect()
 }
 
-fn methods_of(item: &Struct, members: &[&Function], conventions: Option<&Conventions>) -> Option<TokenStream> {
+fn methods_of(
+    item: &Struct,
+    members: &[&Function],
+    conventions: Option<&Conventions>,
+) -> Option<TokenStream> {
     let prefix = format!("{}_", item.name);
     let mut taken = HashSet::new();
     let methods = members.iter().filter_map(|function| {

@@ -72,5 +72,4 @@ impl<'a> Builder<'a> {
         self.names.insert(name.clone(), ty.cloned());
         Ok(name)
     }
-
 }

@@ -19,10 +19,16 @@ fn hidden_fields(mut from: usize, to: usize, align: usize) -> Vec<Field> {
         let fits = |word: &Scalar| {
             word.size() <= align && from.is_multiple_of(word.size()) && from + word.size() <= to
         };
-        let word = [Scalar::U64, Scalar::U32, Scalar::U16].into_iter().find(fits);
+        let word = [Scalar::U64, Scalar::U32, Scalar::U16]
+            .into_iter()
+            .find(fits);
         let word = word.unwrap_or(Scalar::U8);
         let is_widest = word.size() == align.min(8);
-        let length = if is_widest { (to - from) / word.size() } else { 1 };
+        let length = if is_widest {
+            (to - from) / word.size()
+        } else {
+            1
+        };
         fields.push(Field {
             name: format!("hidden_at_{from}"),
             ty: Type::from(word).array(length),
@@ -35,7 +41,12 @@ fn hidden_fields(mut from: usize, to: usize, align: usize) -> Vec<Field> {
 
 /// Gives `item` the public fields of `record` that Rust can have, and returns the names of those that it
 /// gets for the rest.
-pub(super) fn lay_out(item: &mut Struct, record: &Record, is_pinned: bool, types: &Types) -> Vec<String> {
+pub(super) fn lay_out(
+    item: &mut Struct,
+    record: &Record,
+    is_pinned: bool,
+    types: &Types,
+) -> Vec<String> {
     let public = record.members.iter().filter_map(|member| {
         let (ty, offset) = (types.lower(&member.ty).ok()?, member.offset?);
         let align = types.layout(&ty).align();
@@ -67,39 +78,68 @@ pub(super) fn lay_out(item: &mut Struct, record: &Record, is_pinned: bool, types
 }
 
 /// The accessors of the public fields that `item` lacks, the ways to its bases, and its destructor.
-pub(super) fn implied(item: &Struct, record: &Record, traits: Traits, types: &Types) -> Vec<Callable> {
+pub(super) fn implied(
+    item: &Struct,
+    record: &Record,
+    traits: Traits,
+    types: &Types,
+) -> Vec<Callable> {
     let mut all = Vec::new();
     let mut add = |name: &str, is_const, expression: String, argument: Option<&CppType>, result| {
-        let role = Role::Implied(CppType::named(&record.name, is_const).reference(), expression);
+        let role = Role::Implied(
+            CppType::named(&record.name, is_const).reference(),
+            expression,
+        );
         let parameters = Vec::from_iter(argument.map(|ty| ("value".to_owned(), ty.clone())));
         all.push(Callable::implied(role, name, parameters, result));
     };
     for member in &record.members {
         let (ty, read) = (&member.ty, format!("$0.{}", member.name));
         let name = member.name.trim_start_matches('_');
-        let is_copied = |it: Type| {
-            !types.nature(&it).is_pinned && types.layout(&it).size() <= LARGEST_VALUE
-        };
+        let is_copied =
+            |it: Type| !types.nature(&it).is_pinned && types.layout(&it).size() <= LARGEST_VALUE;
         if item.fields.iter().any(|field| field.name == member.name) {
             continue;
         } else if types.lower(ty).is_ok_and(is_copied) && !matches!(ty.kind, Kind::Array(..)) {
             add(name, true, read.clone(), None, ty.clone());
             if !ty.is_const {
-                add(&format!("set_{name}"), false, format!("{read} = $1"), Some(ty), CppType::VOID);
+                add(
+                    &format!("set_{name}"),
+                    false,
+                    format!("{read} = $1"),
+                    Some(ty),
+                    CppType::VOID,
+                );
             }
         } else {
             add(name, false, read, None, ty.referent().clone().reference());
         }
     }
-    for base in record.bases.iter().filter(|it| types.get(&it.spelling).is_some()) {
+    for base in record
+        .bases
+        .iter()
+        .filter(|it| types.get(&it.spelling).is_some())
+    {
         for (is_const, suffix) in [(true, ""), (false, "_mut")] {
             let reference = CppType::named(&base.spelling, is_const).reference();
             let cast = format!("static_cast<{}>($0)", reference.spelling);
-            add(&format!("as_{}{suffix}", types.word(base)), is_const, cast, None, reference);
+            add(
+                &format!("as_{}{suffix}", types.word(base)),
+                is_const,
+                cast,
+                None,
+                reference,
+            );
         }
     }
     if !traits.is_trivially_destructible {
-        add(DESTRUCTOR, false, "ptx_rs::destroy($0)".to_owned(), None, CppType::VOID);
+        add(
+            DESTRUCTOR,
+            false,
+            "ptx_rs::destroy($0)".to_owned(),
+            None,
+            CppType::VOID,
+        );
     }
     all
 }
@@ -112,6 +152,13 @@ pub(super) fn constructors(record: &Record, traits: Traits, is_pinned: bool) -> 
     let other = ("other".to_owned(), class(true).reference());
     let default = traits.has_default_constructor.then(Vec::new);
     let copy = (is_pinned && traits.has_copy_constructor).then(|| vec![other]);
-    let constructor = |parameters| Callable::implied(Role::Constructor(class(false)), name, parameters, CppType::VOID);
+    let constructor = |parameters| {
+        Callable::implied(
+            Role::Constructor(class(false)),
+            name,
+            parameters,
+            CppType::VOID,
+        )
+    };
     default.into_iter().chain(copy).map(constructor).collect()
 }

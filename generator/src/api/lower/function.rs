@@ -27,6 +27,14 @@ pub(super) struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
+    /// What tells it from all others. One function may be bound under several given names.
+    pub fn key(&self) -> String {
+        match (&self.found.name, &self.found.what) {
+            (Some(name), What::Function(_)) => format!("{name} = {}", self.callable.key()),
+            _ => self.callable.key(),
+        }
+    }
+
     /// The function with its shim's parameters, and what Rust takes for those.
     pub fn finish(mut self) -> (Function, Call) {
         self.passed.truncate(self.function.parameters.len());
@@ -68,23 +76,30 @@ fn returned<'a>(
     passed: &[Passed],
     types: &Types,
 ) -> Result<Returned<'a>, String> {
-    let updated = passed.first().filter(|it| it.parameter.direction == Direction::InOut);
-    let is_updated = |ty: &CppType| updated.is_some_and(|it| types.lower(ty).as_ref() == Ok(&it.parameter.ty));
+    let updated = passed
+        .first()
+        .filter(|it| it.parameter.direction == Direction::InOut);
+    let is_updated =
+        |ty: &CppType| updated.is_some_and(|it| types.lower(ty).as_ref() == Ok(&it.parameter.ty));
     // An operator such as `+=`, or a method made for chaining, returns what it updates.
     let is_chained = match callable.name.strip_prefix("operator") {
         Some(symbol) if symbol.ends_with(['=', '+', '-', '<', '>']) => true,
         _ => callable.returns_itself && matches!(role, Role::Method(_)),
     };
     let is_copied = |ty: &CppType| {
-        let fits = |it: Type| !types.nature(&it).is_pinned && types.layout(&it).size() <= LARGEST_VALUE;
+        let fits =
+            |it: Type| !types.nature(&it).is_pinned && types.layout(&it).size() <= LARGEST_VALUE;
         ty.is_const && !matches!(ty.kind, Kind::Array(..)) && types.lower(ty).is_ok_and(fits)
     };
-    let is_given_copy = |it: &Passed| it.passing == Passing::Value && it.parameter.direction != Direction::In;
+    let is_given_copy =
+        |it: &Passed| it.passing == Passing::Value && it.parameter.direction != Direction::In;
     Ok(match (role, &callable.result.kind) {
         (Role::Constructor(class), _) => Returned::Value(class),
         (_, Kind::Void) => Returned::Nothing,
         (_, Kind::Reference(to)) if is_chained && is_updated(to) => Returned::Nothing,
-        (_, Kind::Reference(to)) if is_copied(to) && !matches!(role, Role::Implied(..)) => Returned::Value(to),
+        (_, Kind::Reference(to)) if is_copied(to) && !matches!(role, Role::Implied(..)) => {
+            Returned::Value(to)
+        }
         (_, Kind::Reference(_)) if passed.iter().any(is_given_copy) => {
             return Err("it returns a reference, which could point into a copy".to_owned());
         }
@@ -153,18 +168,25 @@ fn shape(
 /// A declaration that compiles only while `callable` has the same parameters and result.
 fn signature_check(callable: &Callable) -> Option<String> {
     let parameters = callable.parameters.iter().map(|(_, ty)| ty.written());
-    let (result, parameters) = (callable.result.written(), Vec::from_iter(parameters).join(", "));
+    let (result, parameters) = (
+        callable.result.written(),
+        Vec::from_iter(parameters).join(", "),
+    );
     let pointer = match &callable.role {
         Role::Free => format!("{result} (*)({parameters})"),
         Role::Method(this) => {
-            let CppType { spelling, is_const, .. } = this.referent();
+            let CppType {
+                spelling, is_const, ..
+            } = this.referent();
             let qualifier = if *is_const { " const" } else { "" };
             format!("{result} ({spelling}::*)({parameters}){qualifier}")
         }
         _ => return None,
     };
     let callee = callable.callee.trim_start_matches(':');
-    Some(format!("using bind_again_if_this_fails = decltype(static_cast<{pointer}>(&::{callee}));"))
+    Some(format!(
+        "using bind_again_if_this_fails = decltype(static_cast<{pointer}>(&::{callee}));"
+    ))
 }
 
 /// The role that Rust sees: assigning to a narrow float replaces all of it, as constructing does.
@@ -193,8 +215,8 @@ pub(super) fn lower<'a>(
         match &callable.parameters[..] {
             [] if matches!(ty, Type::Narrow(..)) => return Ok(Lowered::Derived(ty, "default")),
             [(_, from)] if is_class(from.referent()) && !types.nature(&ty).is_pinned => {
- return Ok(Lowered::Derived(ty, "clone"));
-}
+                return Ok(Lowered::Derived(ty, "clone"));
+            }
             _ => {}
         }
     }
@@ -277,10 +299,7 @@ pub(super) fn lower<'a>(
         (function.name, named) = (name, true);
     }
     if let Some(call) = rules.get(Action::Call, declaration) {
-        function.call = call.replace(
-            "$arguments",
-            &operands.join(", "),
-        );
+        function.call = call.replace("$arguments", &operands.join(", "));
     }
     function.result = rules
         .typed(Action::Returns, declaration)

@@ -84,9 +84,14 @@ impl<'a> Builder<'a> {
             (Err(reason), None) => return Err(reason),
             (Err(reason), _) if reason == Record::TOO_LARGE => return Err(reason),
             (_, traits) => {
-                let is_copied = traits.is_some_and(|it| it.is_trivially_destructible && it.is_trivially_copied);
-                let mut members = record.members.iter().filter_map(|it| types.lower(&it.ty).ok());
-                let is_pinned = is_pinned || !is_copied || members.any(|ty| types.nature(&ty).is_pinned);
+                let is_copied =
+                    traits.is_some_and(|it| it.is_trivially_destructible && it.is_trivially_copied);
+                let mut members = record
+                    .members
+                    .iter()
+                    .filter_map(|it| types.lower(&it.ty).ok());
+                let is_pinned =
+                    is_pinned || !is_copied || members.any(|ty| types.nature(&ty).is_pinned);
                 Some(Class {
                     hidden: class::lay_out(&mut item, record, is_pinned, types),
                     is_pinned,
@@ -95,7 +100,9 @@ impl<'a> Builder<'a> {
             }
         };
         let mut by_value = record.members.iter().map(|it| &it.ty.element().spelling);
-        if types.depth(&item.fields) > DEEPEST_STRUCT || by_value.any(|it| self.too_deep.contains(it)) {
+        if types.depth(&item.fields) > DEEPEST_STRUCT
+            || by_value.any(|it| self.too_deep.contains(it))
+        {
             self.too_deep.insert(record.name.clone());
             return Err(format!("more than {DEEPEST_STRUCT} structs nest in it"));
         }
@@ -110,7 +117,8 @@ impl<'a> Builder<'a> {
         };
         types.natures.insert(ty, nature);
         if let Some(class) = class {
-            self.classes.push((found, record, self.module.structs.len()));
+            self.classes
+                .push((found, record, self.module.structs.len()));
             self.conventions.classes.insert(item.name.clone(), class);
         }
         types.add_struct(&record.name, &item);

@@ -109,7 +109,8 @@ impl<'a> Builder<'a> {
 
     /// Adds the functions that classes have without their being written.
     fn imply(&mut self, types: &Types) {
-        let mut written = HashSet::<_>::from_iter(self.candidates.iter().map(|it| it.callable.key()));
+        let mut written =
+            HashSet::<_>::from_iter(self.candidates.iter().map(|it| it.callable.key()));
         for (found, record, index) in std::mem::take(&mut self.classes) {
             let (item, Some(traits)) = (&self.module.structs[index], record.traits) else {
                 continue;
@@ -120,25 +121,42 @@ impl<'a> Builder<'a> {
             for callable in constructors.into_iter().chain(implied) {
                 let declaration = Declaration {
                     name: callable.callee.clone(),
-                    parameters: Some(callable.parameters.iter().map(|it| it.1.spelling.clone()).collect()),
+                    parameters: Some(
+                        callable
+                            .parameters
+                            .iter()
+                            .map(|it| it.1.spelling.clone())
+                            .collect(),
+                    ),
                     ..found.declaration.clone()
                 };
                 let skipped = self.rules.get(Action::Skip, &declaration);
                 let is_needed = callable.name == class::DESTRUCTOR;
-                if !written.insert(callable.key()) || !is_needed && skipped.is_some_and(|it| !it.is_empty()) {
+                if !written.insert(callable.key())
+                    || !is_needed && skipped.is_some_and(|it| !it.is_empty())
+                {
                     continue;
                 }
                 let line = found.line;
                 match function::lower(found, &declaration, &callable, self.rules, types) {
                     Ok(Lowered::Function(candidate)) => self.candidates.push(*candidate),
                     Ok(Lowered::Derived(..)) => {}
-                    Err(reason) => self.module.unbound.push(Unbound { reason, line, declaration }),
+                    Err(reason) => self.module.unbound.push(Unbound {
+                        reason,
+                        line,
+                        declaration,
+                    }),
                 }
             }
         }
     }
 
-    fn finish(mut self, types: &Types, ledger: &mut Ledger, collisions: &mut Vec<Error>) -> (Module, Conventions) {
+    fn finish(
+        mut self,
+        types: &Types,
+        ledger: &mut Ledger,
+        collisions: &mut Vec<Error>,
+    ) -> (Module, Conventions) {
         self.imply(types);
         let candidates = std::mem::take(&mut self.candidates);
         let listed = candidates.iter().filter(|it| it.found.is_listed);
@@ -168,7 +186,10 @@ impl<'a> Builder<'a> {
         let calls = functions.iter().filter_map(|function| {
             let declared = &function.declarations.first()?.name;
             let own = declared.rsplit("::").next()?;
-            let is_explicit = function.call.split_once('<').is_some_and(|(callee, _)| callee.ends_with(own));
+            let is_explicit = function
+                .call
+                .split_once('<')
+                .is_some_and(|(callee, _)| callee.ends_with(own));
             (is_explicit || listed.contains(declared)).then_some((&**declared, &function.name))
         });
         let structs = self.module.structs.iter();

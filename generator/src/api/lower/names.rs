@@ -24,7 +24,9 @@ pub(super) fn item_name(qualified: &str, rules: &Rules, types: &Types) -> String
     let qualified = split_instance(qualified).0.trim_start_matches(':');
     let (scope, own) = split_scope(qualified).unwrap_or(("", qualified));
     let own = plain_name(own, qualified, types);
-    if let (Some(owner), _) | (_, Some(Type::Struct(owner))) = (types.planned.get(scope), types.get(scope)) {
+    if let (Some(owner), _) | (_, Some(Type::Struct(owner))) =
+        (types.planned.get(scope), types.get(scope))
+    {
         return format!("{owner}_{own}");
     }
     let scopes = scope.split("::").filter(|part| !part.is_empty());

@@ -58,7 +58,8 @@ fn derive_names(set: &[Shared]) -> Vec<String> {
             false => short_suffix(&shared[0].function, &overloads),
         });
     let suffixes: Vec<_> = suffixes.collect();
-    let is_unique = |all: &[String], at: usize| all.iter().filter(|it| **it == all[at]).count() == 1;
+    let is_unique =
+        |all: &[String], at: usize| all.iter().filter(|it| **it == all[at]).count() == 1;
     let full = Vec::from_iter(overloads.iter().map(|function| full_suffix(function)));
     let names = overloads.iter().enumerate().map(|(at, function)| {
         let suffix = if is_unique(&suffixes, at) {
@@ -91,7 +92,8 @@ fn group(candidates: Vec<Candidate>, merges: bool) -> Vec<Vec<Shared>> {
             .or_insert(sets.len());
         sets.resize_with(sets.len().max(at + 1), Vec::new);
         let mut set = sets[at].iter_mut();
-        match set.find(|shared| merges && same_signature(&shared[0].function, &candidate.function)) {
+        match set.find(|shared| merges && same_signature(&shared[0].function, &candidate.function))
+        {
             Some(shared) => shared.push(candidate),
             None => sets[at].push(vec![candidate]),
         }
@@ -135,7 +137,7 @@ pub(super) fn assign<'a>(
     let (mut functions, mut collisions) = (Vec::new(), Vec::new());
     for set in group(candidates, merges) {
         for (derived, shared) in derive_names(&set).into_iter().zip(set) {
-            let keys: Vec<_> = shared.iter().map(|each| each.callable.key()).collect();
+            let keys: Vec<_> = shared.iter().map(Candidate::key).collect();
             let recorded = keys.iter().find_map(|key| ledger.get(key)).cloned();
             let former_owner = released.get(&derived).filter(|_| recorded.is_none());
             let name = recorded.unwrap_or(derived);

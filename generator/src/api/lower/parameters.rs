@@ -53,10 +53,21 @@ fn closure(signature: &[CppType], types: &Types) -> Result<Closure, String> {
         Kind::Reference(to) => {
             let lowered = types.lower(to)?;
             let is_shared = to.is_const || types.nature(&lowered).is_pinned;
-            Ok((lowered, if is_shared { Lent::Shared } else { Lent::Exclusive }))
+            Ok((
+                lowered,
+                if is_shared {
+                    Lent::Shared
+                } else {
+                    Lent::Exclusive
+                },
+            ))
         }
         _ => by_value(ty).map(|ty| {
-            let lent = if is_word(&ty) { Lent::Word } else { Lent::Copied };
+            let lent = if is_word(&ty) {
+                Lent::Word
+            } else {
+                Lent::Copied
+            };
             (ty, lent)
         }),
     });
@@ -67,7 +78,12 @@ fn closure(signature: &[CppType], types: &Types) -> Result<Closure, String> {
     })
 }
 
-fn parameter(name: String, ty: &CppType, promises: Promises, types: &Types) -> Result<Passed, String> {
+fn parameter(
+    name: String,
+    ty: &CppType,
+    promises: Promises,
+    types: &Types,
+) -> Result<Passed, String> {
     let passed = |direction, ty, cpp, passing, operand| {
         let parameter = Parameter {
             name: name.clone(),
@@ -82,7 +98,9 @@ fn parameter(name: String, ty: &CppType, promises: Promises, types: &Types) -> R
         })
     };
     let (is_output, value) = match &ty.kind {
-        Kind::Reference(to) | Kind::Pointer(to) if promises.outputs && !to.is_const => (true, &**to),
+        Kind::Reference(to) | Kind::Pointer(to) if promises.outputs && !to.is_const => {
+            (true, &**to)
+        }
         Kind::Temporary(to) if !promises.is_plain => (false, &**to),
         _ => (false, ty.referent()),
     };
@@ -90,28 +108,52 @@ fn parameter(name: String, ty: &CppType, promises: Promises, types: &Types) -> R
     let exactly = |operand: String| match ty.kind {
         Kind::Temporary(_) => format!("ptx_rs::moved({operand})"),
         Kind::Pointer(_) if is_output => format!("&{operand}"),
-        _ if is_reference && value.is_const && !promises.is_plain => format!("ptx_rs::constant({operand})"),
+        _ if is_reference && value.is_const && !promises.is_plain => {
+            format!("ptx_rs::constant({operand})")
+        }
         _ => operand,
     };
     if let Kind::Functor(signature) = &value.kind {
         let closure = closure(signature, types)?;
-        let words = closure.parameters.iter().map(|(ty, _)| format!("_{}", word(ty)));
+        let words = closure
+            .parameters
+            .iter()
+            .map(|(ty, _)| format!("_{}", word(ty)));
         let shown = Type::Struct(format!("fn{}", String::from_iter(words)));
         let functor = format!("ptx_rs::lvalue({}{{{name}[0], {name}[1]}})", value.spelling);
-        return passed(Direction::In, shown, "void*".into(), Passing::Closure(closure), exactly(functor));
+        return passed(
+            Direction::In,
+            shown,
+            "void*".into(),
+            Passing::Closure(closure),
+            exactly(functor),
+        );
     }
-    let (pointer, pointee) = (format!("ptx_rs::Pointer<{}>", ty.written()), format!("(*{name})"));
+    let (pointer, pointee) = (
+        format!("ptx_rs::Pointer<{}>", ty.written()),
+        format!("(*{name})"),
+    );
     let lowered = match types.lower(value) {
         Err(_) if is_reference && value.kind == Kind::Named => {
             let cpp = format!("{}*", ty.spelling.trim_end_matches('&'));
-            return passed(Direction::In, types.pointer_to(value), cpp, Passing::Value, pointee);
+            return passed(
+                Direction::In,
+                types.pointer_to(value),
+                cpp,
+                Passing::Value,
+                pointee,
+            );
         }
         lowered => lowered?,
     };
     let nature = types.nature(&lowered);
     let is_large = types.layout(&lowered).size() > LARGEST_VALUE;
     let is_written = is_reference && (!value.is_const || nature.has_mutable);
-    let direction = if is_written { Direction::InOut } else { Direction::In };
+    let direction = if is_written {
+        Direction::InOut
+    } else {
+        Direction::In
+    };
     let borrowed = Passing::Borrowed {
         has_array: nature.has_array,
     };
@@ -120,7 +162,12 @@ fn parameter(name: String, ty: &CppType, promises: Promises, types: &Types) -> R
             Kind::Named if nature.has_copy_constructor => format!("ptx_rs::constant({pointee})"),
             Kind::Named | Kind::Temporary(_) => format!("ptx_rs::moved({pointee})"),
             Kind::Reference(_) => pointee,
-            _ => return Err(format!("a `{}` may not move, so it cannot be returned", value.spelling)),
+            _ => {
+                return Err(format!(
+                    "a `{}` may not move, so it cannot be returned",
+                    value.spelling
+                ));
+            }
         };
         return passed(direction, lowered, pointer, borrowed, operand);
     }
@@ -133,11 +180,20 @@ fn parameter(name: String, ty: &CppType, promises: Promises, types: &Types) -> R
         return passed(direction, lowered, pointer, passing, pointee);
     }
     if is_large {
-        return Err(format!("`{}` is too large to pass in registers", value.spelling));
+        return Err(format!(
+            "`{}` is too large to pass in registers",
+            value.spelling
+        ));
     }
     let direction = if is_output { Direction::Out } else { direction };
     let cpp = value.element().spelling.clone();
-    passed(direction, lowered, cpp, Passing::Value, exactly(name.clone()))
+    passed(
+        direction,
+        lowered,
+        cpp,
+        Passing::Value,
+        exactly(name.clone()),
+    )
 }
 
 /// The name of the parameter that says where to build a result that may not move.
@@ -178,7 +234,12 @@ pub(super) fn parameters(
             outputs: false,
             ..promises
         };
-        all.push(parameter(Parameter::OBJECT.to_owned(), object, promises, types)?);
+        all.push(parameter(
+            Parameter::OBJECT.to_owned(),
+            object,
+            promises,
+            types,
+        )?);
     }
     for (index, (name, ty)) in callable.parameters.iter().enumerate() {
         let mut name = match (name.as_str(), callable.parameters.len()) {

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
-use ptx_toolchain::Tools;
 use ptx_schema::TargetSet;
+use ptx_toolchain::Tools;
 
 use super::*;
 use crate::api::read::{Declarations, Unit, with_reader};

@@ -23,7 +23,10 @@ pub(in crate::api) struct Replies<'r> {
 impl Replies<'_> {
     /// What each question declared, unless it was refused.
     pub(super) fn answers(&self) -> HashMap<usize, Entity<'_>> {
-        let declared = self.parsed.iter().flat_map(|it| it.get_entity().get_children());
+        let declared = self
+            .parsed
+            .iter()
+            .flat_map(|it| it.get_entity().get_children());
         let answers = declared
             .filter(Entity::is_in_main_file)
             .filter_map(|entity| {

@@ -1,31 +1,37 @@
 //! Classes, as far as libclang shows them only when asked.
 //!
-//! Of an instance it shows the fields, but no other member, and no base. Completion gives the names of
-//! all members, inherited ones too, and a `using` of each name, in a derived class, leads to them.
+//! Of an instance it shows the fields, but no other member, and no base. The templates give the names of
+//! the members, and a `using` of each name, in a derived class, leads to them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use clang::{Availability, Entity, EntityKind, EvaluationResult};
+use clang::{Entity, EntityKind, EvaluationResult, Type};
 
 use super::ask::PREFIX;
-use super::unit::{QUESTIONS_FILE, Reader, Unit};
+use super::unit::{Reader, Unit};
 use super::{describe, record, types};
-use crate::api::cpp::{Found, Member, Traits, What};
+use crate::api::cpp::{Found, Kind, Member, Traits, What};
 use crate::output::Result;
 
 /// A class or an enum.
 pub(in crate::api) struct Described {
     pub found: Found,
-    /// Whether a walk over the header would miss some of its members.
-    pub has_unseen_members: bool,
+    /// Ways to spell its public bases. Some may name nothing, or another class.
+    bases: Vec<String>,
     /// The members that are written in it, by name.
     written: BTreeMap<String, Written>,
     friends: Vec<Found>,
 }
 
-#[derive(Default)]
+impl Described {
+    pub fn has_bases(&self) -> bool {
+        !self.bases.is_empty()
+    }
+}
+
+#[derive(Clone)]
 struct Written {
-    kind: Option<EntityKind>,
+    kind: EntityKind,
     /// What to list if no `using` reaches it.
     unreached: Option<Found>,
 }
@@ -57,38 +63,62 @@ fn described(unit: &Unit, answer: &Entity) -> Option<Described> {
             has_copy_constructor: has(3),
         });
     }
-    let members = record::written_members(&class);
-    let (mut written, mut friends) = (BTreeMap::new(), Vec::new());
-    for member in &members {
+    let found = unit.found(&class, what)?;
+    let (mut written, mut friends, mut bases) = (BTreeMap::new(), Vec::new(), Vec::new());
+    let mut members = record::written_members(&class);
+    while let Some(member) = members.pop() {
         let name = match member.get_kind() {
-            Constructor => class.get_name(),
-            // A template of constructors has the name of its class's template, with arguments.
-            FunctionTemplate if member.get_template_kind() == Some(Constructor) => class.get_name(),
-            Method | FunctionTemplate | VarDecl | TypedefDecl | TypeAliasDecl | StructDecl
-            | ClassDecl | UnionDecl | EnumDecl | ClassTemplate => member.get_name(),
             FriendDecl if member.get_semantic_parent() == Some(class) => {
                 let functions = member.get_children().into_iter();
                 let defined = functions.filter(|it| it.get_kind() == FunctionDecl && it.is_definition());
                 friends.extend(defined.filter_map(|it| unit.found(&it, describe::what(&it)?)));
-                None
+                continue;
             }
-            _ => None,
+            _ if record::is_hidden(&member) => continue,
+            BaseSpecifier => {
+                bases.extend(base_spellings(&member, &found.declaration.name, ty));
+                continue;
+            }
+            EnumDecl | StructDecl | ClassDecl | UnionDecl if member.is_anonymous() => {
+                members.extend(member.get_children().into_iter().filter(|it| it.get_kind() == EnumConstantDecl));
+                continue;
+            }
+            Constructor => class.get_name(),
+            // A template of constructors has the name of its class's template, with arguments.
+            FunctionTemplate if member.get_template_kind() == Some(Constructor) => class.get_name(),
+            Method | ConversionFunction | FunctionTemplate | VarDecl | FieldDecl | TypedefDecl | TypeAliasDecl
+            | StructDecl | ClassDecl | UnionDecl | EnumDecl | EnumConstantDecl | ClassTemplate
+            | UsingDeclaration => member.get_name(),
+            _ => continue,
         };
-        let is_seen = !record::is_hidden(member) && !member.is_anonymous();
-        if let Some(name) = name.filter(|_| is_seen) {
-            let unreached = What::Unsupported("libclang does not show it for an instance");
-            written.entry(name).or_insert_with(|| Written {
-                kind: Some(member.get_kind()),
-                unreached: unit.found(member, unreached),
-            });
-        }
+        let unreached = What::Unsupported("libclang does not show it for an instance");
+        let unreached = unit.found(&member, unreached).filter(|_| member.get_kind() != FieldDecl);
+        let kind = member.get_kind();
+        written.extend(name.map(|name| (name, Written { kind, unreached })));
     }
     Some(Described {
-        found: unit.found(&class, what)?,
-        has_unseen_members: members.iter().any(|it| it.get_kind() == BaseSpecifier),
+        found,
+        bases,
         written,
         friends,
     })
+}
+
+/// Spellings of which one is `base`, as the class `name` of the type `class` has it.
+fn base_spellings(base: &Entity, name: &str, class: Type) -> Vec<String> {
+    let known = |ty: Type| Some(types::convert(ty)).filter(|it| it.kind == Kind::Named);
+    if let Some(base) = base.get_type().and_then(known) {
+        return vec![base.spelling];
+    }
+    // A class knows each base by its template's name. Else the base is one of its arguments.
+    let templates = base.get_children().into_iter();
+    let templates = templates.filter(|it| it.get_kind() == EntityKind::TemplateRef);
+    let templates = Vec::from_iter(templates.filter_map(|it| Some(format!("{name}::{}", it.get_name()?))));
+    let arguments = class.get_canonical_type().get_template_argument_types().into_iter().flatten();
+    match templates.is_empty() {
+        true => arguments.filter_map(|it| Some(known(it?)?.spelling)).collect(),
+        false => templates,
+    }
 }
 
 impl Reader<'_> {
@@ -97,13 +127,16 @@ impl Reader<'_> {
         // Only in a `__device__` function do `__device__` constructors count.
         let question = |(index, name)| {
             format!(
-                "__device__ inline void {PREFIX}{index}() {{ using T = {name}; \
+                "inline __device__ void {PREFIX}{index}() {{ using T = {name}; \
                  constexpr int traits = 0 * sizeof(T) | __is_trivially_destructible(T) \
                  | __is_trivially_constructible(T, const T &) << 1 | __is_constructible(T) << 2 \
                  | __is_constructible(T, const T &) << 3; }}"
             )
         };
-        let replies = self.ask(unit, &Vec::from_iter(names.iter().enumerate().map(question)))?;
+        let replies = self.ask(
+            unit,
+            &Vec::from_iter(names.iter().enumerate().map(question)),
+        )?;
         let answers = replies.answers();
         let all = (0..names.len()).map(|index| {
             let described = answers.get(&index).and_then(|it| described(unit, it));
@@ -112,23 +145,25 @@ impl Reader<'_> {
         Ok(all.collect())
     }
 
-    /// Adds the names of the public members that each of `classes` has or inherits.
-    fn complete(&self, unit: &Unit, classes: &mut [&mut Described]) -> Result<()> {
-        let lines = classes.iter().map(|class| format!("using ::{}::", class.found.declaration.name));
-        let lines = Vec::from_iter(lines);
-        let parsed = self.parse(unit, QUESTIONS_FILE, "", false)?;
-        for (class, line) in classes.iter_mut().zip(lines) {
-            let text = [clang::Unsaved::new(QUESTIONS_FILE, &line)];
-            let mut completer = parsed.completer(QUESTIONS_FILE, 1, line.len() as u32 + 1);
-            let results = completer.unsaved(&text).macros(false).complete();
-            for result in results.get_results() {
-                let is_public = result.string.get_availability() != Availability::Inaccessible;
-                // Constructors and assignments are not inherited.
-                let is_own = matches!(result.kind, EntityKind::Constructor | EntityKind::Destructor);
-                let name = result.string.get_typed_text().filter(|it| it != "operator=");
-                if let Some(name) = name.filter(|_| is_public && !is_own) {
-                    let member = class.written.entry(name).or_default();
-                    member.kind.get_or_insert(result.kind);
+    /// Adds the names of the members that each of `classes` inherits.
+    fn inherit_names(&self, unit: &Unit, classes: &mut [&mut Described]) -> Result<()> {
+        let bases = classes.iter().enumerate();
+        let mut pending = Vec::from_iter(bases.flat_map(|(at, it)| it.bases.iter().map(move |base| (at, base.clone()))));
+        let mut seen = HashSet::new();
+        while !pending.is_empty() {
+            let (heirs, names): (Vec<_>, Vec<_>) = std::mem::take(&mut pending).into_iter().unzip();
+            for (heir, base) in heirs.into_iter().zip(self.types(unit, &names)?) {
+                let Some(base) = base.ok().filter(|it| seen.insert((heir, it.found.declaration.name.clone()))) else {
+                    continue;
+                };
+                pending.extend(base.bases.into_iter().map(|base| (heir, base)));
+                if let (What::Record(own), What::Record(base)) = (&mut classes[heir].found.what, base.found.what) {
+                    own.has_mutable |= base.has_mutable;
+                }
+                // Assignments are not inherited, and the name of a constructor leads only to its class.
+                for (name, Written { kind, .. }) in base.written.into_iter().filter(|it| it.0 != "operator=") {
+                    let unreached = None;
+                    classes[heir].written.entry(name).or_insert(Written { kind, unreached });
                 }
             }
         }
@@ -144,14 +179,16 @@ impl Reader<'_> {
         if classes.is_empty() {
             return Ok(Default::default());
         }
-        self.complete(unit, classes)?;
+        self.inherit_names(unit, classes)?;
         let (mut questions, mut found, mut nested) = (Vec::new(), Vec::new(), Vec::new());
         for class in classes.iter() {
             let class_name = &class.found.declaration.name;
             for (name, member) in &class.written {
                 // A static member gets its value only when something uses it.
                 let usage = match member.kind {
-                    Some(EntityKind::VarDecl) => format!("static constexpr auto {PREFIX} = {name};"),
+                    EntityKind::VarDecl => {
+                        format!("static constexpr auto {PREFIX} = {name};")
+                    }
                     _ => String::new(),
                 };
                 let (index, next) = (questions.len(), questions.len() + 1);
@@ -159,7 +196,7 @@ impl Reader<'_> {
                     "struct {PREFIX}{index} : {class_name} {{ using {class_name}::{name}; {usage} }};"
                 ));
                 questions.push(match member.kind {
-                    Some(EntityKind::FieldDecl) => format!(
+                    EntityKind::FieldDecl => format!(
                         "struct {PREFIX}{next} {{ using T = {class_name}; \
                          static constexpr auto offset = __builtin_offsetof(T, {name}); }};"
                     ),
@@ -174,7 +211,10 @@ impl Reader<'_> {
         let (answers, mut indices) = (replies.answers(), (0..).step_by(2));
         for class in classes {
             found.append(&mut class.friends);
-            for (member, index) in std::mem::take(&mut class.written).into_values().zip(&mut indices) {
+            for (member, index) in std::mem::take(&mut class.written)
+                .into_values()
+                .zip(&mut indices)
+            {
                 let overloads = overloads(&answers, index);
                 found.extend(member.unreached.filter(|_| overloads.is_empty()));
                 for entity in overloads.iter().filter(|it| !record::is_hidden(it)) {
@@ -183,7 +223,9 @@ impl Reader<'_> {
                         inherit_field(&mut class.found, entity, answers.get(&(index + 1)));
                     } else if types::is_record(kind) || kind == EntityKind::EnumDecl {
                         nested.extend(nested_type(entity));
-                    } else if let Some(what) = describe::what(entity).filter(|_| !is_variant(entity)) {
+                    } else if let Some(what) =
+                        describe::what(entity).filter(|_| !is_variant(entity))
+                    {
                         let member = unit.found(entity, what);
                         found.extend(member.map(|it| it.member_of(&class.found.declaration.name)));
                     }
@@ -199,7 +241,8 @@ fn overloads<'u>(answers: &HashMap<usize, Entity<'u>>, question: usize) -> Vec<E
     let using = answers.get(&question);
     let using = using.and_then(|it| describe::descendant(it, EntityKind::UsingDeclaration));
     let all = using.and_then(|it| describe::descendant(&it, EntityKind::OverloadedDeclRef));
-    all.and_then(|it| it.get_overloaded_declarations()).unwrap_or_default()
+    all.and_then(|it| it.get_overloaded_declarations())
+        .unwrap_or_default()
 }
 
 /// Whether it is an enumerator of an enum that has a name.

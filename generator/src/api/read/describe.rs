@@ -81,7 +81,10 @@ fn role(function: &Entity) -> Option<Role> {
 
 fn has_default(parameter: &Entity) -> bool {
     // An array's length is an expression too, and an instance shows none until it is used.
-    let is_of_instance = parameter.get_semantic_parent().and_then(|it| it.get_template()).is_some();
+    let is_of_instance = parameter
+        .get_semantic_parent()
+        .and_then(|it| it.get_template())
+        .is_some();
     let after_name = parameter.get_location().zip(parameter.get_range());
     let after_name = after_name.map(|(name, whole)| SourceRange::new(name, whole.get_end()));
     let has_sign = |range: SourceRange| range.tokenize().iter().any(|it| it.get_spelling() == "=");

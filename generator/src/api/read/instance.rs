@@ -50,7 +50,10 @@ fn with_functors(text: &str) -> String {
         None => ("void", after),
     };
     let (before, parameters) = (&text[..start], &text[start + "fn".len()..=end]);
-    with_functors(&format!("{before}{FUNCTOR}<{}{parameters}>{after}", result.trim()))
+    with_functors(&format!(
+        "{before}{FUNCTOR}<{}{parameters}>{after}",
+        result.trim()
+    ))
 }
 
 /// `text` with what each of the `earlier` names stands for.
@@ -81,8 +84,11 @@ fn split_call(text: &str) -> Option<(&str, &str)> {
 pub(super) fn parse(texts: &[String]) -> Vec<Instance> {
     let mut all = Vec::new();
     for text in texts {
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(is_word) && name != "operator";
-        let named = text.split_once('=').filter(|(name, _)| is_name(name.trim()));
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(is_word) && name != "operator";
+        let named = text
+            .split_once('=')
+            .filter(|(name, _)| is_name(name.trim()));
         let (name, cpp) = named.unzip();
         let cpp = with_functors(&with_names(cpp.unwrap_or(text).trim(), &all));
         let (callee, arguments) = split_call(&cpp).unzip();
@@ -103,11 +109,17 @@ mod tests {
 
     #[test]
     fn names_and_closures_become_cpp() {
-        let texts = ["V = a::V<int, 2>", "sum = V::fold(V[4], b::V, fn(V, int &) -> V, fn())"];
+        let texts = [
+            "V = a::V<int, 2>",
+            "sum = V::fold(V[4], b::V, fn(V, int &) -> V, fn())",
+        ];
         let [class, method] = &parse(&texts.map(String::from))[..] else {
             panic!();
         };
-        assert_eq!((class.name.as_deref(), &class.arguments), (Some("V"), &None));
+        assert_eq!(
+            (class.name.as_deref(), &class.arguments),
+            (Some("V"), &None)
+        );
         assert_eq!(method.callee, "a::V<int, 2>::fold");
         assert_eq!(
             method.arguments.as_deref().unwrap(),

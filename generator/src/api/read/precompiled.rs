@@ -36,7 +36,8 @@ impl Reader<'_> {
         parsed.save(file).map_err(unsaved)?;
         let (mut includes, mut declaring) = (Vec::new(), HashSet::new());
         for entity in parsed.get_entity().get_children() {
-            let place = |it: &Entity| Some(it.get_location()?.get_expansion_location().file?.get_path());
+            let place =
+                |it: &Entity| Some(it.get_location()?.get_expansion_location().file?.get_path());
             match entity.get_kind() {
                 EntityKind::InclusionDirective => includes.extend((|| {
                     Some(Include {

@@ -109,16 +109,23 @@ impl Reader<'_> {
         let instances = instance::parse(instances);
         // Only libclang knows which parts are types.
         let mut parts = Vec::new();
-        for Instance { callee, arguments, .. } in &instances {
+        for Instance {
+            callee, arguments, ..
+        } in &instances
+        {
             parts.push(&**callee);
             parts.extend(split_scope(callee).map(|(scope, _)| scope));
             parts.extend(types::written_arguments(callee).into_iter().map(str::trim));
             parts.extend(arguments.iter().flatten().map(String::as_str));
         }
         let question = |(index, part)| format!("using {PREFIX}{index} = {part};");
-        let as_types = self.ask(unit, &Vec::from_iter(parts.iter().enumerate().map(question)))?;
+        let as_types = self.ask(
+            unit,
+            &Vec::from_iter(parts.iter().enumerate().map(question)),
+        )?;
         let types = as_types.answers().into_iter();
-        let types = types.filter_map(|(at, it)| Some((parts[at], it.get_typedef_underlying_type()?)));
+        let types =
+            types.filter_map(|(at, it)| Some((parts[at], it.get_typedef_underlying_type()?)));
         let types = Types::from_iter(types);
 
         let (classes, functions): (Vec<_>, Vec<_>) = (instances.iter())
@@ -127,7 +134,9 @@ impl Reader<'_> {
             let expression = expression(instance, &types);
             match unit.is_users {
                 // Only in a `__device__` function is the `__device__` overload chosen.
-                true => format!("__device__ inline void {PREFIX}{index}() {{ using T = decltype({expression}); }}"),
+                true => format!(
+                    "inline __device__ void {PREFIX}{index}() {{ using T = decltype({expression}); }}"
+                ),
                 false => format!("using {PREFIX}{index} = decltype({expression});"),
             }
         };
@@ -137,7 +146,9 @@ impl Reader<'_> {
         for (index, instance) in functions.into_iter().enumerate() {
             let answer = answers.get(&index);
             let Some(function) = answer.and_then(|it| function(unit, it, instance, &types)) else {
-                let is_class = found.iter().any(|it| it.is_class_template_of(&instance.callee));
+                let is_class = found
+                    .iter()
+                    .any(|it| it.is_class_template_of(&instance.callee));
                 let as_type = parts.iter().position(|part| *part == instance.callee);
                 let cause = match as_type.filter(|_| is_class) {
                     Some(question) => as_types.refusal(question, "it is no class"),

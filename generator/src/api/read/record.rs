@@ -19,8 +19,12 @@ pub(super) fn is_hidden(entity: &Entity) -> bool {
 /// The members of a class as they are written: for an instance, in its template.
 pub(super) fn written_members<'u>(class: &Entity<'u>) -> Vec<Entity<'u>> {
     let own = class.get_children();
+    let is_written = |it: &Entity| it.is_declaration() || it.get_kind() == EntityKind::BaseSpecifier;
     match class.get_template() {
-        Some(template) if !own.iter().any(Entity::is_declaration) => template.get_children(),
+        Some(template) if !own.iter().any(is_written) => {
+            // A class inside an instance leads to its pattern, which may only be declared there.
+            template.get_definition().unwrap_or(template).get_children()
+        }
         _ => own,
     }
 }
@@ -51,8 +55,8 @@ pub(super) fn record(entity: &Entity) -> Option<What> {
     let is_huge = ty.get_sizeof().ok()? > LARGEST_STRUCT;
     let mut members = Vec::new();
     if !is_huge {
- public_fields(ty, Some(0), &mut members)?;
-}
+        public_fields(ty, Some(0), &mut members)?;
+    }
     let public_bases = bases(entity).filter(|(base, _)| !is_hidden(base));
     let fields = match written_members(entity).iter().find_map(obstacle) {
         _ if is_huge => Err(Record::TOO_LARGE),
@@ -75,7 +79,6 @@ pub(super) fn record(entity: &Entity) -> Option<What> {
     }))
 }
 
-
 pub(super) fn member(field: &Entity) -> Option<Member> {
     Some(Member {
         name: field.get_name()?,
@@ -87,12 +90,19 @@ pub(super) fn member(field: &Entity) -> Option<Member> {
 
 /// Adds the public fields of `class`. They get offsets if it lies at `start` and is no union.
 fn public_fields(class: Type, start: Option<usize>, all: &mut Vec<Member>) -> Option<()> {
-    let start = start.filter(|_| class.get_declaration().map(|it| it.get_kind()) != Some(EntityKind::UnionDecl));
+    let start = start
+        .filter(|_| class.get_declaration().map(|it| it.get_kind()) != Some(EntityKind::UnionDecl));
     for field in class.get_fields()?.iter().filter(|it| !is_hidden(it)) {
-        let offset = field.get_offset_of_field().ok().filter(|_| !field.is_bit_field());
+        let offset = field
+            .get_offset_of_field()
+            .ok()
+            .filter(|_| !field.is_bit_field());
         let offset = start.zip(offset).map(|(start, bits)| start + bits / 8);
         let ty = field.get_type()?.get_canonical_type();
-        match ty.get_declaration().is_some_and(|it| it.is_anonymous_record_decl()) {
+        match ty
+            .get_declaration()
+            .is_some_and(|it| it.is_anonymous_record_decl())
+        {
             true => public_fields(ty, offset, all)?,
             false => all.extend(member(field).map(|it| Member { offset, ..it })),
         }

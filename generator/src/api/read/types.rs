@@ -43,7 +43,9 @@ fn qualified(inner: &Type, converted: &CppType) -> String {
 
 fn functor(ty: Type) -> Option<(String, Kind)> {
     let signature = ty.get_template_argument_types()?.pop()??;
-    let types = [signature.get_result_type()?].into_iter().chain(signature.get_argument_types()?);
+    let types = [signature.get_result_type()?]
+        .into_iter()
+        .chain(signature.get_argument_types()?);
     let types = Vec::from_iter(types.map(convert));
     let written = Vec::from_iter(types.iter().map(CppType::written));
     let spelling = format!("{FUNCTOR}<{}({})>", written[0], written[1..].join(", "));
@@ -70,7 +72,9 @@ pub(super) fn convert<'u>(ty: Type<'u>) -> CppType {
         .trim_start_matches("volatile ");
     let (spelling, kind) = match (ty.get_kind(), ty.get_pointee_type()) {
         (TypeKind::Void, _) => (plain.to_owned(), Kind::Void),
-        (TypeKind::Record, _) if plain.starts_with(FUNCTOR) => functor(ty).unwrap_or((name, Kind::Other)),
+        (TypeKind::Record, _) if plain.starts_with(FUNCTOR) => {
+            functor(ty).unwrap_or((name, Kind::Other))
+        }
         (TypeKind::Record | TypeKind::Enum, _) if plain.contains('<') => {
             let class = ty.get_declaration();
             (class.map_or(name, |it| qualified_name(&it)), Kind::Named)
@@ -132,14 +136,17 @@ pub(super) fn qualified_name(entity: &Entity) -> String {
 fn own_name(entity: &Entity) -> Option<String> {
     let name = entity.get_name()?;
     let ty = entity.get_type().filter(|_| is_record(entity.get_kind()));
-    let Some(types) = ty.and_then(|ty| ty.get_canonical_type().get_template_argument_types()) else {
+    let Some(types) = ty.and_then(|ty| ty.get_canonical_type().get_template_argument_types())
+    else {
         return Some(name);
     };
     let shown = entity.get_display_name()?;
     let arguments = written_arguments(&shown).into_iter().enumerate();
     let arguments = arguments.map(|(index, text)| match types.get(index) {
         Some(Some(ty)) => match convert(*ty) {
-            converted if matches!(converted.kind, Kind::Other | Kind::Array(..)) => text.trim().to_owned(),
+            converted if matches!(converted.kind, Kind::Other | Kind::Array(..)) => {
+                text.trim().to_owned()
+            }
             converted => qualified(ty, &converted),
         },
         _ => text.trim().to_owned(),

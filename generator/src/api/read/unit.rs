@@ -52,7 +52,13 @@ pub(in crate::api) fn with_reader<T>(
 
 impl Reader<'_> {
     /// Parses `unit` and then `appendix` as the file `name`. Others may go on from one that `is_header`.
-    pub(super) fn parse(&self, unit: &Unit, name: &str, appendix: &str, is_header: bool) -> Result<TranslationUnit<'_>> {
+    pub(super) fn parse(
+        &self,
+        unit: &Unit,
+        name: &str,
+        appendix: &str,
+        is_header: bool,
+    ) -> Result<TranslationUnit<'_>> {
         let main = Unsaved::new(name, format!("{}\n{appendix}", unit.source));
         let mut arguments = unit.arguments.clone();
         arguments.extend(["-w", "-fsigned-char", "-ferror-limit=0"].map(String::from));
@@ -62,7 +68,7 @@ impl Reader<'_> {
             .unsaved(&[main])
             .skip_function_bodies(!unit.bodies)
             .detailed_preprocessing_record(name == MAIN_FILE)
-.incomplete(is_header)
+            .incomplete(is_header)
             .parse()
             .map_err(|cause| Error::new(format!("libclang failed ({cause}); check its arguments")))
     }
@@ -131,4 +137,3 @@ impl Unit<'_> {
         })
     }
 }
-

@@ -40,7 +40,12 @@ impl Precompiled<'_> {
     }
 }
 
-fn walk(parsed: &TranslationUnit, unit: &Unit, targets: TargetSet, found: &mut Declarations) -> Result<()> {
+fn walk(
+    parsed: &TranslationUnit,
+    unit: &Unit,
+    targets: TargetSet,
+    found: &mut Declarations,
+) -> Result<()> {
     let mut walk = Walk {
         unit,
         targets,
@@ -116,7 +121,8 @@ impl<'u> Walk<'_, 'u> {
             }
             None => {
                 let what = describe::what(entity).filter(|_| {
-                    self.unit.is_users || !(types::is_record(kind) && entity.get_template().is_some())
+                    self.unit.is_users
+                        || !(types::is_record(kind) && entity.get_template().is_some())
                 })?;
                 if kind == EntityKind::MacroDefinition {
                     self.found

@@ -59,6 +59,7 @@ __device__ inline int match(int type, int self) { return type - self; }
 union Either { int whole; float real; };
 struct __attribute__((packed)) Packed { char tag; int value; };
 __device__ inline int unwrap(Either either) { return either.whole; }
+__device__ long double widest();
 inline int on_host() { return 0; }
 __global__ void kernel(int *out);
 template <class T> __device__ T unlisted(T x) { return x; }

@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use ptx_schema::function::{Declaration, Effect, Unbound};
 use quote::quote;
 
-use super::options::Options;
 use super::bindings::{Bindings, Content};
+use super::options::Options;
 use crate::api::rules::Action;
 use crate::listing::{Item, Listing};
 use crate::lookup::{Catalogue, Verdict};

@@ -1,0 +1,41 @@
+//! Kernels that call NVIDIA's libraries. `twins.cu` has each one in C++.
+//!
+//! # Safety
+//!
+//! Each kernel is launched with [`BLOCKS`] blocks of [`THREADS`] threads, and each of its buffers has
+//! [`WORDS`] words.
+#![no_std]
+#![allow(clippy::missing_safety_doc)]
+
+use ptx_sys::ptx;
+
+macro_rules! bound {
+    ($($name:ident)*) => {$(
+        #[doc = concat!("What the build script binds as `", stringify!($name), "`.")]
+        pub mod $name {
+            include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
+        }
+    )*};
+}
+
+bound!(cg wmma cuda cub curand complex);
+
+mod arithmetic;
+mod collectives;
+mod copies;
+mod gemm;
+mod groups;
+mod random;
+
+/// The blocks of a launch.
+pub const BLOCKS: u32 = 2;
+/// The threads of a block.
+pub const THREADS: u32 = 128;
+/// The words of a buffer: four for each thread.
+pub const WORDS: usize = (4 * BLOCKS * THREADS) as usize;
+
+/// The thread's place in the grid.
+fn index() -> u32 {
+    let (block, thread): (u32, u32) = (ptx!("%ctaid.x"), ptx!("%tid.x"));
+    block * THREADS + thread
+}

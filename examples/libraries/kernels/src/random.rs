@@ -1,0 +1,32 @@
+//! `curand_kernel.h`.
+
+use core::mem::MaybeUninit;
+
+use ptx_sys::kernel;
+
+use crate::curand::{self, Philox, Xorwow};
+use crate::{THREADS, index};
+
+/// A uniform and two normal numbers from each thread's own sequence. The seed is the first word.
+#[kernel(threads = THREADS)]
+pub unsafe fn philox(input: *const u32, output: *mut [f32; 4]) {
+    let (at, mut state) = (index(), MaybeUninit::<Philox>::uninit());
+    unsafe {
+        let state = state.as_mut_ptr();
+        curand::philox_init((*input).into(), at.into(), 0, state);
+        let numbers = [curand::philox_uniform(state), curand::philox_normal(state), curand::philox_normal(state), 0.0];
+        *output.add(at as usize) = numbers;
+    }
+}
+
+/// The same with XORWOW, for which skipping to a sequence is slow: threads share four.
+#[kernel(threads = THREADS)]
+pub unsafe fn xorwow(input: *const u32, output: *mut [f32; 4]) {
+    let (at, mut state) = (index(), MaybeUninit::<Xorwow>::uninit());
+    unsafe {
+        let state = state.as_mut_ptr();
+        curand::xorwow_init((*input.add(at as usize)).into(), (at % 4).into(), 0, state);
+        let numbers = [curand::xorwow_uniform(state), curand::xorwow_normal(state), curand::xorwow_normal(state), 0.0];
+        *output.add(at as usize) = numbers;
+    }
+}

@@ -1,0 +1,61 @@
+//! Mends the functions that emit the wrong instruction, from `data/cuda_ptx/faults.txt`.
+
+use ptx_schema::instruction::Space;
+
+use super::corrections::matches;
+use super::signature::{Scalar, Shape};
+use super::statement::{Leaf, Statement};
+use super::syntax::Piece;
+
+/// `statement` as it should be, if it has a known fault. A release that has mended it has none.
+pub(super) fn mended(statement: &Statement) -> Option<Statement> {
+    let lines = include_str!("../../data/cuda_ptx/faults.txt").lines();
+    let mut rules = lines.filter(|line| !line.starts_with('#')).map(|line| Vec::from_iter(line.split(" ; ")));
+    let [_, wrong, right] = rules.find(|rule| matches(rule[0], &statement.call.function))?[..] else {
+        return None;
+    };
+    let mut mended = statement.clone();
+    let Some(address) = right.strip_prefix('[').and_then(|it| it.strip_suffix(']')) else {
+        mended.mnemonic = statement.mnemonic.replace(wrong, right);
+        return (mended.mnemonic != statement.mnemonic).then_some(mended);
+    };
+    let shape = Shape::Value(Scalar::Unsigned(32));
+    let parameter = mended.call.parameters.iter_mut().find(|it| it.name == wrong)?;
+    (parameter.name, parameter.shape) = (address.to_owned(), shape);
+    let is_wrong = |it: &&mut Piece<Leaf>| matches!(it, Piece::Leaf(Leaf::Variable(it)) if it.name == wrong);
+    let operand = mended.operands.iter_mut().find(is_wrong)?;
+    if let Piece::Leaf(Leaf::Variable(variable)) = operand {
+        (variable.name, variable.shape) = (address.to_owned(), shape);
+    }
+    *operand = Piece::Address(vec![operand.clone()]);
+    Some(mended)
+}
+
+/// A C++ expression that emits `statement`, whose operands are plain inputs.
+pub(super) fn assembly(statement: &Statement) -> String {
+    let (mut prologue, mut operands, mut inputs) = (String::new(), Vec::new(), Vec::new());
+    for piece in &statement.operands {
+        let [Leaf::Variable(variable)] = piece.leaves()[..] else {
+            continue;
+        };
+        let (name, mut operand) = (&variable.name, format!("%{}", inputs.len()));
+        inputs.push(match variable.shape {
+            Shape::Pointer { .. } if variable.space == Space::Shared => {
+                format!("\"r\"((uint32_t)__cvta_generic_to_shared({name}))")
+            }
+            Shape::Value(Scalar::Bool) => {
+                prologue += &format!(".reg .pred {name}; setp.ne.b32 {name}, {operand}, 0; ");
+                operand.clone_from(name);
+                format!("\"r\"((uint32_t){name})")
+            }
+            Shape::Value(Scalar::Unsigned(32)) => format!("\"r\"({name})"),
+            _ => format!("\"l\"({name})"),
+        });
+        operands.push(match piece {
+            Piece::Address(_) => format!("[{operand}]"),
+            _ => operand,
+        });
+    }
+    let (mnemonic, operands, inputs) = (&statement.mnemonic, operands.join(", "), inputs.join(", "));
+    format!("[&] {{ asm volatile(\"{{ {prologue}{mnemonic} {operands}; }}\" : : {inputs} : \"memory\"); }}()")
+}
