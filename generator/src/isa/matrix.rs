@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
 use ptx_schema::instruction::{Kind, Operand, Type, Variant};
 use ptx_schema::status::Status;
 
@@ -19,7 +21,7 @@ const USUAL_LAYOUT: [&str; 2] = ["row", "col"];
 
 pub fn emit(catalogue: &Catalogue, output: &mut Output) -> Result<()> {
     let mut options = BTreeSet::new();
-    let mut files = BTreeMap::<_, String>::new();
+    let mut files = BTreeMap::<_, TokenStream>::new();
     output.own(FOLDER);
     for opcode in ["mma", "wgmma"] {
         // A `wgmma` mnemonic has two variants, which share an impl.
@@ -45,45 +47,41 @@ pub fn emit(catalogue: &Catalogue, output: &mut Output) -> Result<()> {
                     format!("`{mnemonic}` fits no matrix trait"),
                 )
             })?;
-            let targets = variants[0].availability.targets;
-            let status = status.to_string();
             let is_rare = name == "SparseWgmma" || (name == "Wgmma" && key.elements[0] == "i32");
-            *files
-                .entry(if is_rare { RARE } else { opcode })
-                .or_default() += &format!(
-                "{opcode}!(\"{mnemonic}\" \"{targets}\" {status:?} {name}<{}> for Shape<{m}, {n}, {k}>: {fragments});\n",
-                key.rust()
-            );
+            let (targets, status) = (variants[0].availability.targets.to_string(), status.to_string());
+            let (macro_name, mnemonic, parameters) = (format_ident!("{opcode}"), mnemonic.as_str(), key.rust());
+            let shape = [m, n, k].map(|size| Literal::u64_unsuffixed((*size).into()));
+            let file = files.entry(if is_rare { RARE } else { opcode }).or_default();
+            file.extend(quote! {
+                #macro_name!(#mnemonic #targets #status #name<#parameters> for Shape<#(#shape),*>: #fragments);
+            });
             options.extend(key.options);
         }
     }
-    let mut modules = String::new();
+    let mut modules = TokenStream::new();
     for (name, impls) in files {
-        let imports =
-            "#[allow(unused_imports)]\nuse super::option::*;\nuse crate::matrix::*;\nuse crate::*;";
-        output.text(
-            format!("{FOLDER}/{name}.rs"),
-            format!("{imports}\n\n{impls}"),
-        )?;
-        modules += if name == RARE {
-            "#[cfg(feature = \"all-wgmma\")]\n"
-        } else {
-            ""
+        let file = quote! {
+            #[allow(unused_imports)]
+            use super::option::*;
+            use crate::matrix::*;
+            use crate::*;
+            #impls
         };
-        modules += &format!("mod {name};\n");
+        output.rust(format!("{FOLDER}/{name}.rs"), file)?;
+        let feature = (name == RARE).then(|| quote!(#[cfg(feature = "all-wgmma")]));
+        let name = format_ident!("{name}");
+        modules.extend(quote!(#feature mod #name;));
     }
-    let option = |modifier: &String| {
-        format!(
-            "    /// `.{modifier}`\n    pub enum {} {{}}\n",
-            camel_case(modifier)
-        )
+    let options = options.iter().map(|modifier| {
+        let (docs, name) = (format!(" `.{modifier}`"), camel_case(modifier));
+        quote!(#[doc = #docs] pub enum #name {})
+    });
+    let module = quote! {
+        #modules
+        /// The modifiers that a product may have besides its shape and types.
+        pub mod option { #(#options)* }
     };
-    let options: String = options.iter().map(option).collect();
-    let module = format!(
-        "{modules}\n/// The modifiers that a product may have besides its shape and types.\n\
-         pub mod option {{\n{options}}}\n"
-    );
-    output.text(format!("{FOLDER}/mod.rs"), module)
+    output.rust(format!("{FOLDER}/mod.rs"), module)
 }
 
 /// A trait's parameters.
@@ -120,19 +118,18 @@ impl Key {
         }
     }
 
-    fn rust(&self) -> String {
-        let options: Vec<_> = self.options.iter().map(|name| camel_case(name)).collect();
-        let options = match &options[..] {
-            [] => String::new(),
-            [one] => format!(", {one}"),
-            many => format!(", ({})", many.join(", ")),
-        };
-        self.elements.join(", ") + &options
+    fn rust(&self) -> TokenStream {
+        let elements = self.elements.iter().map(|name| format_ident!("{name}"));
+        let options = Vec::from_iter(self.options.iter().map(|name| camel_case(name)));
+        match &options[..] {
+            [] | [_] => quote!(#(#elements),* #(, #options)*),
+            _ => quote!(#(#elements),*, (#(#options),*)),
+        }
     }
 }
 
 /// The trait's name, and the rest of the line after the shape.
-fn describe(variants: &[Variant]) -> Option<(String, String)> {
+fn describe(variants: &[Variant]) -> Option<(Ident, TokenStream)> {
     let operand = |name: &str| {
         variants
             .iter()
@@ -146,8 +143,8 @@ fn describe(variants: &[Variant]) -> Option<(String, String)> {
     };
     let (a, d) = (fragment(operand("a")?)?, fragment(operand("d")?)?);
     if let [shared, held] = variants {
-        let fragments = format!("{a} => {d}, [{}] [{}]", flags(shared), flags(held));
-        return Some((format!("{sparse}Wgmma"), fragments));
+        let (shared, held) = (flags(shared), flags(held));
+        return Some((format_ident!("{sparse}Wgmma"), quote!(#a => #d, [#(#shared)*] [#(#held)*])));
     }
     let scaled = if operand("scale_a").is_some() {
         "Scaled"
@@ -156,20 +153,23 @@ fn describe(variants: &[Variant]) -> Option<(String, String)> {
     };
     let (b, c) = (fragment(operand("b")?)?, fragment(operand("c")?)?);
     Some((
-        format!("{sparse}{scaled}Mma"),
-        format!("{a}, {b}, {c} => {d}"),
+        format_ident!("{sparse}{scaled}Mma"),
+        quote!(#a, #b, #c => #d),
     ))
 }
 
-fn fragment(operand: &Operand) -> Option<String> {
+fn fragment(operand: &Operand) -> Option<TokenStream> {
     match operand.kind {
-        Kind::Value { ty, len, .. } => Some(format!("[{}; {}]", ty.rust_name(), len?)),
+        Kind::Value { ty, len, .. } => {
+            let (ty, length) = (format_ident!("{}", ty.rust_name()), Literal::u16_unsuffixed(len?));
+            Some(quote!([#ty; #length]))
+        }
         _ => None,
     }
 }
 
 /// The immediates that end the operand list.
-fn flags(variant: &Variant) -> String {
+fn flags(variant: &Variant) -> Vec<Ident> {
     let is_immediate = |operand: &&Operand| matches!(operand.kind, Kind::Immediate(_));
     let count = variant
         .operands
@@ -178,16 +178,11 @@ fn flags(variant: &Variant) -> String {
         .take_while(is_immediate)
         .count();
     let last = &variant.operands[variant.operands.len() - count..];
-    let names: Vec<_> = last
-        .iter()
-        .map(|operand| operand.name.to_uppercase())
-        .collect();
-    names.join(" ")
+    last.iter().map(|it| format_ident!("{}", it.name.to_uppercase())).collect()
 }
 
-fn camel_case(modifier: &str) -> String {
+fn camel_case(modifier: &str) -> Ident {
     let words = modifier.split([':', '_']).filter(|word| !word.is_empty());
-    words
-        .map(|word| word[..1].to_uppercase() + &word[1..])
-        .collect()
+    let words = words.map(|word| word[..1].to_uppercase() + &word[1..]);
+    format_ident!("{}", String::from_iter(words))
 }

@@ -1,5 +1,7 @@
 //! A web page as the text that copying it from a browser would give.
 
+use html5gum::{DefaultEmitter, Token, Tokenizer};
+
 use super::text::{Rendered, plain};
 
 const BLOCKS: [&str; 17] = [
@@ -8,17 +10,28 @@ const BLOCKS: [&str; 17] = [
 ];
 const HIDDEN: [&str; 4] = ["script", "style", "title", "nav"];
 
-/// C++ has angle brackets too, but no closing tags.
-pub(super) fn is_html(text: &str) -> bool {
-    let mut closers = text
-        .match_indices("</")
-        .map(|(at, _)| tag_name(&text[at + 2..]));
-    closers.any(|name| BLOCKS.contains(&&*name) || ["html", "body", "code"].contains(&&*name))
+/// Each token with the offset at which it starts.
+fn tokens(html: &str) -> impl Iterator<Item = (usize, Token<usize>)> {
+    let mut emitter = DefaultEmitter::<usize>::new_with_span();
+    // This reads a script or a style as text.
+    emitter.naively_switch_states(true);
+    Tokenizer::new_with_emitter(html, emitter).filter_map(|Ok(token)| {
+        let start = match &token {
+            Token::StartTag(tag) => tag.span.start,
+            Token::EndTag(tag) => tag.span.start,
+            Token::String(text) => text.span.start,
+            _ => return None,
+        };
+        Some((start, token))
+    })
 }
 
-fn tag_name(tag: &str) -> String {
-    let letters = tag.chars().take_while(char::is_ascii_alphanumeric).take(16);
-    letters.map(|letter| letter.to_ascii_lowercase()).collect()
+/// C++ has angle brackets too, but no closing tags.
+pub(super) fn is_html(text: &str) -> bool {
+    let known = BLOCKS.iter().chain(&["html", "body", "code"]);
+    let closers = Vec::from_iter(known.map(|name| name.as_bytes()));
+    text.contains("</")
+        && tokens(text).any(|(_, it)| matches!(it, Token::EndTag(tag) if closers.contains(&&tag.name[..])))
 }
 
 pub(super) fn render(html: &str) -> Rendered {
@@ -32,25 +45,26 @@ pub(super) fn render(html: &str) -> Rendered {
         hidden: None,
         cell_width: 0,
     };
-    let mut rest = html;
-    while !rest.is_empty() {
-        let is_tag =
-            |after: &str| after.starts_with(|c: char| c.is_ascii_alphabetic() || "/!?".contains(c));
-        let length = if rest.starts_with("<!--") {
-            rest.find("-->").map_or(rest.len(), |end| end + 3)
-        } else if rest.strip_prefix('<').is_some_and(is_tag)
-            && (page.hidden.is_none() || rest.starts_with("</"))
-        {
-            let end = rest.find('>').map_or(rest.len(), |end| end + 1);
-            page.tag(&rest[1..end]);
-            end
-        } else {
-            let (character, length) = character(rest);
-            page.character(character);
-            length
-        };
-        page.line += rest[..length].matches('\n').count();
-        rest = &rest[length..];
+    let line_ends = Vec::from_iter(html.match_indices('\n').map(|(at, _)| at));
+    for (start, token) in tokens(html) {
+        page.line = 1 + line_ends.partition_point(|&end| end < start);
+        match token {
+            Token::StartTag(tag) => {
+                let span = tag.attributes.get(&b"colspan"[..]);
+                let span = span.and_then(|it| String::from_utf8_lossy(it).trim().parse().ok());
+                page.tag(&String::from_utf8_lossy(&tag.name), Some(span.unwrap_or(1)));
+            }
+            Token::EndTag(tag) => page.tag(&String::from_utf8_lossy(&tag.name), None),
+            Token::String(text) => {
+                for character in String::from_utf8_lossy(&text).chars() {
+                    // An entity may stand for a line end that the file does not have.
+                    let is_line_end = character == '\n' && page.line <= line_ends.len();
+                    page.line += usize::from(is_line_end);
+                    page.character(character);
+                }
+            }
+            _ => {}
+        }
     }
     page.rendered
 }
@@ -66,77 +80,37 @@ struct Page {
 }
 
 impl Page {
-    fn tag(&mut self, tag: &str) {
+    /// A tag that opens an element tells how many `columns` that would span as a cell.
+    fn tag(&mut self, name: &str, columns: Option<usize>) {
         const MAX_COLUMNS: usize = 128;
-        let (opens, name) = (!tag.starts_with('/'), tag_name(tag.trim_start_matches('/')));
+        let opens = columns.is_some();
         if self.hidden.is_some() {
-            self.hidden.take_if(|hidden| *hidden == name);
-        } else if opens && HIDDEN.contains(&&*name) {
-            self.hidden = Some(name);
+            self.hidden.take_if(|hidden| !opens && hidden == name);
+        } else if opens && HIDDEN.contains(&name) {
+            self.hidden = Some(name.to_owned());
         } else if name == "td" || name == "th" {
             // A cell's end tag may be left out, so the next cell's start ends it too.
-            let tabs = std::mem::take(&mut self.cell_width);
-            self.rendered.text.extend(std::iter::repeat_n('\t', tabs));
-            if opens {
-                let span = tag
-                    .split_once("colspan=")
-                    .map(|(_, value)| tag_name(value.trim_start_matches(['"', '\''])));
-                self.cell_width = span
-                    .and_then(|span| span.parse().ok())
-                    .unwrap_or(1)
-                    .min(MAX_COLUMNS);
+            self.rendered.text.extend(std::iter::repeat_n('\t', self.cell_width));
+            self.cell_width = columns.unwrap_or(0).min(MAX_COLUMNS);
+        } else if BLOCKS.contains(&name) && (self.cell_width == 0 || name != "div" && name != "p") {
+            if name == "pre" {
+                self.preformatted = opens;
             }
-        } else if BLOCKS.contains(&&*name) && (self.cell_width == 0 || name != "div" && name != "p")
-        {
-            self.preformatted = if name == "pre" {
-                opens
-            } else {
-                self.preformatted
-            };
             self.cell_width = 0;
-            self.new_line(self.line);
+            self.new_line();
         }
     }
 
     fn character(&mut self, character: char) {
         match plain(character).filter(|_| self.hidden.is_none()) {
-            Some('\n') if self.preformatted => self.new_line(self.line + 1),
+            Some('\n') if self.preformatted => self.new_line(),
             Some('\n' | '\t') if !self.preformatted => self.rendered.text.push(' '),
             other => self.rendered.text.extend(other),
         }
     }
 
-    fn new_line(&mut self, source_line: usize) {
+    fn new_line(&mut self) {
         self.rendered.text.push('\n');
-        self.rendered.lines.push(source_line);
+        self.rendered.lines.push(self.line);
     }
-}
-
-/// The character that `text` starts with, which may be an entity, and its length in the text.
-fn character(text: &str) -> (char, usize) {
-    let entity = || {
-        let end = text
-            .strip_prefix('&')?
-            .bytes()
-            .take(10)
-            .position(|byte| byte == b';')?
-            + 1;
-        let character = match &text[1..end] {
-            "amp" => '&',
-            "lt" => '<',
-            "gt" => '>',
-            "quot" => '"',
-            "apos" => '\'',
-            "nbsp" | "ensp" | "emsp" | "thinsp" => ' ',
-            "ndash" | "mdash" | "minus" => '-',
-            "diams" => '◆',
-            name => char::from_u32(match name.strip_prefix("#x").or(name.strip_prefix("#X")) {
-                Some(digits) => u32::from_str_radix(digits, 16).ok()?,
-                None => name.strip_prefix('#')?.parse().ok()?,
-            })?,
-        };
-        Some((character, end + 1))
-    };
-    let first = text.chars().next().unwrap_or(' ');
-    entity().unwrap_or((first, first.len_utf8()))
 }

@@ -143,7 +143,7 @@ fn the_way_a_file_was_saved_does_not_matter() {
         let utf16 =
             |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
         let marked = format!("\u{FEFF}{text}");
-        let saved: [Vec<u8>; 14] = [
+        let saved: [Vec<u8>; 13] = [
             text.replace(' ', "\t").into(),
             text.replace('\n', "\x1b[0m\n\x1b[1;31m").into(),
             text.replace('\n', "\r\n").into(),
@@ -158,7 +158,6 @@ fn the_way_a_file_was_saved_does_not_matter() {
             format!("Saved for later; see https://example.com (2nd copy)\n\n{text}").into(),
             utf16(&marked, u16::to_le_bytes),
             utf16(&marked, u16::to_be_bytes),
-            utf16(text, u16::to_le_bytes),
             marked.into(),
             format!(
                 "<html><script>if (a<b) f(x);</script><pre><b></b>{}</pre></html>",
@@ -254,6 +253,7 @@ fn what_has_lost_its_meaning_is_an_error_with_a_line() {
         ),
         (" \n", "is empty"),
         ("\x7fELF\x02\x01\0\0", "is a binary file"),
+        ("f\0(\0)\0;\0", "UTF-16 without a byte-order mark"),
         ("Nothing but words.", "lists nothing"),
         (&" ".repeat(MAX_BYTES + 1), "limit of 16 MiB"),
     ] {

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+
 use crate::output::{Error, Result};
 
 /// The largest listing that is read: two hundred times that of the whole Math API.
@@ -26,7 +28,7 @@ pub(super) fn load(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Decodes UTF-8, UTF-16 or Windows-1252, with `\n` for every kind of line end.
+/// Decodes what a byte-order mark names, or else UTF-8 or Windows-1252, with `\n` for every kind of line end.
 pub(super) fn decode(bytes: &[u8]) -> Result<String> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::new(format!(
@@ -34,18 +36,11 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String> {
             MAX_BYTES >> 20
         )));
     }
-    let binary = || Error::new("is a binary file, and a listing is text");
-    let text = match bytes {
-        [0xFF, 0xFE, ..] | [1..=255, 0, _, 0, ..] => {
-            utf16(bytes, u16::from_le_bytes).ok_or_else(binary)?
-        }
-        [0xFE, 0xFF, ..] | [0, 1..=255, 0, _, ..] => {
-            utf16(bytes, u16::from_be_bytes).ok_or_else(binary)?
-        }
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(_) => bytes.iter().map(|&byte| windows_1252(byte)).collect(),
-        },
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let text = match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]) {
+        Some(text) => text,
+        None if mark == 0 => WINDOWS_1252.decode_without_bom_handling(bytes).0,
+        None => return Err(Error::new(format!("is marked as {}, but is damaged", encoding.name()))),
     };
     // DOS ends a file with Ctrl-Z.
     let text = text
@@ -55,7 +50,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String> {
     let text = without_colours(&text);
     if let Some(at) = text.find(|c: char| c.is_ascii_control() && !c.is_whitespace()) {
         let (line, byte) = (1 + text[..at].matches('\n').count(), text.as_bytes()[at]);
-        let message = format!("is a binary file or damaged: text has no byte {byte:#04x}");
+        let message = format!("is a binary file, damaged, or UTF-16 without a byte-order mark: text has no byte {byte:#04x}");
         return Err(Error::at_line(line, message));
     }
     Ok(text.chars().filter_map(plain).collect())
@@ -93,24 +88,6 @@ pub(super) fn check_nesting(text: &str) -> Result<()> {
     Ok(())
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<String> {
-    let (pairs, []) = bytes.as_chunks() else {
-        return None;
-    };
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<_, _>>()
-        .ok()
-}
-
-/// Latin-1, but for the dashes, which are the only ones of Windows' additions that bear meaning.
-fn windows_1252(byte: u8) -> char {
-    match byte {
-        0x96 | 0x97 => '-',
-        0x80..=0x9F => '?',
-        _ => byte.into(),
-    }
-}
-
 /// What a typographic character stands for, or nothing if it is invisible.
 pub(super) fn plain(character: char) -> Option<char> {
     Some(match character {
@@ -119,6 +96,7 @@ pub(super) fn plain(character: char) -> Option<char> {
         '\t' => '\t',
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
         '“' | '”' => '"',
+        '♦' => '◆',
         space if space.is_whitespace() => ' ',
         other => other,
     })

@@ -87,3 +87,7 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+pub(super) fn cannot(verb: &str, path: &Path, cause: &std::io::Error) -> Error {
+    Error::in_file(path, format!("cannot {verb} it: {cause}"))
+}

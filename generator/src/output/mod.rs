@@ -12,11 +12,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
-use std::{fmt, io};
+use std::fmt;
 
 use proc_macro2::TokenStream;
 
 pub use error::{Error, Result};
+use error::cannot;
 use transaction::Transaction;
 
 /// Generated files by their path below some root, and the folders in which no others may stay.
@@ -237,8 +238,4 @@ fn pretty(file: syn::File) -> String {
         text += &print(Vec::new(), vec![item]);
     }
     text
-}
-
-fn cannot(verb: &str, path: &Path, cause: &io::Error) -> Error {
-    Error::in_file(path, format!("cannot {verb} it: {cause}"))
 }

@@ -1,52 +1,54 @@
 //! Holding back Ctrl-C for the moment in which files are swapped.
 
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use libc::{SIGHUP, SIGINT, SIGTERM, c_int};
+use signal_hook::{consts, flag, low_level};
 
-static RECEIVED: AtomicI32 = AtomicI32::new(0);
-/// Handlers belong to the process, so only one thread at a time may swap them.
-static HANDLERS: Mutex<()> = Mutex::new(());
+const SIGNALS: &[i32] = &[
+    consts::SIGINT,
+    consts::SIGTERM,
+    #[cfg(unix)]
+    consts::SIGHUP,
+];
 
-extern "C" fn remember(signal: c_int) {
-    RECEIVED.store(signal, Ordering::SeqCst);
+/// What the process's handlers share with it. A handler cannot be taken back, so between swaps they do
+/// what the signal would.
+struct Handlers {
+    is_idle: Arc<AtomicBool>,
+    received: Arc<AtomicUsize>,
 }
+
+static HANDLERS: Mutex<Option<Handlers>> = Mutex::new(None);
 
 /// While this lives, a request to end the process waits.
-pub(super) struct DeferredSignals {
-    previous: [(c_int, libc::sigaction); 3],
-    _handlers: MutexGuard<'static, ()>,
-}
+pub(super) struct DeferredSignals(MutexGuard<'static, Option<Handlers>>);
 
 impl DeferredSignals {
-    pub(super) fn new() -> Self {
-        let handlers = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: all zeros is a valid `sigaction`, and the handler only stores to an atomic.
-        let previous = [SIGHUP, SIGINT, SIGTERM].map(|signal| unsafe {
-            let [mut action, mut previous]: [libc::sigaction; 2] = std::mem::zeroed();
-            action.sa_sigaction = remember as *const () as libc::sighandler_t;
-            action.sa_flags = libc::SA_RESTART;
-            libc::sigaction(signal, &action, &mut previous);
-            (signal, previous)
-        });
-        DeferredSignals {
-            previous,
-            _handlers: handlers,
+    pub(super) fn new() -> io::Result<Self> {
+        let mut handlers = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
+        if handlers.is_none() {
+            let (is_idle, received) = (Arc::new(AtomicBool::new(true)), Arc::default());
+            for &signal in SIGNALS {
+                flag::register_usize(signal, Arc::clone(&received), signal as usize)?;
+                flag::register_conditional_default(signal, Arc::clone(&is_idle))?;
+            }
+            *handlers = Some(Handlers { is_idle, received });
         }
+        handlers.iter().for_each(|it| it.is_idle.store(false, SeqCst));
+        Ok(DeferredSignals(handlers))
     }
 }
 
 impl Drop for DeferredSignals {
     fn drop(&mut self) {
-        for (signal, previous) in &self.previous {
-            // SAFETY: this puts back what `sigaction` itself returned.
-            unsafe { libc::sigaction(*signal, previous, std::ptr::null_mut()) };
-        }
-        let received = RECEIVED.swap(0, Ordering::SeqCst);
-        if received != 0 {
-            // SAFETY: the process gets the signal that was sent to it.
-            unsafe { libc::raise(received) };
+        if let Some(Handlers { is_idle, received }) = &*self.0 {
+            is_idle.store(true, SeqCst);
+            if let signal @ 1.. = received.swap(0, SeqCst) {
+                // It fails only for a signal that it does not know.
+                let _ = low_level::emulate_default_handler(signal as i32);
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use super::signals::DeferredSignals;
-use super::{Error, Result, cannot};
+use super::error::{Error, Result, cannot};
 
 pub(super) const STAGING: &str = ".ptx-rs-staging";
 const JOURNAL: &str = "journal-v1";
@@ -39,7 +39,7 @@ impl Transaction {
             root: root.to_owned(),
             staging: root.join(STAGING),
             steps: Vec::new(),
-            _signals: DeferredSignals::new(),
+            _signals: DeferredSignals::new().map_err(|cause| cannot("write to", root, &cause))?,
             _lock: lock,
         };
         transaction.recover()?;

@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use ptx_schema::function::Module;
 use ptx_schema::instruction::{read_entries, write_entries};
 use ptx_schema::sass::{read_encodings, write_encodings};
@@ -22,6 +23,22 @@ fn damaged(text: &'static str) -> impl Strategy<Value = String> {
         ]
         .concat()
     })
+}
+
+/// The properties below hold of a reader that refuses everything, and of one that ignores damage.
+#[test]
+fn whole_files_are_read_and_damage_is_both_refused_and_read() {
+    fn check<T: PartialEq>(text: &'static str, read: impl Fn(&str) -> Option<T>) {
+        let whole = read(text).expect("the whole file is read");
+        let mut runner = TestRunner::deterministic();
+        let copies = (0..200).map(|_| damaged(text).new_tree(&mut runner).unwrap().current());
+        let results = Vec::from_iter(copies.map(|copy| read(&copy)));
+        assert!(results.iter().any(Option::is_none));
+        assert!(results.iter().flatten().any(|other| *other != whole));
+    }
+    check(INSTRUCTIONS, |text| read_entries(text).ok());
+    check(FUNCTIONS, |text| text.parse::<Module>().ok());
+    check(ENCODINGS, |text| read_encodings(text).ok());
 }
 
 proptest! {

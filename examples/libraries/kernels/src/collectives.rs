@@ -10,7 +10,7 @@ use crate::{THREADS, index};
 pub unsafe fn scan(input: *const u32, output: *mut u32) {
     let (at, mut sum) = (index() as usize, 0);
     unsafe {
-        Scan::with(shared!(Scan_TempStorage)).exclusive_sum(*input.add(at), &mut sum);
+        Scan::from_Scan_TempStorage(shared!(Scan_TempStorage)).exclusive_sum(*input.add(at), &mut sum);
         *output.add(at) = sum;
     }
 }
@@ -22,7 +22,7 @@ pub unsafe fn reduce(input: *const u32, output: *mut u32) {
     unsafe {
         let first = *input;
         let nearer = |a: u32, b: u32| if a ^ first < b ^ first { a } else { b };
-        let mut reduce = Reduce::with(shared!(Reduce_TempStorage));
+        let mut reduce = Reduce::from_Reduce_TempStorage(shared!(Reduce_TempStorage));
         let nearest = reduce.reduce(*input.add(at as usize + 1), nearer);
         if at.is_multiple_of(THREADS) {
             *output.add((at / THREADS) as usize) = nearest;
@@ -36,7 +36,7 @@ pub unsafe fn sort(input: *const [u32; 4], output: *mut [u32; 4]) {
     let at = index() as usize;
     unsafe {
         let mut keys = *input.add(at);
-        Sort::with(shared!(Sort_TempStorage)).sort(&mut keys);
+        Sort::from_Sort_TempStorage(shared!(Sort_TempStorage)).sort(&mut keys);
         *output.add(at) = keys;
     }
 }

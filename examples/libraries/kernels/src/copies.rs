@@ -19,7 +19,7 @@ pub unsafe fn barrier(input: *const u32, output: *mut u32) {
     unsafe {
         let block = cuda::this_thread_block();
         if thread == 0 {
-            cuda::init(barrier, THREADS.into());
+            cuda::init_barrier(barrier, THREADS.into());
         }
         thread_block::sync();
         cuda::copy(&block, words, input.add((first * THREADS) as usize), BYTES, barrier);

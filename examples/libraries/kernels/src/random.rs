@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use ptx_sys::kernel;
 
-use crate::curand::{self, Philox, Xorwow};
+use crate::curand::*;
 use crate::{THREADS, index};
 
 /// A uniform and two normal numbers from each thread's own sequence. The seed is the first word.
@@ -13,8 +13,8 @@ pub unsafe fn philox(input: *const u32, output: *mut [f32; 4]) {
     let (at, mut state) = (index(), MaybeUninit::<Philox>::uninit());
     unsafe {
         let state = state.as_mut_ptr();
-        curand::philox_init((*input).into(), at.into(), 0, state);
-        let numbers = [curand::philox_uniform(state), curand::philox_normal(state), curand::philox_normal(state), 0.0];
+        curand_init_u64_Philox((*input).into(), at.into(), 0, state);
+        let numbers = [curand_uniform_Philox(state), curand_normal_Philox(state), curand_normal_Philox(state), 0.0];
         *output.add(at as usize) = numbers;
     }
 }
@@ -25,8 +25,8 @@ pub unsafe fn xorwow(input: *const u32, output: *mut [f32; 4]) {
     let (at, mut state) = (index(), MaybeUninit::<Xorwow>::uninit());
     unsafe {
         let state = state.as_mut_ptr();
-        curand::xorwow_init((*input.add(at as usize)).into(), (at % 4).into(), 0, state);
-        let numbers = [curand::xorwow_uniform(state), curand::xorwow_normal(state), curand::xorwow_normal(state), 0.0];
+        curand_init_u64_Xorwow((*input.add(at as usize)).into(), (at % 4).into(), 0, state);
+        let numbers = [curand_uniform_Xorwow(state), curand_normal_Xorwow(state), curand_normal_Xorwow(state), 0.0];
         *output.add(at as usize) = numbers;
     }
 }

@@ -112,10 +112,10 @@ impl Bindings {
         idle.chain(unbound.map(|each| each.to_string())).collect()
     }
 
-    /// The [warnings](Self::warnings) in at most 16 lines. If there are more, declarations are counted
+    /// The [warnings](Self::warnings) in at most 10 lines. If there are more, declarations are counted
     /// by their reasons.
     pub fn summary(&self) -> Vec<String> {
-        const LINES: usize = 16;
+        const LINES: usize = 10;
         let mut lines = self.warnings();
         if lines.len() > LINES {
             let mut reasons = BTreeMap::<_, Vec<_>>::new();
@@ -131,9 +131,12 @@ impl Bindings {
             let mut reasons = Vec::from_iter(reasons.into_values());
             reasons.sort_by_key(|all| std::cmp::Reverse(all.len()));
             lines.truncate(self.idle_patterns.len());
-            lines.extend(reasons.iter().map(|all| match all.len() - 1 {
-                0 => all[0].to_string(),
-                more => format!("{} (and {more} more like it)", all[0]),
+            lines.extend(reasons.iter().map(|all| {
+                let Unbound { file, line, reason, .. } = &all[0];
+                match all.len() - 1 {
+                    0 => format!("{file}:{line}: not bound: {reason}"),
+                    more => format!("{file}:{line} and {more} like it: not bound: {reason}"),
+                }
             }));
         }
         if lines.len() > LINES {

@@ -27,7 +27,8 @@ template <class Read, class Field, bool IsMutable>
 constexpr bool is_field = std::is_same_v<Plain<Read>, Plain<Field>> &&
                           std::is_const_v<std::remove_reference_t<Read>> != IsMutable;
 
-template <class Signature> struct Functor;
+// The number keeps a library from taking it for an `Operator<T>` of its own, as cooperative groups would.
+template <int, class Signature> struct Functor;
 
 // A word crosses to a closure as it is, and anything else by its address.
 template <class T> constexpr bool is_word = false;
@@ -49,7 +50,7 @@ template <class T> __host__ __device__ __forceinline__ Crossing<T> cross(T &valu
 }
 
 // A Rust closure. The linker sees which function `call` is, and inlines it.
-template <class Result, class... Arguments> struct Functor<Result(Arguments...)> {
+template <class Result, class... Arguments> struct Functor<0, Result(Arguments...)> {
   void *closure;
   void *call;
 

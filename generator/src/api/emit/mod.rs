@@ -16,7 +16,7 @@ use proc_macro2::TokenStream;
 use ptx_schema::function::{Effect, Module, Pointer, Type};
 use ptx_schema::status::Statuses;
 use ptx_toolchain::Clang;
-use quote::quote;
+use quote::{format_ident, quote};
 use rayon::prelude::*;
 
 use super::abi::{Layouts, used_types};
@@ -171,23 +171,27 @@ impl Crate<'_> {
                 }
                 Type::Pointer(address, inner) => {
                     pending.insert(inner);
-                    format!("ptx_sys::{address:?}")
+                    vec!["ptx_sys".into(), format!("{address:?}")]
                 }
-                Type::Void => "core::ffi::c_void".to_owned(),
-                Type::Narrow(name, _) => format!("ptx_sys::{name}"),
+                Type::Void => ["core", "ffi", "c_void"].map(String::from).into(),
+                Type::Narrow(name, _) => vec!["ptx_sys".into(), name.clone()],
                 Type::Struct(name) | Type::Enum(name) => match layouts.home(name) {
                     Some(home) if self.modules.iter().all(|own| !std::ptr::eq(own, home)) => {
-                        format!("ptx_sys::{}::{name}", home.name)
+                        vec!["ptx_sys".into(), home.name.clone(), name.clone()]
                     }
                     Some(home) if home.name != module.name => {
-                        format!("super::{}::{name}", home.name)
+                        vec!["super".into(), home.name.clone(), name.clone()]
                     }
                     _ => continue,
                 },
             };
             paths.insert(path);
         }
-        paths.iter().filter_map(|path| path.parse().ok()).collect()
+        let paths = paths.iter().map(|path: &Vec<String>| {
+            let parts = path.iter().map(|part| format_ident!("{part}"));
+            quote!(#(#parts)::*)
+        });
+        paths.collect()
     }
 }
 

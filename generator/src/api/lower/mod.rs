@@ -19,7 +19,7 @@ use std::collections::{HashMap, HashSet};
 use ptx_schema::function::{Declaration, Enum, Module, Scalar, Type, Unbound};
 
 use super::convention::Conventions;
-use super::cpp::{Found, What, split_instance};
+use super::cpp::{Found, Role, What, split_instance};
 use super::emit::names::identifier;
 use super::ledger::Ledger;
 use super::rules::{Action, Rules};
@@ -141,6 +141,8 @@ impl<'a> Builder<'a> {
                 match function::lower(found, &declaration, &callable, self.rules, types) {
                     Ok(Lowered::Function(candidate)) => self.candidates.push(*candidate),
                     Ok(Lowered::Derived(..)) => {}
+                    // Nobody wrote it, so nobody misses it.
+                    Err(_) if matches!(callable.role, Role::Constructor(_)) => {}
                     Err(reason) => self.module.unbound.push(Unbound {
                         reason,
                         line,

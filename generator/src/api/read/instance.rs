@@ -3,7 +3,7 @@
 use crate::api::pattern::split_outside_brackets;
 
 /// How C++ spells the type of a Rust closure, before its signature.
-pub(super) const FUNCTOR: &str = "ptx_rs::Functor";
+pub(super) const FUNCTOR: &str = "ptx_rs::Functor<0, ";
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Instance {
@@ -51,7 +51,7 @@ fn with_functors(text: &str) -> String {
     };
     let (before, parameters) = (&text[..start], &text[start + "fn".len()..=end]);
     with_functors(&format!(
-        "{before}{FUNCTOR}<{}{parameters}>{after}",
+        "{before}{FUNCTOR}{}{parameters}>{after}",
         result.trim()
     ))
 }
@@ -126,8 +126,8 @@ mod tests {
             [
                 "a::V<int, 2>[4]",
                 "b::V",
-                "ptx_rs::Functor<a::V<int, 2>(a::V<int, 2>, int &)>",
-                "ptx_rs::Functor<void()>"
+                "ptx_rs::Functor<0, a::V<int, 2>(a::V<int, 2>, int &)>",
+                "ptx_rs::Functor<0, void()>"
             ]
         );
     }

@@ -48,7 +48,7 @@ fn functor(ty: Type) -> Option<(String, Kind)> {
         .chain(signature.get_argument_types()?);
     let types = Vec::from_iter(types.map(convert));
     let written = Vec::from_iter(types.iter().map(CppType::written));
-    let spelling = format!("{FUNCTOR}<{}({})>", written[0], written[1..].join(", "));
+    let spelling = format!("{FUNCTOR}{}({})>", written[0], written[1..].join(", "));
     Some((spelling, Kind::Functor(types)))
 }
 
@@ -75,7 +75,7 @@ pub(super) fn convert<'u>(ty: Type<'u>) -> CppType {
         (TypeKind::Record, _) if plain.starts_with(FUNCTOR) => {
             functor(ty).unwrap_or((name, Kind::Other))
         }
-        (TypeKind::Record | TypeKind::Enum, _) if plain.contains('<') => {
+        (TypeKind::Record | TypeKind::Enum, _) if plain.contains('<') || plain.contains("::__") => {
             let class = ty.get_declaration();
             (class.map_or(name, |it| qualified_name(&it)), Kind::Named)
         }
@@ -115,13 +115,51 @@ pub(super) fn convert<'u>(ty: Type<'u>) -> CppType {
     }
 }
 
+/// Whether `namespace` is inline, or is made to look so, as `cooperative_groups::__v1` is.
+fn is_transparent(namespace: &Entity) -> bool {
+    let opens_it = |directive: &Entity| {
+        let named = || directive.get_children().pop().and_then(|it| it.get_name());
+        directive.get_kind() == EntityKind::UsingDirective && named() == namespace.get_name()
+    };
+    let outer = namespace.get_lexical_parent().filter(|it| it.get_kind() == EntityKind::Namespace);
+    namespace.is_inline_namespace()
+        || namespace.get_name().is_some_and(|name| name.starts_with("__"))
+            && outer.is_some_and(|outer| outer.get_children().iter().any(opens_it))
+}
+
+/// The argument at `index` of the instance `class`, if it is a number or an enumerator.
+fn value_argument(class: &Entity, index: usize) -> Option<String> {
+    use EntityKind::*;
+    let clang::TemplateArgument::Integral(signed, unsigned) = *class.get_template_arguments()?.get(index)? else {
+        return None;
+    };
+    let mut templates = std::iter::successors(class.get_template(), Entity::get_template);
+    let parameters = templates.find(|it| it.get_kind() == ClassTemplate)?.get_children().into_iter();
+    let is_parameter = |it: &Entity| {
+        matches!(it.get_kind(), TemplateTypeParameter | NonTypeTemplateParameter | TemplateTemplateParameter)
+    };
+    let ty = parameters.filter(is_parameter).nth(index)?.get_type()?.get_canonical_type();
+    let converted = convert(ty);
+    Some(match converted.kind {
+        Kind::Scalar(Scalar::Bool) => (unsigned != 0).to_string(),
+        Kind::Scalar(scalar) if scalar.is_signed() => signed.to_string(),
+        Kind::Scalar(_) => unsigned.to_string(),
+        Kind::Named => {
+            let mut enumerators = ty.get_declaration()?.get_children().into_iter();
+            let has_value = |it: &Entity| it.get_enum_constant_value().is_some_and(|it| it.0 == signed);
+            format!("{}::{}", converted.spelling, enumerators.find(has_value)?.get_name()?)
+        }
+        _ => return None,
+    })
+}
+
 /// The name of `entity` with its namespaces and classes. Inline namespaces do not count.
 pub(super) fn qualified_name(entity: &Entity) -> String {
     let mut name = own_name(entity).unwrap_or_default();
     let scopes = std::iter::successors(entity.get_semantic_parent(), Entity::get_semantic_parent);
     for scope in scopes {
         let counts = match scope.get_kind() {
-            EntityKind::Namespace => !scope.is_inline_namespace(),
+            EntityKind::Namespace => !is_transparent(&scope),
             kind => is_record(kind) || kind == EntityKind::ClassTemplate,
         };
         if let Some(scope) = own_name(&scope).filter(|_| counts) {
@@ -140,7 +178,7 @@ fn own_name(entity: &Entity) -> Option<String> {
     else {
         return Some(name);
     };
-    let shown = entity.get_display_name()?;
+    let shown = entity.get_definition().unwrap_or(*entity).get_display_name()?;
     let arguments = written_arguments(&shown).into_iter().enumerate();
     let arguments = arguments.map(|(index, text)| match types.get(index) {
         Some(Some(ty)) => match convert(*ty) {
@@ -149,7 +187,7 @@ fn own_name(entity: &Entity) -> Option<String> {
             }
             converted => qualified(ty, &converted),
         },
-        _ => text.trim().to_owned(),
+        _ => value_argument(entity, index).unwrap_or_else(|| text.trim().to_owned()),
     });
     Some(format!("{name}<{}>", Vec::from_iter(arguments).join(", ")))
 }

@@ -8,7 +8,7 @@ use ptx_schema::TargetSet;
 use super::macros::{self, DEEPEST_SCOPE};
 use super::precompiled::Precompiled;
 use super::unit::{MAIN_FILE, Reader, Unit, error_at, errors, in_header};
-use super::{describe, types};
+use super::{describe, record, types};
 use crate::api::cpp::{Found, What};
 use crate::output::Result;
 
@@ -85,7 +85,8 @@ impl<'u> Walk<'_, 'u> {
                         continue;
                     };
                     // Inner types come first, as the fields of the outer one may need them.
-                    if types::is_record(kind) && entity.is_definition() && !entity.is_anonymous() {
+                    if types::is_record(kind) && entity.is_definition() && !entity.is_anonymous()
+ && !(self.unit.is_users && record::is_hidden(&entity)) {
                         self.scope(&entity, depth + 1)?;
                     }
                     self.declaration(&entity, &header);

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use ptx_schema::function::Module;
 use ptx_schema::instruction::{Effects, Entry, FORMAT_VERSION, Kind, Operand, Space, Variant};
-use quote::quote;
+use quote::{format_ident, quote};
 
 use crate::api::emit::docs;
 use crate::api::emit::names::{identifier, snake_case};
@@ -55,25 +55,30 @@ impl<'a> Typed<'a> {
     }
 
     fn operand_type(&self, operand: &Operand) -> TokenStream {
-        let text = match operand.kind {
-            Kind::Value { ty, len: None, .. } => ty.rust_name().to_owned(),
-            Kind::Value {
-                ty, len: Some(len), ..
-            } => format!("[{}; {len}]", ty.rust_name()),
+        let named = |name: &str| format_ident!("{name}");
+        match operand.kind {
+            Kind::Value { ty, len, .. } => {
+                let ty = named(ty.rust_name());
+                let length = len.map(Literal::u16_unsuffixed);
+                length.map_or(quote!(#ty), |length| quote!([#ty; #length]))
+            }
             Kind::Address(space) | Kind::Pointer { space, .. } => {
-                match (self.listed.pointee(&operand.name), space) {
-                    (Some(to), Space::Generic) if !to.mutable => {
-                        format!("*const {}", rust_type(&to.ty))
+                let pointee = self.listed.pointee(&operand.name);
+                let to = pointee.as_ref().map_or(quote!(c_void), |to| rust_type(&to.ty));
+                match space {
+                    Space::Generic if pointee.is_some_and(|to| !to.mutable) => quote!(*const #to),
+                    Space::Generic => quote!(*mut #to),
+                    Space::Tensor => quote!(u32),
+                    Space::Handle => quote!(u64),
+                    // The address types are named after their spaces.
+                    _ => {
+                        let address = named(&format!("{space:?}"));
+                        quote!(#address<#to>)
                     }
-                    (Some(to), _) => space
-                        .rust_name()
-                        .replace('T', &rust_type(&to.ty).to_string()),
-                    (None, _) => space.rust_name().to_owned(),
                 }
             }
-            _ => "i32".to_owned(),
-        };
-        text.parse().expect("these are the names of types")
+            _ => quote!(i32),
+        }
     }
 
     /// The generic parameters, the parameters in C++'s order, and the operands in PTX's.
