@@ -35,7 +35,7 @@ pub unsafe fn pipeline(input: *const u32, output: *mut u32) {
     let words = shared!([u32; THREADS as usize]).to_generic().cast::<u32>();
     unsafe {
         let (block, slot) = (cuda::this_thread_block(), pin!(Slot::new()));
-        let pipeline = cuda::make_pipeline(slot, &block, shared!(State).to_generic());
+        let pipeline = cuda::block_pipeline(slot, &block, shared!(State).to_generic());
         pipeline.producer_acquire();
         cuda::copy_through(&block, words, input.add((first * THREADS) as usize), BYTES, pipeline);
         pipeline.producer_commit();

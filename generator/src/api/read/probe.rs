@@ -10,7 +10,7 @@ use super::instance::{self, Instance};
 use super::unit::{Reader, Unit};
 use super::walk::Declarations;
 use super::{describe, types};
-use crate::api::cpp::{Found, What, split_scope};
+use crate::api::cpp::{CppType, Found, Kind, What, split_scope};
 use crate::output::{Error, Result};
 
 /// A class that the user listed.
@@ -48,6 +48,16 @@ fn expression(instance: &Instance, types: &Types) -> String {
     }
 }
 
+/// Makes a reference to a base one to the class that is `listed`, as Rust converts none to the other.
+fn take_as_listed(parameter: &mut CppType, listed: &CppType) {
+    let (Kind::Reference(declared), listed) = (&parameter.kind, listed.referent()) else {
+        return;
+    };
+    if declared.kind == Kind::Named && listed.kind == Kind::Named && declared.spelling != listed.spelling {
+        *parameter = CppType::named(&listed.spelling, declared.is_const).reference();
+    }
+}
+
 fn function(unit: &Unit, answer: &Entity, instance: &Instance, types: &Types) -> Option<Found> {
     let kind = match instance.arguments {
         Some(_) => EntityKind::CallExpr,
@@ -58,6 +68,11 @@ fn function(unit: &Unit, answer: &Entity, instance: &Instance, types: &Types) ->
     let arguments = types::written_arguments(callee).into_iter();
     let arguments = Vec::from_iter(arguments.map(|text| types.get(text.trim()).copied()));
     let mut what = describe::function_instance(&function, callee, &arguments)?;
+    if let (What::Function(callable), Some(passed)) = (&mut what, &instance.arguments) {
+        for ((_, parameter), text) in callable.parameters.iter_mut().zip(passed) {
+            types.get(&**text).inspect(|ty| take_as_listed(parameter, &types::convert(**ty)));
+        }
+    }
     // A call with a name of its own is bound as it is written.
     if let (What::Function(callable), Some(_), Some(passed)) =
         (&mut what, &instance.name, &instance.arguments)
