@@ -5,8 +5,7 @@ use std::io::{self, Write as _};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use ptx_generator::listing::Listing;
-use ptx_generator::lookup::Catalogue;
+use ptx_generator::internal::{Catalogue, Listing};
 
 /// How many items are shown in full; those after them get one line each.
 const DETAILED: usize = 40;

@@ -5,8 +5,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, ValueEnum};
-use ptx_generator::output::Difference;
-use ptx_generator::regenerate::{self, Generated, Options, Part};
+use ptx_generator::internal::{Difference, Generated, Options, Part, regenerate};
 
 /// Commands for those who work on ptx-rs itself.
 #[derive(Parser)]
@@ -86,7 +85,7 @@ fn repository() -> &'static Path {
 
 impl Regenerate {
     fn run(self) -> Result<()> {
-        let Generated { output, changes } = regenerate::generate(&Options {
+        let Generated { output, changes } = regenerate(&Options {
             repository: repository().to_owned(),
             cuda: self.cuda,
             cccl: self.cccl,

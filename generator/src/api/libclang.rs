@@ -2,7 +2,7 @@
 
 use std::sync::Once;
 
-use ptx_build::tools::Clang;
+use ptx_toolchain::Clang;
 
 /// Makes later loads of libclang take `clang`. The first choice in a process stands.
 pub(super) fn select(clang: &Clang) {

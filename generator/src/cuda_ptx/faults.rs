@@ -10,8 +10,11 @@ use super::syntax::Piece;
 /// `statement` as it should be, if it has a known fault. A release that has mended it has none.
 pub(super) fn mended(statement: &Statement) -> Option<Statement> {
     let lines = include_str!("../../data/cuda_ptx/faults.txt").lines();
-    let mut rules = lines.filter(|line| !line.starts_with('#')).map(|line| Vec::from_iter(line.split(" ; ")));
-    let [_, wrong, right] = rules.find(|rule| matches(rule[0], &statement.call.function))?[..] else {
+    let mut rules = lines
+        .filter(|line| !line.starts_with('#'))
+        .map(|line| Vec::from_iter(line.split(" ; ")));
+    let [_, wrong, right] = rules.find(|rule| matches(rule[0], &statement.call.function))?[..]
+    else {
         return None;
     };
     let mut mended = statement.clone();
@@ -20,9 +23,14 @@ pub(super) fn mended(statement: &Statement) -> Option<Statement> {
         return (mended.mnemonic != statement.mnemonic).then_some(mended);
     };
     let shape = Shape::Value(Scalar::Unsigned(32));
-    let parameter = mended.call.parameters.iter_mut().find(|it| it.name == wrong)?;
+    let parameter = mended
+        .call
+        .parameters
+        .iter_mut()
+        .find(|it| it.name == wrong)?;
     (parameter.name, parameter.shape) = (address.to_owned(), shape);
-    let is_wrong = |it: &&mut Piece<Leaf>| matches!(it, Piece::Leaf(Leaf::Variable(it)) if it.name == wrong);
+    let is_wrong =
+        |it: &&mut Piece<Leaf>| matches!(it, Piece::Leaf(Leaf::Variable(it)) if it.name == wrong);
     let operand = mended.operands.iter_mut().find(is_wrong)?;
     if let Piece::Leaf(Leaf::Variable(variable)) = operand {
         (variable.name, variable.shape) = (address.to_owned(), shape);
@@ -56,6 +64,9 @@ pub(super) fn assembly(statement: &Statement) -> String {
             _ => operand,
         });
     }
-    let (mnemonic, operands, inputs) = (&statement.mnemonic, operands.join(", "), inputs.join(", "));
-    format!("[&] {{ asm volatile(\"{{ {prologue}{mnemonic} {operands}; }}\" : : {inputs} : \"memory\"); }}()")
+    let (mnemonic, operands, inputs) =
+        (&statement.mnemonic, operands.join(", "), inputs.join(", "));
+    format!(
+        "[&] {{ asm volatile(\"{{ {prologue}{mnemonic} {operands}; }}\" : : {inputs} : \"memory\"); }}()"
+    )
 }

@@ -58,7 +58,9 @@ impl Instance {
         };
         Some(Function {
             call: faults::assembly(mended),
-            note: Some("NVIDIA's function emits the wrong instruction. This has the right one.".into()),
+            note: Some(
+                "NVIDIA's function emits the wrong instruction. This has the right one.".into(),
+            ),
             declarations: vec![self.statement.call.declaration()],
             ..wrapper::lower(name, &mended.call, variant)?
         })
@@ -89,9 +91,16 @@ impl Library {
             library.overloads += header.overloads;
             for statement in header.statements {
                 let mended = faults::mended(&statement);
-                let variant = mended.as_ref().unwrap_or(&statement).variant(&name, &corrections);
+                let variant = mended
+                    .as_ref()
+                    .unwrap_or(&statement)
+                    .variant(&name, &corrections);
                 let variant = variant.map_err(located)?;
-                library.instances.push(Instance { statement, mended, variant });
+                library.instances.push(Instance {
+                    statement,
+                    mended,
+                    variant,
+                });
             }
         }
         if library.instances.is_empty() {
@@ -111,11 +120,19 @@ impl Library {
         });
         let names =
             names::assign(&Vec::from_iter(overloads), released).map_err(|(index, name)| {
-                let Instance { statement, variant, .. } = &self.instances[index];
+                let Instance {
+                    statement, variant, ..
+                } = &self.instances[index];
                 let message = format!("two overloads would both be called `{name}` in Rust");
                 Error::at(cccl.join(&variant.source), statement.line, message)
             })?;
-        for (Instance { statement, variant, .. }, name) in self.instances.iter_mut().zip(names) {
+        for (
+            Instance {
+                statement, variant, ..
+            },
+            name,
+        ) in self.instances.iter_mut().zip(names)
+        {
             variant.wrapper = match wrapper::constants(&statement.call, variant) {
                 Some(_) => Wrapper::Function(name),
                 None => Wrapper::MacroOnly(statement.call.function.clone()),
@@ -163,27 +180,25 @@ impl Library {
     /// The function has the wrapper's name where there is one, but takes no immediates.
     pub fn examples(&self) -> impl Iterator<Item = (Variant, Function)> {
         const SMALL: i64 = 4;
-        self.instances
-            .iter()
-            .filter_map(|instance| {
-                let mut variant = instance.variant.clone();
-                for operand in &mut variant.operands {
-                    if let Kind::Immediate(allowed) = &mut operand.kind {
-                        let value = if allowed.contains(SMALL) {
-                            SMALL
-                        } else {
-                            allowed.ends()[1]
-                        };
-                        *allowed = Allowed::OneOf(vec![value]);
-                    }
+        self.instances.iter().filter_map(|instance| {
+            let mut variant = instance.variant.clone();
+            for operand in &mut variant.operands {
+                if let Kind::Immediate(allowed) = &mut operand.kind {
+                    let value = if allowed.contains(SMALL) {
+                        SMALL
+                    } else {
+                        allowed.ends()[1]
+                    };
+                    *allowed = Allowed::OneOf(vec![value]);
                 }
-                let name = match &variant.wrapper {
-                    Wrapper::Function(name) => name,
-                    _ => "",
-                };
-                let function = instance.function(name, &variant)?;
-                Some((variant, function))
-            })
+            }
+            let name = match &variant.wrapper {
+                Wrapper::Function(name) => name,
+                _ => "",
+            };
+            let function = instance.function(name, &variant)?;
+            Some((variant, function))
+        })
     }
 
     /// The module `ptx_sys::cuda_ptx`.

@@ -115,7 +115,14 @@ pub(crate) fn read(text: &str) -> Result<Vec<(usize, Instruction)>> {
                     let statement = faults::mended(&statement).unwrap_or(statement);
                     let variant = statement.variant("listing", &corrections)?;
                     let mended = statement.call;
-                    found.push((line, Instruction { variant, call, mended }));
+                    found.push((
+                        line,
+                        Instruction {
+                            variant,
+                            call,
+                            mended,
+                        },
+                    ));
                 }
             }
         }

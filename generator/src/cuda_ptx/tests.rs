@@ -1,8 +1,8 @@
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
-use ptx_build::tools::Tools;
 use ptx_schema::instruction::print_operands;
+use ptx_toolchain::Tools;
 
 use super::*;
 use crate::testing::{damaged, points_into, seeded};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ptx_build::tools::Cuda;
+use ptx_toolchain::Cuda;
 use rayon::prelude::*;
 
 use super::form::{Form, read_forms};

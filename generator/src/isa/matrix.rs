@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Ident, Literal, TokenStream};
-use quote::{format_ident, quote};
 use ptx_schema::instruction::{Kind, Operand, Type, Variant};
 use ptx_schema::status::Status;
+use quote::{format_ident, quote};
 
 use super::Catalogue;
 use super::fragment::Shape;
@@ -48,10 +48,16 @@ pub fn emit(catalogue: &Catalogue, output: &mut Output) -> Result<()> {
                 )
             })?;
             let is_rare = name == "SparseWgmma" || (name == "Wgmma" && key.elements[0] == "i32");
-            let (targets, status) = (variants[0].availability.targets.to_string(), status.to_string());
-            let (macro_name, mnemonic, parameters) = (format_ident!("{opcode}"), mnemonic.as_str(), key.rust());
+            let (targets, status) = (
+                variants[0].availability.targets.to_string(),
+                status.to_string(),
+            );
+            let (macro_name, mnemonic, parameters) =
+                (format_ident!("{opcode}"), mnemonic.as_str(), key.rust());
             let shape = [m, n, k].map(|size| Literal::u64_unsuffixed((*size).into()));
-            let file = files.entry(if is_rare { RARE } else { opcode }).or_default();
+            let file = files
+                .entry(if is_rare { RARE } else { opcode })
+                .or_default();
             file.extend(quote! {
                 #macro_name!(#mnemonic #targets #status #name<#parameters> for Shape<#(#shape),*>: #fragments);
             });
@@ -144,7 +150,10 @@ fn describe(variants: &[Variant]) -> Option<(Ident, TokenStream)> {
     let (a, d) = (fragment(operand("a")?)?, fragment(operand("d")?)?);
     if let [shared, held] = variants {
         let (shared, held) = (flags(shared), flags(held));
-        return Some((format_ident!("{sparse}Wgmma"), quote!(#a => #d, [#(#shared)*] [#(#held)*])));
+        return Some((
+            format_ident!("{sparse}Wgmma"),
+            quote!(#a => #d, [#(#shared)*] [#(#held)*]),
+        ));
     }
     let scaled = if operand("scale_a").is_some() {
         "Scaled"
@@ -161,7 +170,10 @@ fn describe(variants: &[Variant]) -> Option<(Ident, TokenStream)> {
 fn fragment(operand: &Operand) -> Option<TokenStream> {
     match operand.kind {
         Kind::Value { ty, len, .. } => {
-            let (ty, length) = (format_ident!("{}", ty.rust_name()), Literal::u16_unsuffixed(len?));
+            let (ty, length) = (
+                format_ident!("{}", ty.rust_name()),
+                Literal::u16_unsuffixed(len?),
+            );
             Some(quote!([#ty; #length]))
         }
         _ => None,
@@ -178,7 +190,9 @@ fn flags(variant: &Variant) -> Vec<Ident> {
         .take_while(is_immediate)
         .count();
     let last = &variant.operands[variant.operands.len() - count..];
-    last.iter().map(|it| format_ident!("{}", it.name.to_uppercase())).collect()
+    last.iter()
+        .map(|it| format_ident!("{}", it.name.to_uppercase()))
+        .collect()
 }
 
 fn camel_case(modifier: &str) -> Ident {

@@ -16,8 +16,8 @@ mod verdicts;
 use std::collections::HashMap;
 use std::path::Path;
 
-use ptx_build::tools::Cuda;
 use ptx_schema::instruction::{Allowed, Entry, Variant, write_entries};
+use ptx_toolchain::Cuda;
 use rayon::prelude::*;
 
 use self::family::{Family, read_families};

@@ -31,7 +31,8 @@ pub(super) fn is_html(text: &str) -> bool {
     let known = BLOCKS.iter().chain(&["html", "body", "code"]);
     let closers = Vec::from_iter(known.map(|name| name.as_bytes()));
     text.contains("</")
-        && tokens(text).any(|(_, it)| matches!(it, Token::EndTag(tag) if closers.contains(&&tag.name[..])))
+        && tokens(text)
+            .any(|(_, it)| matches!(it, Token::EndTag(tag) if closers.contains(&&tag.name[..])))
 }
 
 pub(super) fn render(html: &str) -> Rendered {
@@ -90,7 +91,9 @@ impl Page {
             self.hidden = Some(name.to_owned());
         } else if name == "td" || name == "th" {
             // A cell's end tag may be left out, so the next cell's start ends it too.
-            self.rendered.text.extend(std::iter::repeat_n('\t', self.cell_width));
+            self.rendered
+                .text
+                .extend(std::iter::repeat_n('\t', self.cell_width));
             self.cell_width = columns.unwrap_or(0).min(MAX_COLUMNS);
         } else if BLOCKS.contains(&name) && (self.cell_width == 0 || name != "div" && name != "p") {
             if name == "pre" {

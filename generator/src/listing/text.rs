@@ -40,7 +40,12 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String> {
     let text = match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]) {
         Some(text) => text,
         None if mark == 0 => WINDOWS_1252.decode_without_bom_handling(bytes).0,
-        None => return Err(Error::new(format!("is marked as {}, but is damaged", encoding.name()))),
+        None => {
+            return Err(Error::new(format!(
+                "is marked as {}, but is damaged",
+                encoding.name()
+            )));
+        }
     };
     // DOS ends a file with Ctrl-Z.
     let text = text
@@ -50,7 +55,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String> {
     let text = without_colours(&text);
     if let Some(at) = text.find(|c: char| c.is_ascii_control() && !c.is_whitespace()) {
         let (line, byte) = (1 + text[..at].matches('\n').count(), text.as_bytes()[at]);
-        let message = format!("is a binary file, damaged, or UTF-16 without a byte-order mark: text has no byte {byte:#04x}");
+        let message = format!(
+            "is a binary file, damaged, or UTF-16 without a byte-order mark: text has no byte {byte:#04x}"
+        );
         return Err(Error::at_line(line, message));
     }
     Ok(text.chars().filter_map(plain).collect())

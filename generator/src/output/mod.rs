@@ -9,15 +9,15 @@ mod tests;
 mod transaction;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
-use std::fmt;
 
 use proc_macro2::TokenStream;
 
-pub use error::{Error, Result};
 use error::cannot;
+pub use error::{Error, Result};
 use transaction::Transaction;
 
 /// Generated files by their path below some root, and the folders in which no others may stay.

@@ -36,7 +36,9 @@ impl DeferredSignals {
             }
             *handlers = Some(Handlers { is_idle, received });
         }
-        handlers.iter().for_each(|it| it.is_idle.store(false, SeqCst));
+        handlers
+            .iter()
+            .for_each(|it| it.is_idle.store(false, SeqCst));
         Ok(DeferredSignals(handlers))
     }
 }

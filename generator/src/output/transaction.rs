@@ -8,8 +8,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
-use super::signals::DeferredSignals;
 use super::error::{Error, Result, cannot};
+use super::signals::DeferredSignals;
 
 pub(super) const STAGING: &str = ".ptx-rs-staging";
 const JOURNAL: &str = "journal-v1";

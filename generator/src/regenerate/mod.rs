@@ -5,8 +5,8 @@ mod released;
 
 use std::path::PathBuf;
 
-use ptx_build::tools::{Cuda, Tools};
 use ptx_schema::function::Module;
+use ptx_toolchain::{Cuda, Tools};
 
 use crate::cuda_ptx::{self, Library};
 use crate::output::{Error, Output, Result};

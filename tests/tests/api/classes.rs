@@ -123,7 +123,10 @@ static PTX: LazyLock<String> = LazyLock::new(|| {
     let bindings = classes().pinned("Inward").generate().unwrap();
     assert_eq!(bindings.warnings(), [""; 0]);
     let folder = tempfile::tempdir().unwrap();
-    let compiled = dependent(&bindings, folder.path(), "classes", KERNELS).build().target(Target::SM_75).compile();
+    let compiled = dependent(&bindings, folder.path(), "classes", KERNELS)
+        .build()
+        .target(Target::SM_75)
+        .compile();
     let compiled = compiled.unwrap_or_else(|error| panic!("{error}"));
     assert_eq!(compiled.warnings(), "");
     compiled.ptx().to_owned()
@@ -161,8 +164,15 @@ fn closures_and_functions_are_functors() {
 fn references_and_closures_cost_no_call_and_no_memory() {
     let module: ptx_text::Module = PTX.parse().unwrap();
     for name in ["names", "functors"] {
-        let kernel = module.functions().find(|it| it.name == name).unwrap().to_string();
-        assert!(!kernel.contains("call") && !kernel.contains("local"), "{kernel}");
+        let kernel = module
+            .functions()
+            .find(|it| it.name == name)
+            .unwrap()
+            .to_string();
+        assert!(
+            !kernel.contains("call") && !kernel.contains("local"),
+            "{kernel}"
+        );
     }
 }
 
@@ -183,9 +193,15 @@ fn what_would_be_wrong_after_a_copy_or_a_move_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let slot = "let slot = core::pin::pin!(ptx_sys::cpp::Slot::new());";
     for (body, expected) in [
-        ("next(*out)", "reads the memory beside an argument that it is given by value"),
+        (
+            "next(*out)",
+            "reads the memory beside an argument that it is given by value",
+        ),
         ("Inward::from_i32(1).get()", "bind it with `--pinned`"),
-        (&format!("{slot} let moved = *guard(slot, out); 0"), "cannot move out of a shared reference"),
+        (
+            &format!("{slot} let moved = *guard(slot, out); 0"),
+            "cannot move out of a shared reference",
+        ),
     ] {
         let message = refusal(&dependent(&bindings, folder.path(), "mine", &kernel(body)));
         assert!(message.contains(expected), "{message}");
@@ -203,7 +219,8 @@ fn bound_in(folder: &Path, text: &str, body: &str) -> KernelCrate {
     fs::write(folder.join("mine.cuh"), text).unwrap();
     let bindings = Builder::new(folder.join("mine.cuh")).include(folder.join("more"));
     write(&bindings.generate().unwrap(), &folder.join("mine")).unwrap();
-    KernelCrate::new(&kernel(body)).manifest(&format!("mine = {{ path = {:?} }}", folder.join("mine")))
+    KernelCrate::new(&kernel(body))
+        .manifest(&format!("mine = {{ path = {:?} }}", folder.join("mine")))
 }
 
 #[test]
@@ -212,9 +229,17 @@ fn a_header_that_has_changed_is_refused() {
     fs::create_dir(folder.path().join("more")).unwrap();
     let calling = bound_in(folder.path(), BEFORE, "whole(less(V2 { x: 5.0, y: 3.0 }))");
     let edits = [
-        ("float x, y;", "float y, x;", "`V2::x` is not what it was when it was bound: bind it again"),
+        (
+            "float x, y;",
+            "float y, x;",
+            "`V2::x` is not what it was when it was bound: bind it again",
+        ),
         ("double a;", "long a;", "`Odd::a` is not"),
-        ("int b;", "int b, c;", "bind_again_if_this_fails(ptx_type_Odd"),
+        (
+            "int b;",
+            "int b, c;",
+            "bind_again_if_this_fails(ptx_type_Odd",
+        ),
         ("A, B", "B, A", "`Mode::A` is not"),
         ("N = 1", "N = 2", "`N` is not"),
         ("0.5f", "0.25f", "`HALF` is not"),
@@ -223,7 +248,9 @@ fn a_header_that_has_changed_is_refused() {
         ("float less", "double less", "the result of `less` is not"),
         ("whole(float", "whole(char", "(&::whole)"),
     ];
-    let after = edits.iter().fold(BEFORE.to_owned(), |text, (from, to, _)| text.replace(from, to));
+    let after = edits.iter().fold(BEFORE.to_owned(), |text, (from, to, _)| {
+        text.replace(from, to)
+    });
     let only_constants = bound_in(folder.path(), BEFORE, "N");
     fs::write(folder.path().join("mine.cuh"), after).unwrap();
     let message = refusal(&calling);
@@ -238,13 +265,24 @@ fn a_crate_has_only_the_headers_own_items_and_builds_without_the_originals() {
     let folder = tempfile::tempdir().unwrap();
     let more = folder.path().join("more");
     fs::create_dir_all(more.join("deep")).unwrap();
-    fs::write(more.join("deep/a.h"), "#include \"../b.inl\"\nstruct Needed { int x; };").unwrap();
-    fs::write(more.join("b.inl"), "\u{FEFF}__device__ inline int helper() { return 2; }").unwrap();
+    fs::write(
+        more.join("deep/a.h"),
+        "#include \"../b.inl\"\nstruct Needed { int x; };",
+    )
+    .unwrap();
+    fs::write(
+        more.join("b.inl"),
+        "\u{FEFF}__device__ inline int helper() { return 2; }",
+    )
+    .unwrap();
     let text = "#include <deep/a.h>\n__device__ inline int f(Needed n) { return n.x * helper(); }";
     let kernels = bound_in(folder.path(), text, "f(Needed { x: 21 })");
     let builder = Builder::new(folder.path().join("mine.cuh")).include(&more);
     assert_eq!(builder.generate().unwrap().function_count(), 1);
-    assert_eq!(builder.allowlist("*").generate().unwrap().function_count(), 2);
+    assert_eq!(
+        builder.allowlist("*").generate().unwrap().function_count(),
+        2
+    );
 
     fs::remove_dir_all(more).unwrap();
     fs::remove_file(folder.path().join("mine.cuh")).unwrap();
@@ -260,6 +298,10 @@ fn a_crate_has_only_the_headers_own_items_and_builds_without_the_originals() {
 fn a_crate_that_the_first_release_wrote_builds() {
     let fixture = ptx_tests::repository().join("tests/tests/api/first_release/mine");
     let body = "let mut t = Tally { sum: 1 }; t.add(4); swap(&mut t.sum, &mut *out); t.total() + *out * LIMIT";
-    let kernels = KernelCrate::new(&kernel(body)).manifest(&format!("mine = {{ path = {fixture:?} }}"));
-    assert_eq!(emulate::<i32>(&kernels.ptx(Target::SM_75).unwrap(), "k", 1, 1), [15]);
+    let kernels =
+        KernelCrate::new(&kernel(body)).manifest(&format!("mine = {{ path = {fixture:?} }}"));
+    assert_eq!(
+        emulate::<i32>(&kernels.ptx(Target::SM_75).unwrap(), "k", 1, 1),
+        [15]
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ptx_generator::api::twin::kernel_name;
+use ptx_generator::internal::twin::kernel_name;
 use rayon::prelude::*;
 
 use crate::twins::{Batch, sample};

@@ -1,7 +1,7 @@
 //! Seeded arguments that keep the contract of each function of `cub`.
 
 use fastrand::Rng;
-use ptx_generator::api::twin::Frame;
+use ptx_generator::internal::twin::Frame;
 use ptx_schema::function::{Function, Parameter, Scalar, Type};
 
 use crate::twins::LAYOUTS;

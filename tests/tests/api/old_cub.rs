@@ -1,7 +1,7 @@
 //! Each function of `cub` gives the bytes that the CUB from before CCCL 3 does.
 
 use fastrand::Rng;
-use ptx_generator::api::twin::{self, MEMORY_BYTES};
+use ptx_generator::internal::twin::{self, MEMORY_BYTES};
 use ptx_host::{Device, Launch};
 use ptx_schema::Target;
 use ptx_schema::function::{Function, Module};

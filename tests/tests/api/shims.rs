@@ -1,6 +1,6 @@
 //! Every shim compiles and assembles for the oldest target that its function claims.
 
-use ptx_generator::api::symbol;
+use ptx_generator::internal::symbol;
 use ptx_schema::Target;
 use ptx_toolchain::Ptxas;
 use rayon::prelude::*;

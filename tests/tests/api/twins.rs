@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use ptx_generator::api::{Layouts, twin};
+use ptx_generator::internal::{Layouts, twin};
 use ptx_schema::function::{Function, Module, embedded};
 use ptx_schema::{Target, TargetSet};
 

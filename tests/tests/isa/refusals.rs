@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ptx_generator::isa::{ptx_function, ptx_module};
+use ptx_generator::internal::{ptx_function, ptx_module};
 use ptx_schema::instruction::{Variant, embedded};
 use ptx_tests::source::{PRELUDE, statement};
 use ptx_tests::{assemble, assemble_functions, build, target};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ptx_generator::isa::{ptx_function, ptx_module};
+use ptx_generator::internal::{ptx_function, ptx_module};
 use ptx_schema::Target;
 use ptx_schema::instruction::{Entry, Variant, embedded};
 use ptx_tests::source::{PRELUDE, statement};

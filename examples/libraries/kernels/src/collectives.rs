@@ -6,17 +6,18 @@ use crate::cub::{Reduce, Reduce_TempStorage, Scan, Scan_TempStorage, Sort, Sort_
 use crate::{THREADS, index};
 
 /// The sum of the block's words before each one.
-#[kernel(threads = THREADS)]
+#[kernel(max_threads = THREADS)]
 pub unsafe fn scan(input: *const u32, output: *mut u32) {
     let (at, mut sum) = (index() as usize, 0);
     unsafe {
-        Scan::from_Scan_TempStorage(shared!(Scan_TempStorage)).exclusive_sum(*input.add(at), &mut sum);
+        Scan::from_Scan_TempStorage(shared!(Scan_TempStorage))
+            .exclusive_sum(*input.add(at), &mut sum);
         *output.add(at) = sum;
     }
 }
 
 /// Each block's word that is nearest to the buffer's first, by a closure that captures that one.
-#[kernel(threads = THREADS)]
+#[kernel(max_threads = THREADS)]
 pub unsafe fn reduce(input: *const u32, output: *mut u32) {
     let at = index();
     unsafe {
@@ -31,7 +32,7 @@ pub unsafe fn reduce(input: *const u32, output: *mut u32) {
 }
 
 /// Sorts each block's words, four to a thread.
-#[kernel(threads = THREADS)]
+#[kernel(max_threads = THREADS)]
 pub unsafe fn sort(input: *const [u32; 4], output: *mut [u32; 4]) {
     let at = index() as usize;
     unsafe {

@@ -6,7 +6,7 @@ use crate::{THREADS, cg, index};
 
 /// Each tile of 16 threads finds its largest word. After the whole grid has met, each thread adds that of
 /// the other block's tile to its own.
-#[kernel(threads = THREADS)]
+#[kernel(max_threads = THREADS)]
 pub unsafe fn groups(input: *const u32, output: *mut u32) {
     unsafe {
         let (block, at) = (cg::this_thread_block(), index());
@@ -18,6 +18,7 @@ pub unsafe fn groups(input: *const u32, output: *mut u32) {
         cg::this_grid().sync();
         let other = *output.add((at ^ THREADS) as usize / 16);
         cg::thread_block::sync();
-        *output.add(THREADS as usize + at as usize) = largest.wrapping_add(other) ^ cg::thread_block::thread_rank();
+        *output.add(THREADS as usize + at as usize) =
+            largest.wrapping_add(other) ^ cg::thread_block::thread_rank();
     }
 }

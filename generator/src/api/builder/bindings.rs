@@ -10,7 +10,7 @@ use ptx_schema::function::{self, Module};
 use quote::quote;
 
 use super::files::Files;
-use super::header::Header;
+use super::header::{Header, WHOLE_PROGRAM};
 use super::options::{BLOCKED, NOT_ALLOWED};
 use super::paths::{relative, resolve};
 use crate::api::emit::names::identifier;
@@ -132,7 +132,9 @@ impl Bindings {
             reasons.sort_by_key(|all| std::cmp::Reverse(all.len()));
             lines.truncate(self.idle_patterns.len());
             lines.extend(reasons.iter().map(|all| {
-                let Unbound { file, line, reason, .. } = &all[0];
+                let Unbound {
+                    file, line, reason, ..
+                } = &all[0];
                 match all.len() - 1 {
                     0 => format!("{file}:{line}: not bound: {reason}"),
                     more => format!("{file}:{line} and {more} like it: not bound: {reason}"),
@@ -269,11 +271,15 @@ fn crate_name(folder: &Path) -> String {
 /// Tells the kernel's build how to compile the shims. Cargo keeps only the last value of a variable,
 /// so the flags of a script's earlier headers are given again.
 fn announce_shims(folder: &Path, flags: impl Iterator<Item = String>) {
-    static FLAGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let mut all = FLAGS.lock().unwrap_or_else(PoisonError::into_inner);
-    for flag in flags {
-        if !all.contains(&flag) {
-            all.push(flag);
+    static HEADERS: Mutex<Vec<Vec<String>>> = Mutex::new(Vec::new());
+    let mut headers = HEADERS.lock().unwrap_or_else(PoisonError::into_inner);
+    headers.push(flags.collect());
+    let mut all = Vec::new();
+    for flag in headers.iter().flatten() {
+        let suits_all =
+            !WHOLE_PROGRAM.contains(&&**flag) || headers.iter().all(|it| it.contains(flag));
+        if suits_all && !all.contains(flag) {
+            all.push(flag.clone());
         }
     }
     println!("cargo::rustc-env=PTX_SHIMS={}", folder.display());

@@ -128,7 +128,10 @@ impl<'a> Checker<'a, '_> {
             // The toolkit is read for one target, and older ones may lack a declaration.
             let condition = match self.files.is_users(&found.file) {
                 true => on(found.targets),
-                false => format!("__CUDA_ARCH__ >= {}0", self.bound.number()),
+                false if matches!(found.what, What::Constant(..)) => {
+                    format!("__CUDA_ARCH__ >= {}0", self.bound.number())
+                }
+                false => "0".to_owned(),
             };
             let item = item.to_owned();
             all.push((

@@ -93,16 +93,30 @@ impl Files {
         own
     }
 
-    /// The user's files that the shims include.
-    pub fn users(&self) -> BTreeSet<&Path> {
+    /// The files that the shims include, as far as `is_followed` holds.
+    fn reached(&self, is_followed: impl Fn(&Path) -> bool) -> BTreeSet<&Path> {
         let (included, mut all) = (self.included(), BTreeSet::new());
-        let mut pending = Vec::from_iter(self.preludes.iter().chain(&self.named).map(|it| &**it));
+        let mut pending = Vec::from_iter(self.headers().map(|it| &**it));
         while let Some(file) = pending.pop() {
-            if self.is_users(file) && all.insert(file) {
+            if is_followed(file) && all.insert(file) {
                 pending.extend(included.get(file).into_iter().flatten());
             }
         }
         all
+    }
+
+    /// Those of them that are the user's.
+    pub fn users(&self) -> BTreeSet<&Path> {
+        self.reached(|file| self.is_users(file))
+    }
+
+    /// Has the shims include the toolkit's headers among `needed`. clang reads some unasked that nvcc
+    /// does not, such as `cuda.h`.
+    pub fn include_too<'p>(&mut self, needed: impl Iterator<Item = &'p Path>) {
+        let reached = self.reached(|_| true);
+        let missing = needed.filter(|it| !reached.contains(it) && self.in_toolkit(it).is_some());
+        let missing = BTreeSet::from_iter(missing.map(Path::to_owned));
+        self.preludes.extend(missing);
     }
 
     fn headers(&self) -> impl Iterator<Item = &PathBuf> {

@@ -17,7 +17,7 @@ use super::survey::Survey;
 use super::targets::{self, OtherValues};
 use crate::api::abi::Layouts;
 use crate::api::convention::{Check, Conventions};
-use crate::api::cpp::Found;
+use crate::api::cpp::{Found, What};
 use crate::api::emit::names::identifier;
 use crate::api::emit::{Crate, shim};
 use crate::api::ledger::Ledger;
@@ -27,6 +27,10 @@ use crate::output::{Error, Output, Result};
 
 /// Room for libclang's recursion at the stated limits. Only what is used takes memory.
 const STACK_BYTES: usize = 512 << 20;
+
+/// With these nvcc folds a library's `static constexpr` members, which it would otherwise load. They would
+/// also hide a user's `__device__` variables from other files, so they are for the toolkit's headers alone.
+pub(super) const WHOLE_PROGRAM: [&str; 2] = ["-rdc=false", "--keep-device-functions"];
 
 /// What nvcc must be told to accept, and clang accepts anyway.
 const AS_CLANG: [&str; 2] = ["--expt-relaxed-constexpr", "--extended-lambda"];
@@ -228,6 +232,11 @@ impl Header {
             }
         }
 
+        let types = found
+            .iter()
+            .filter(|it| matches!(it.what, What::Record(_) | What::Enum(..)));
+        self.files.include_too(types.map(|it| &*it.file));
+
         let mut bound = lower::bind(&found, &rules, &imported, &mut Ledger::default());
         (self.module, self.conventions) = (bound.modules.remove(0), bound.conventions.remove(0));
         self.imported = imported;
@@ -367,6 +376,11 @@ impl Header {
             .standard
             .iter()
             .map(|flag| flag.replace("gnu++", "c++"));
-        includes.chain(standard).chain(AS_CLANG.map(String::from))
+        let whole = WHOLE_PROGRAM
+            .iter()
+            .filter(|_| self.files.users().is_empty());
+        includes
+            .chain(standard)
+            .chain(AS_CLANG.iter().chain(whole).map(|it| it.to_string()))
     }
 }

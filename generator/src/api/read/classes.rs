@@ -70,7 +70,8 @@ fn described(unit: &Unit, answer: &Entity) -> Option<Described> {
         let name = match member.get_kind() {
             FriendDecl if member.get_semantic_parent() == Some(class) => {
                 let functions = member.get_children().into_iter();
-                let defined = functions.filter(|it| it.get_kind() == FunctionDecl && it.is_definition());
+                let defined =
+                    functions.filter(|it| it.get_kind() == FunctionDecl && it.is_definition());
                 friends.extend(defined.filter_map(|it| unit.found(&it, describe::what(&it)?)));
                 continue;
             }
@@ -80,19 +81,26 @@ fn described(unit: &Unit, answer: &Entity) -> Option<Described> {
                 continue;
             }
             EnumDecl | StructDecl | ClassDecl | UnionDecl if member.is_anonymous() => {
-                members.extend(member.get_children().into_iter().filter(|it| it.get_kind() == EnumConstantDecl));
+                members.extend(
+                    member
+                        .get_children()
+                        .into_iter()
+                        .filter(|it| it.get_kind() == EnumConstantDecl),
+                );
                 continue;
             }
             Constructor => class.get_name(),
             // A template of constructors has the name of its class's template, with arguments.
             FunctionTemplate if member.get_template_kind() == Some(Constructor) => class.get_name(),
-            Method | ConversionFunction | FunctionTemplate | VarDecl | FieldDecl | TypedefDecl | TypeAliasDecl
-            | StructDecl | ClassDecl | UnionDecl | EnumDecl | EnumConstantDecl | ClassTemplate
-            | UsingDeclaration => member.get_name(),
+            Method | ConversionFunction | FunctionTemplate | VarDecl | FieldDecl | TypedefDecl
+            | TypeAliasDecl | StructDecl | ClassDecl | UnionDecl | EnumDecl | EnumConstantDecl
+            | ClassTemplate | UsingDeclaration => member.get_name(),
             _ => continue,
         };
         let unreached = What::Unsupported("libclang does not show it for an instance");
-        let unreached = unit.found(&member, unreached).filter(|_| member.get_kind() != FieldDecl);
+        let unreached = unit
+            .found(&member, unreached)
+            .filter(|_| member.get_kind() != FieldDecl);
         let kind = member.get_kind();
         written.extend(name.map(|name| (name, Written { kind, unreached })));
     }
@@ -113,10 +121,17 @@ fn base_spellings(base: &Entity, name: &str, class: Type) -> Vec<String> {
     // A class knows each base by its template's name. Else the base is one of its arguments.
     let templates = base.get_children().into_iter();
     let templates = templates.filter(|it| it.get_kind() == EntityKind::TemplateRef);
-    let templates = Vec::from_iter(templates.filter_map(|it| Some(format!("{name}::{}", it.get_name()?))));
-    let arguments = class.get_canonical_type().get_template_argument_types().into_iter().flatten();
+    let templates =
+        Vec::from_iter(templates.filter_map(|it| Some(format!("{name}::{}", it.get_name()?))));
+    let arguments = class
+        .get_canonical_type()
+        .get_template_argument_types()
+        .into_iter()
+        .flatten();
     match templates.is_empty() {
-        true => arguments.filter_map(|it| Some(known(it?)?.spelling)).collect(),
+        true => arguments
+            .filter_map(|it| Some(known(it?)?.spelling))
+            .collect(),
         false => templates,
     }
 }
@@ -148,22 +163,34 @@ impl Reader<'_> {
     /// Adds the names of the members that each of `classes` inherits.
     fn inherit_names(&self, unit: &Unit, classes: &mut [&mut Described]) -> Result<()> {
         let bases = classes.iter().enumerate();
-        let mut pending = Vec::from_iter(bases.flat_map(|(at, it)| it.bases.iter().map(move |base| (at, base.clone()))));
+        let mut pending = Vec::from_iter(
+            bases.flat_map(|(at, it)| it.bases.iter().map(move |base| (at, base.clone()))),
+        );
         let mut seen = HashSet::new();
         while !pending.is_empty() {
             let (heirs, names): (Vec<_>, Vec<_>) = std::mem::take(&mut pending).into_iter().unzip();
             for (heir, base) in heirs.into_iter().zip(self.types(unit, &names)?) {
-                let Some(base) = base.ok().filter(|it| seen.insert((heir, it.found.declaration.name.clone()))) else {
+                let Some(base) = base
+                    .ok()
+                    .filter(|it| seen.insert((heir, it.found.declaration.name.clone())))
+                else {
                     continue;
                 };
                 pending.extend(base.bases.into_iter().map(|base| (heir, base)));
-                if let (What::Record(own), What::Record(base)) = (&mut classes[heir].found.what, base.found.what) {
+                if let (What::Record(own), What::Record(base)) =
+                    (&mut classes[heir].found.what, base.found.what)
+                {
                     own.has_mutable |= base.has_mutable;
                 }
                 // Assignments are not inherited, and the name of a constructor leads only to its class.
-                for (name, Written { kind, .. }) in base.written.into_iter().filter(|it| it.0 != "operator=") {
+                for (name, Written { kind, .. }) in
+                    base.written.into_iter().filter(|it| it.0 != "operator=")
+                {
                     let unreached = None;
-                    classes[heir].written.entry(name).or_insert(Written { kind, unreached });
+                    classes[heir]
+                        .written
+                        .entry(name)
+                        .or_insert(Written { kind, unreached });
                 }
             }
         }

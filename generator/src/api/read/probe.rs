@@ -53,7 +53,10 @@ fn take_as_listed(parameter: &mut CppType, listed: &CppType) {
     let (Kind::Reference(declared), listed) = (&parameter.kind, listed.referent()) else {
         return;
     };
-    if declared.kind == Kind::Named && listed.kind == Kind::Named && declared.spelling != listed.spelling {
+    if declared.kind == Kind::Named
+        && listed.kind == Kind::Named
+        && declared.spelling != listed.spelling
+    {
         *parameter = CppType::named(&listed.spelling, declared.is_const).reference();
     }
 }
@@ -70,7 +73,9 @@ fn function(unit: &Unit, answer: &Entity, instance: &Instance, types: &Types) ->
     let mut what = describe::function_instance(&function, callee, &arguments)?;
     if let (What::Function(callable), Some(passed)) = (&mut what, &instance.arguments) {
         for ((_, parameter), text) in callable.parameters.iter_mut().zip(passed) {
-            types.get(&**text).inspect(|ty| take_as_listed(parameter, &types::convert(**ty)));
+            types
+                .get(&**text)
+                .inspect(|ty| take_as_listed(parameter, &types::convert(**ty)));
         }
     }
     // A call with a name of its own is bound as it is written.

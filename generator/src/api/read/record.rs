@@ -19,7 +19,8 @@ pub(super) fn is_hidden(entity: &Entity) -> bool {
 /// The members of a class as they are written: for an instance, in its template.
 pub(super) fn written_members<'u>(class: &Entity<'u>) -> Vec<Entity<'u>> {
     let own = class.get_children();
-    let is_written = |it: &Entity| it.is_declaration() || it.get_kind() == EntityKind::BaseSpecifier;
+    let is_written =
+        |it: &Entity| it.is_declaration() || it.get_kind() == EntityKind::BaseSpecifier;
     match class.get_template() {
         Some(template) if !own.iter().any(is_written) => {
             // A class inside an instance leads to its pattern, which may only be declared there.

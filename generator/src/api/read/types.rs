@@ -121,24 +121,40 @@ fn is_transparent(namespace: &Entity) -> bool {
         let named = || directive.get_children().pop().and_then(|it| it.get_name());
         directive.get_kind() == EntityKind::UsingDirective && named() == namespace.get_name()
     };
-    let outer = namespace.get_lexical_parent().filter(|it| it.get_kind() == EntityKind::Namespace);
+    let outer = namespace
+        .get_lexical_parent()
+        .filter(|it| it.get_kind() == EntityKind::Namespace);
     namespace.is_inline_namespace()
-        || namespace.get_name().is_some_and(|name| name.starts_with("__"))
+        || namespace
+            .get_name()
+            .is_some_and(|name| name.starts_with("__"))
             && outer.is_some_and(|outer| outer.get_children().iter().any(opens_it))
 }
 
 /// The argument at `index` of the instance `class`, if it is a number or an enumerator.
 fn value_argument(class: &Entity, index: usize) -> Option<String> {
     use EntityKind::*;
-    let clang::TemplateArgument::Integral(signed, unsigned) = *class.get_template_arguments()?.get(index)? else {
+    let clang::TemplateArgument::Integral(signed, unsigned) =
+        *class.get_template_arguments()?.get(index)?
+    else {
         return None;
     };
     let mut templates = std::iter::successors(class.get_template(), Entity::get_template);
-    let parameters = templates.find(|it| it.get_kind() == ClassTemplate)?.get_children().into_iter();
+    let parameters = templates
+        .find(|it| it.get_kind() == ClassTemplate)?
+        .get_children()
+        .into_iter();
     let is_parameter = |it: &Entity| {
-        matches!(it.get_kind(), TemplateTypeParameter | NonTypeTemplateParameter | TemplateTemplateParameter)
+        matches!(
+            it.get_kind(),
+            TemplateTypeParameter | NonTypeTemplateParameter | TemplateTemplateParameter
+        )
     };
-    let ty = parameters.filter(is_parameter).nth(index)?.get_type()?.get_canonical_type();
+    let ty = parameters
+        .filter(is_parameter)
+        .nth(index)?
+        .get_type()?
+        .get_canonical_type();
     let converted = convert(ty);
     Some(match converted.kind {
         Kind::Scalar(Scalar::Bool) => (unsigned != 0).to_string(),
@@ -146,8 +162,15 @@ fn value_argument(class: &Entity, index: usize) -> Option<String> {
         Kind::Scalar(_) => unsigned.to_string(),
         Kind::Named => {
             let mut enumerators = ty.get_declaration()?.get_children().into_iter();
-            let has_value = |it: &Entity| it.get_enum_constant_value().is_some_and(|it| it.0 == signed);
-            format!("{}::{}", converted.spelling, enumerators.find(has_value)?.get_name()?)
+            let has_value = |it: &Entity| {
+                it.get_enum_constant_value()
+                    .is_some_and(|it| it.0 == signed)
+            };
+            format!(
+                "{}::{}",
+                converted.spelling,
+                enumerators.find(has_value)?.get_name()?
+            )
         }
         _ => return None,
     })
@@ -178,7 +201,10 @@ fn own_name(entity: &Entity) -> Option<String> {
     else {
         return Some(name);
     };
-    let shown = entity.get_definition().unwrap_or(*entity).get_display_name()?;
+    let shown = entity
+        .get_definition()
+        .unwrap_or(*entity)
+        .get_display_name()?;
     let arguments = written_arguments(&shown).into_iter().enumerate();
     let arguments = arguments.map(|(index, text)| match types.get(index) {
         Some(Some(ty)) => match convert(*ty) {

@@ -85,8 +85,11 @@ impl<'u> Walk<'_, 'u> {
                         continue;
                     };
                     // Inner types come first, as the fields of the outer one may need them.
-                    if types::is_record(kind) && entity.is_definition() && !entity.is_anonymous()
- && !(self.unit.is_users && record::is_hidden(&entity)) {
+                    if types::is_record(kind)
+                        && entity.is_definition()
+                        && !entity.is_anonymous()
+                        && !(self.unit.is_users && record::is_hidden(&entity))
+                    {
                         self.scope(&entity, depth + 1)?;
                     }
                     self.declaration(&entity, &header);

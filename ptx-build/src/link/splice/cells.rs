@@ -89,10 +89,11 @@ impl Piece {
 }
 
 /// A plain load or store.
+#[derive(Clone, Copy)]
 pub struct Access<'a> {
     pub base: &'a str,
-    guard: Option<&'a Guard>,
-    is_store: bool,
+    pub guard: Option<&'a Guard>,
+    pub is_store: bool,
     ty: Type,
     offset: i64,
     values: &'a [Operand],
@@ -273,6 +274,13 @@ impl Cells {
         if !self.is_split(piece) {
             let cell = self.cell(piece);
             return self.emit(format!("mov.b{}", register_bits(piece.size)), [cell, value]);
+        }
+        // ptxas sees that joining these again changes nothing, as it does not after a shift.
+        if piece.size == 4 {
+            let parts = [self.temporary(2), self.temporary(2)];
+            self.emit("mov.b32".into(), [Operand::Vector(parts.to_vec()), value]);
+            return (piece.halves().into_iter().zip(parts))
+                .for_each(|(half, part)| self.store(half, part));
         }
         for half in piece.halves() {
             let part = self.extract(value.clone(), piece, half);

@@ -30,7 +30,17 @@ pub struct Facts {
     /// Whether it is such arithmetic, and nothing uses its result.
     pub is_dead: bool,
     /// The names that it reads, but for those that hold plain numbers.
-    pub reads: Vec<(String, Value)>,
+    pub reads: Vec<Read>,
+    /// The one register that it writes, and what it gives that.
+    pub result: Option<(Id, Held)>,
+    /// The position of the earliest instruction that it may jump to.
+    pub target: Option<usize>,
+}
+
+pub struct Read {
+    pub name: String,
+    pub register: Option<Id>,
+    pub value: Value,
 }
 
 /// A `.local` variable at the top of the function.
@@ -49,19 +59,31 @@ pub struct Flow {
 }
 
 impl Facts {
+    pub fn read(&self, name: &str) -> Option<&Read> {
+        self.reads.iter().find(|read| read.name == name)
+    }
+
     pub fn held(&self, name: &str) -> Held {
-        let read = self.reads.iter().find(|(read, _)| read == name);
-        read.map_or(Held::Number, |(_, value)| value.held)
+        self.read(name).map_or(Held::Number, |read| read.value.held)
     }
 }
 
 /// A register or a label, numbered across all scopes.
-type Id = usize;
+pub type Id = usize;
 
 #[derive(Clone, Copy)]
 enum Input {
     Register(Id),
     Fixed(Value),
+}
+
+impl Input {
+    fn register(self) -> Option<Id> {
+        match self {
+            Input::Register(id) => Some(id),
+            Input::Fixed(_) => None,
+        }
+    }
 }
 
 enum Step<'a> {
@@ -245,7 +267,7 @@ impl Solver {
     }
 
     /// Follows the function once from top to bottom, and shows `visit` what each instruction reads.
-    fn sweep(&mut self, steps: &[Step], mut visit: impl FnMut(&Decoded, &[Value])) {
+    fn sweep(&mut self, steps: &[Step], mut visit: impl FnMut(&Decoded, &[Value], Value)) {
         self.forget();
         let mut inputs = Vec::new();
         for step in steps {
@@ -261,12 +283,12 @@ impl Solver {
             };
             inputs.clear();
             inputs.extend(step.reads.iter().map(|(_, input)| self.value(*input)));
-            visit(step, &inputs);
             let mut result = step.operation.apply(&inputs, &self.objects);
             // LLVM takes the address of each of a frame's objects this way, and of nothing else.
             if let [("%SP" | "%SPL", _), ("", _)] = step.reads[..] {
                 result = self.objects.starting_at(result);
             }
+            visit(step, &inputs, result);
             let is_certain = step.instruction.guard.is_none();
             for &id in &step.writes {
                 let merged = self.values[id].or(result);
@@ -358,20 +380,36 @@ pub fn trace(function: &Function) -> Flow {
         changed: true,
     };
     while mem::take(&mut solver.changed) {
-        solver.sweep(&decoder.steps, |_, _| {});
+        solver.sweep(&decoder.steps, |_, _, _| {});
     }
 
+    let mut positions = HashMap::new();
+    for (index, step) in decoder.steps.iter().enumerate() {
+        if let Step::Label(label) = step {
+            positions.insert(*label, index - positions.len());
+        }
+    }
     let (needed, mut facts) = (needed(&decoded, count), Vec::new());
-    solver.sweep(&decoder.steps, |step, values| {
+    solver.sweep(&decoder.steps, |step, values, result| {
         let reads = step.reads.iter().zip(values);
         let reads = reads.filter(|(_, value)| !value.is_number());
-        let reads = Vec::from_iter(reads.map(|((name, _), value)| (name.to_string(), *value)));
+        let reads = Vec::from_iter(reads.map(|(&(name, input), &value)| Read {
+            name: name.to_owned(),
+            register: input.register(),
+            value,
+        }));
+        let label = step.reads.first().and_then(|(_, input)| input.register());
         let is_arithmetic = step.operation.is_arithmetic();
         facts.push(Facts {
             is_spliced: step.is_spliced,
             is_arithmetic,
             is_dead: is_arithmetic && matches!(step.writes[..], [id] if !needed[id]),
             reads,
+            result: (step.writes.len() == 1).then(|| (step.writes[0], result.held)),
+            target: match step.instruction.opcode() {
+                "bra" => label.and_then(|it| positions.get(&it)).copied(),
+                opcode => (opcode == "brx").then_some(0),
+            },
         });
     });
     Flow {

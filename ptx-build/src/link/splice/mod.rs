@@ -9,6 +9,7 @@ mod cells;
 mod copies;
 mod flow;
 mod frame;
+mod shadows;
 mod spaces;
 #[cfg(test)]
 mod tests;

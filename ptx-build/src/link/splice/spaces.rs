@@ -8,13 +8,19 @@ use std::mem;
 use ptx_text::{Constant, Function, Instruction, Operand, Space, Statement, Type, Variable};
 
 use super::cells::{Access, Registers, declaration};
-use super::flow::Flow;
+use super::flow::{Facts, Flow};
+use super::shadows::Shadows;
 use super::value::Held;
 
-/// `old` for an address in `space`, if that is another instruction.
-fn specialised(old: &Instruction, space_of: impl Fn(&str) -> Option<Space>) -> Option<Statement> {
+/// `old` for the space that its address is in, if that is another instruction.
+fn specialised(old: &Instruction, facts: &Facts, shadows: &mut Shadows) -> Option<Statement> {
     const SPACES: [&str; 5] = ["global", "shared", "local", "const", "param"];
     const ADDRESS: &str = "$address";
+    let space_of = |name: &str| match facts.held(name) {
+        Held::Address(space) => Some(space),
+        Held::Local { is_generic, .. } => is_generic.then_some(Space::Local),
+        _ => None,
+    };
     let mut new = old.clone();
     if let ("isspacep", [_, address @ Operand::Name(_)]) = (old.opcode(), &mut new.operands[..]) {
         let is_there = old
@@ -25,11 +31,18 @@ fn specialised(old: &Instruction, space_of: impl Fn(&str) -> Option<Space>) -> O
         new.mnemonic = "mov.pred".to_owned();
         return Some(Statement::Instruction(new));
     }
+    if let ("cvta.to.shared.u64", [_, Operand::Name(address)]) =
+        (&*old.mnemonic, &mut new.operands[..])
+    {
+        *address = shadows.of(address, facts)?;
+        new.mnemonic = "mov.b64".to_owned();
+        return Some(Statement::Instruction(new));
+    }
     let has = |words: &[&str]| {
         old.modifiers()
             .any(|m| words.iter().any(|word| m.starts_with(word)))
     };
-    if !matches!(old.opcode(), "ld" | "st" | "atom" | "red")
+    if !matches!(old.opcode(), "ld" | "st" | "atom" | "red" | "wmma")
         || has(&SPACES)
         || has(&["async", "bulk"])
     {
@@ -51,10 +64,17 @@ fn specialised(old: &Instruction, space_of: impl Fn(&str) -> Option<Space>) -> O
     if space == Space::Local && Access::of_memory(old).is_none() {
         return None;
     }
+    // The last modifier of `wmma` is its type, which the space comes before.
+    let dot = match old.opcode() {
+        "wmma" => old.mnemonic.rfind('.'),
+        _ => old.mnemonic.find('.'),
+    };
+    new.mnemonic.insert_str(dot?, &space.to_string());
+    if let Some(shadow) = shadows.of(base, facts) {
+        *base = shadow;
+        return Some(Statement::Instruction(new));
+    }
     let generic = mem::replace(base, ADDRESS.to_owned());
-    new.mnemonic = old
-        .mnemonic
-        .replacen('.', &format!(".{}.", space.name()), 1);
     let operands = [ADDRESS.to_owned(), generic].map(Operand::Name);
     let convert = Instruction::new(format!("cvta.to.{}.u64", space.name()), operands.into());
     Some(Statement::Block(vec![
@@ -67,35 +87,41 @@ fn specialised(old: &Instruction, space_of: impl Fn(&str) -> Option<Space>) -> O
 /// Answers the `isspacep`s of a local address, which would keep its object in memory. Tells whether
 /// there were any.
 pub fn answer_local(function: &mut Function, flow: &Flow) -> bool {
-    let is_local = |held| matches!(held, Held::Local { .. });
-    specialise(function, flow, |old, held| {
-        old.opcode() == "isspacep" && is_local(held)
-    })
-}
-
-pub fn infer(function: &mut Function, flow: &Flow) {
-    specialise(function, flow, |_, _| true);
-}
-
-fn specialise(
-    function: &mut Function,
-    flow: &Flow,
-    is_wanted: impl Fn(&Instruction, Held) -> bool,
-) -> bool {
     let (mut facts, mut changed) = (flow.facts.iter(), false);
-    let body = function.body.get_or_insert_default();
-    Registers::NONE.rewrite(body, &mut |old, _| {
+    let mut shadows = Shadows::new(String::new(), |_| false);
+    Registers::NONE.rewrite(function.body.get_or_insert_default(), &mut |old, _| {
+        let is_local = |it: &Facts| it.reads.iter().any(|read| read.value.objects != 0);
         let facts = facts
             .next()
-            .filter(|it| it.is_spliced && !it.reads.is_empty())?;
-        let new = specialised(old, |name| match facts.held(name) {
-            held if !is_wanted(old, held) => None,
-            Held::Address(space) => Some(space),
-            Held::Local { is_generic, .. } => is_generic.then_some(Space::Local),
-            _ => None,
-        })?;
+            .filter(|it| old.opcode() == "isspacep" && is_local(it))?;
+        let new = specialised(old, facts, &mut shadows)?;
         changed = true;
         Some(vec![new])
     });
     changed
+}
+
+pub fn infer(function: &mut Function, flow: &Flow) {
+    let is_shared = |held| held == Held::Address(Space::Shared);
+    let mut read = flow
+        .facts
+        .iter()
+        .filter(|it| it.is_spliced)
+        .flat_map(|it| &it.reads);
+    let has_shadows = read.any(|it| is_shared(it.value.held));
+    let (mut facts, mut shadows) = (
+        flow.facts.iter(),
+        Shadows::new("$shared".to_owned(), is_shared),
+    );
+    let body = function.body.get_or_insert_default();
+    Registers::NONE.rewrite(body, &mut |old, _| {
+        let facts = facts.next()?;
+        let new = facts
+            .is_spliced
+            .then(|| specialised(old, facts, &mut shadows))
+            .flatten();
+        new.map(|new| vec![new])
+            .or_else(|| has_shadows.then(|| shadows.beside(old, facts))?)
+    });
+    body.splice(..0, shadows.declarations());
 }

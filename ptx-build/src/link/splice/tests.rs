@@ -54,6 +54,28 @@ fn an_object_leaves_memory_only_if_nobody_can_tell() {
 }
 
 #[test]
+fn one_of_a_few_offsets_is_a_choice_among_registers() {
+    let shim = "add.s64 %rd2, %rd1, 4; selp.b64 %rd3, %rd1, %rd2, %p1; st.u32 [%rd3], 1;";
+    let ptx = spliced(FIRST, shim).unwrap();
+    assert!(!ptx.contains("__local_depot0"), "{ptx}");
+    assert_eq!(ptx.matches("setp.eq.s64").count(), 2);
+}
+
+#[test]
+fn an_indexed_object_is_stored_only_where_an_indexed_load_can_follow() {
+    let (indexed, store) = (
+        "add.s64 %rd2, %rd1, %rd5; ld.u32 %r1, [%rd2];",
+        "st.u32 [%rd1], 1;",
+    );
+    let stores = |shim: String| spliced(FIRST, &shim).unwrap().matches("st.local").count();
+    assert_eq!(stores(format!("{store} {indexed} {store}")), 1);
+    assert_eq!(
+        stores(format!("{store} again: {indexed} {store} @%p1 bra again;")),
+        2
+    );
+}
+
+#[test]
 fn an_escape_keeps_its_whole_object_in_memory_and_no_other() {
     let escape = "st.global.u64 [%rd5], %rd1;";
     let loads_first = |before| spliced(before, escape).unwrap().contains("[%SP]");

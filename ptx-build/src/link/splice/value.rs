@@ -18,13 +18,57 @@ pub enum Held {
     /// An address in one of the function's stack frames.
     Local {
         frame: usize,
-        offset: Option<i64>,
+        offsets: Offsets,
         is_generic: bool,
     },
     /// The address of a symbol.
     Function(usize),
     /// Anything.
     Mixed,
+}
+
+/// The few offsets that an address may have, if those are known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Offsets {
+    first: i64,
+    /// A bit for each, by its distance from the first. None is set if it could be any.
+    set: u64,
+}
+
+impl Offsets {
+    const ANY: Offsets = Offsets { first: 0, set: 0 };
+    /// Choosing among more registers would cost more than a load.
+    const MOST: u32 = 8;
+
+    /// All of them, or none if it could be any.
+    pub fn iter(self) -> impl Iterator<Item = i64> {
+        (0..64)
+            .filter(move |bit| self.set >> bit & 1 == 1)
+            .map(move |bit| self.first + bit)
+    }
+
+    pub fn only(self) -> Option<i64> {
+        (self.set == 1).then_some(self.first)
+    }
+
+    fn moved_by(self, distance: Option<i64>) -> Offsets {
+        let distance = distance.filter(|it| self.set != 0 && i32::try_from(*it).is_ok());
+        distance.map_or(Self::ANY, |it| Offsets {
+            first: self.first + it,
+            ..self
+        })
+    }
+
+    fn or(self, other: Offsets) -> Offsets {
+        let first = self.first.min(other.first);
+        let shifted = |it: Offsets| {
+            let fits = it.set != 0 && it.first - first <= it.set.leading_zeros().into();
+            fits.then(|| it.set << (it.first - first))
+        };
+        let set = shifted(self).zip(shifted(other)).map(|(a, b)| a | b);
+        let set = set.filter(|set| set.count_ones() <= Self::MOST);
+        set.map_or(Self::ANY, |set| Offsets { first, set })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,7 +101,20 @@ impl Value {
             (a, b) if a == b => a,
             (Nothing, only) | (only, Nothing) => only,
             (Constant(_) | Number | UpperHalf(_), Constant(_) | Number | UpperHalf(_)) => Number,
-            (a @ Local { .. }, b) if a.moved_by(None) == b.moved_by(None) => a.moved_by(None),
+            (
+                a @ Local {
+                    frame,
+                    offsets,
+                    is_generic,
+                },
+                b @ Local {
+                    offsets: others, ..
+                },
+            ) if a.moved_by(None) == b.moved_by(None) => Local {
+                frame,
+                offsets: offsets.or(others),
+                is_generic,
+            },
             _ => Mixed,
         };
         let objects = self.objects | other.objects;
@@ -78,11 +135,11 @@ impl Held {
         match self {
             Held::Local {
                 frame,
-                offset,
+                offsets,
                 is_generic,
             } => Held::Local {
                 frame,
-                offset: offset.and_then(add),
+                offsets: offsets.moved_by(distance),
                 is_generic,
             },
             Held::Constant(value) => Held::constant(add(value)),
@@ -129,7 +186,7 @@ impl Objects {
         self.frames.push((alignment, is_divided));
         let held = Held::Local {
             frame,
-            offset: Some(0),
+            offsets: Offsets { first: 0, set: 1 },
             is_generic: false,
         };
         let objects = self.bit(frame, None);
@@ -145,11 +202,8 @@ impl Objects {
 
     /// `address`, which is known to be where an object starts.
     pub fn starting_at(&mut self, mut address: Value) -> Value {
-        if let Held::Local {
-            frame,
-            offset: Some(start @ 0..),
-            ..
-        } = address.held
+        if let Held::Local { frame, offsets, .. } = address.held
+            && let Some(start @ 0..) = offsets.only()
             && self.frames[frame].1
         {
             address.objects = self.bit(frame, Some(start as u64));
@@ -246,15 +300,10 @@ impl Operation {
             (Operation::Subtract, _, Number | UpperHalf(_)) => a.moved_by(None),
             (Operation::Subtract, ..) => Mixed,
             // LLVM adds to an aligned address this way.
-            (
-                Operation::Or,
-                Local {
-                    frame,
-                    offset: Some(offset),
-                    ..
-                },
-                Constant(bits @ 0..),
-            ) if offset & bits == 0 && (bits as u64) < objects.frames[frame].0 => {
+            (Operation::Or, Local { frame, offsets, .. }, Constant(bits @ 0..))
+                if offsets.only().is_some_and(|offset| offset & bits == 0)
+                    && (bits as u64) < objects.frames[frame].0 =>
+            {
                 a.moved_by(Some(bits))
             }
             (Operation::Multiply, ..) => a.times(b),
@@ -262,9 +311,9 @@ impl Operation {
             (Operation::ShiftLeft, _, Constant(by @ 0..31)) => a.times(Constant(1 << by)),
             (Operation::ShiftRight, Address(space), Constant(32)) => UpperHalf(space),
             (Operation::Join, _, UpperHalf(space)) => Address(space),
-            (Operation::Local { to_generic }, Local { frame, offset, .. }, _) => Local {
+            (Operation::Local { to_generic }, Local { frame, offsets, .. }, _) => Local {
                 frame,
-                offset,
+                offsets,
                 is_generic: to_generic,
             },
             _ => Number,

@@ -6,7 +6,7 @@ mod trace;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use ptx_generator::cuda_ptx::{self, Library};
+use ptx_generator::internal::{CUDA_PTX_MODULE, Library};
 use ptx_harness::{assemble, build, nvcc, sass};
 use ptx_schema::Target;
 use ptx_schema::function::{self, Module};
@@ -23,7 +23,7 @@ const TARGETS: [&str; 2] = ["sm_90a", "sm_100a"];
 static WRAPPERS: LazyLock<&Module> = LazyLock::new(|| {
     let mut modules = function::embedded().iter();
     modules
-        .find(|module| module.name == cuda_ptx::MODULE)
+        .find(|module| module.name == CUDA_PTX_MODULE)
         .unwrap()
 });
 

@@ -64,7 +64,9 @@ impl<'a> Typed<'a> {
             }
             Kind::Address(space) | Kind::Pointer { space, .. } => {
                 let pointee = self.listed.pointee(&operand.name);
-                let to = pointee.as_ref().map_or(quote!(c_void), |to| rust_type(&to.ty));
+                let to = pointee
+                    .as_ref()
+                    .map_or(quote!(c_void), |to| rust_type(&to.ty));
                 match space {
                     Space::Generic if pointee.is_some_and(|to| !to.mutable) => quote!(*const #to),
                     Space::Generic => quote!(*mut #to),
