@@ -9,5 +9,6 @@ mod listings;
 mod old_cub;
 mod own_headers;
 mod shims;
+mod snapshots;
 mod toolkits;
 mod twins;
