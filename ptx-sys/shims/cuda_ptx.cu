@@ -783,14 +783,14 @@ extern "C" __device__ void ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_
 #ifdef SHIM_ptx_cuda_ptx_cp_async_mbarrier_arrive
 extern "C" __device__ void ptx_cuda_ptx_cp_async_mbarrier_arrive(uint32_t addr_in) {
   uint64_t* addr = (uint64_t*)__cvta_shared_to_generic(addr_in);
-  cuda::ptx::cp_async_mbarrier_arrive(addr);
+  [&] { asm volatile("{ cp.async.mbarrier.arrive.shared.b64 [%0]; }" : : "r"((uint32_t)__cvta_generic_to_shared(addr)) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_cp_async_mbarrier_arrive
 
 #ifdef SHIM_ptx_cuda_ptx_cp_async_mbarrier_arrive_noinc
 extern "C" __device__ void ptx_cuda_ptx_cp_async_mbarrier_arrive_noinc(uint32_t addr_in) {
   uint64_t* addr = (uint64_t*)__cvta_shared_to_generic(addr_in);
-  cuda::ptx::cp_async_mbarrier_arrive_noinc(addr);
+  [&] { asm volatile("{ cp.async.mbarrier.arrive.noinc.shared.b64 [%0]; }" : : "r"((uint32_t)__cvta_generic_to_shared(addr)) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_cp_async_mbarrier_arrive_noinc
 
@@ -12643,106 +12643,106 @@ extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_mxf4nvf4_
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2
 
@@ -12851,106 +12851,106 @@ extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2
 
@@ -13059,106 +13059,106 @@ extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2
 
@@ -13267,106 +13267,106 @@ extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2
 
@@ -13475,106 +13475,106 @@ extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard(cuda::ptx::kind_mxf8f6f4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(cuda::ptx::kind_mxf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_1, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1
 
 #ifdef SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2
-extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint64_t a_desc_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
+extern "C" __device__ void ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(uint32_t d_tmem_in, uint32_t a_tmem_in, uint64_t b_desc_in, uint32_t idesc_in, uint32_t scale_a_tmem_in, uint32_t scale_b_tmem_in, bool enable_input_d_in) {
   uint32_t d_tmem = (uint32_t)d_tmem_in;
-  uint64_t a_desc = (uint64_t)a_desc_in;
+  uint32_t a_tmem = (uint32_t)a_tmem_in;
   uint64_t b_desc = (uint64_t)b_desc_in;
   uint32_t idesc = (uint32_t)idesc_in;
   uint32_t scale_A_tmem = (uint32_t)scale_a_tmem_in;
   uint32_t scale_B_tmem = (uint32_t)scale_b_tmem_in;
   bool enable_input_d = (bool)enable_input_d_in;
-  cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard(cuda::ptx::kind_mxf4nvf4, cuda::ptx::cta_group_2, d_tmem, a_desc, b_desc, idesc, scale_A_tmem, scale_B_tmem, enable_input_d);
+  [&] { asm volatile("{ .reg .pred enable_input_d; setp.ne.b32 enable_input_d, %6, 0; tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard [%0], [%1], %2, %3, [%4], [%5], enable_input_d; }" : : "r"(d_tmem), "r"(a_tmem), "l"(b_desc), "r"(idesc), "r"(scale_A_tmem), "r"(scale_B_tmem), "r"((uint32_t)enable_input_d) : "memory"); }();
 }
 #endif // SHIM_ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2
 

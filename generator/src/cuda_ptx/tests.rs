@@ -222,3 +222,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_wrappers_of_faulty_functions_have_the_right_instruction() {
+    let cccl = Tools::pinned().cuda().unwrap().cccl();
+    let library = Library::read(&cccl, &Module::default()).unwrap();
+    let functions = Vec::from_iter(library.examples().map(|(_, function)| function));
+    let calls = |is_wanted: fn(&str) -> bool| {
+        let wanted = functions.iter().filter(|it| is_wanted(&it.name));
+        Vec::from_iter(wanted.map(|it| &*it.call))
+    };
+    let arrivals = calls(|name| name.starts_with("cp_async_mbarrier_arrive"));
+    let products = calls(|name| name.contains("block_scale") && name.contains("tmem_a"));
+    assert_eq!((arrivals.len(), products.len()), (2, 40));
+    assert!(arrivals.iter().all(|it| it.contains(".shared.b64 [%0]")));
+    assert!(products.iter().all(|it| it.contains(" [%0], [%1], %2,") && it.contains("\"r\"(a_tmem)")));
+}

@@ -9,8 +9,10 @@ use super::form::{Form, read_forms};
 use super::probe::{Judge, probe_line};
 use super::rules::Placed;
 use super::verdicts::{self, Stored, Verdicts, Writer};
-use super::{FORMS, VERDICTS};
 use crate::output::{Error, Output, Result};
+
+pub(super) const FORMS: &str = "generator/data/isa";
+pub(super) const VERDICTS: &str = "generator/data/isa/verdicts";
 
 pub struct Family {
     pub name: String,

@@ -7,7 +7,7 @@ use ptx_schema::instruction::{Kind, Operand, Type, Variant};
 use ptx_schema::status::Status;
 use quote::{format_ident, quote};
 
-use super::Catalogue;
+use super::catalogue::Catalogue;
 use super::fragment::Shape;
 use crate::output::{Error, Output, Result};
 use crate::status::STATUSES;
@@ -21,7 +21,7 @@ const USUAL_LAYOUT: [&str; 2] = ["row", "col"];
 
 pub fn emit(catalogue: &Catalogue, output: &mut Output) -> Result<()> {
     let mut options = BTreeSet::new();
-    let mut files = BTreeMap::<_, TokenStream>::new();
+    let mut files = BTreeMap::<_, String>::new();
     output.own(FOLDER);
     for opcode in ["mma", "wgmma"] {
         // A `wgmma` mnemonic has two variants, which share an impl.
@@ -58,7 +58,7 @@ pub fn emit(catalogue: &Catalogue, output: &mut Output) -> Result<()> {
             let file = files
                 .entry(if is_rare { RARE } else { opcode })
                 .or_default();
-            file.extend(quote! {
+            *file += &row(quote! {
                 #macro_name!(#mnemonic #targets #status #name<#parameters> for Shape<#(#shape),*>: #fragments);
             });
             options.extend(key.options);
@@ -66,14 +66,14 @@ pub fn emit(catalogue: &Catalogue, output: &mut Output) -> Result<()> {
     }
     let mut modules = TokenStream::new();
     for (name, impls) in files {
-        let file = quote! {
+        let imports = quote! {
             #[allow(unused_imports)]
             use super::option::*;
             use crate::matrix::*;
             use crate::*;
-            #impls
         };
-        output.rust(format!("{FOLDER}/{name}.rs"), file)?;
+        let imports = prettyplease::unparse(&syn::parse_quote!(#imports));
+        output.text(format!("{FOLDER}/{name}.rs"), format!("{imports}\n{impls}"))?;
         let feature = (name == RARE).then(|| quote!(#[cfg(feature = "all-wgmma")]));
         let name = format_ident!("{name}");
         modules.extend(quote!(#feature mod #name;));
@@ -88,6 +88,13 @@ pub fn emit(catalogue: &Catalogue, output: &mut Output) -> Result<()> {
         pub mod option { #(#options)* }
     };
     output.rust(format!("{FOLDER}/mod.rs"), module)
+}
+
+/// `tokens` on one line. A formatter cannot read a macro's arguments, and would wrap them anywhere.
+fn row(tokens: TokenStream) -> String {
+    let tight = [(" ! ", "!"), (" < ", "<"), (" >", ">"), (" ,", ","), (" ;", ";"), (" :", ":")];
+    let spaced = format!("{tokens}\n");
+    tight.iter().fold(spaced, |text, (from, to)| text.replace(from, to))
 }
 
 /// A trait's parameters.

@@ -1,5 +1,6 @@
 //! The instruction catalogue: our own ISA forms, judged by ptxas and merged with the headers.
 
+mod catalogue;
 mod expand;
 mod family;
 mod form;
@@ -20,36 +21,16 @@ use ptx_schema::instruction::{Allowed, Entry, Variant, write_entries};
 use ptx_toolchain::Cuda;
 use rayon::prelude::*;
 
-use self::family::{Family, read_families};
+use self::catalogue::Catalogue;
+use self::family::{FORMS, Family, VERDICTS, read_families};
 use self::merge::{Identity, immediates, merge};
 use self::rules::Placed;
 pub use self::text::{INSTRUCTION_LINE, ptx_function, ptx_module};
 use crate::output::{Error, Output, Result};
 
-const FORMS: &str = "generator/data/isa";
-const VERDICTS: &str = "generator/data/isa/verdicts";
 const CATALOGUE: &str = "internal/ptx-schema/catalogue/instructions";
 /// The family, and the mark on the source, of what other headers have and ptxas did not confirm.
 pub const UNCONFIRMED: &str = "unconfirmed";
-
-/// Every instruction.
-pub struct Catalogue {
-    families: Vec<(String, Vec<Entry>)>,
-    header_variants: Vec<Variant>,
-}
-
-impl Catalogue {
-    /// Every entry, with its family's name.
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
-        let families = self.families.iter();
-        families.flat_map(|(name, entries)| entries.iter().map(move |entry| (name.as_str(), entry)))
-    }
-
-    /// The headers' variants as the catalogue has them, in the order in which they were given.
-    pub fn header_variants(&self) -> &[Variant] {
-        &self.header_variants
-    }
-}
 
 /// Builds the catalogue from the forms in `repository` and from `headers`, and adds it to `output`
 /// with the verdicts behind it and the files that are made from it.
@@ -93,7 +74,7 @@ fn build(families: &[Family], headers: &[Variant], pinned: bool) -> Result<Catal
         }
         built.push((family.name.clone(), entries));
     }
-    let (mut header_variants, mut unconfirmed) = (Vec::new(), Vec::new());
+    let mut unconfirmed = Vec::new();
     for (merged, header) in builder.merged.into_iter().zip(headers) {
         if merged.is_none() && pinned {
             let signature = header.signature();
@@ -107,14 +88,12 @@ fn build(families: &[Family], headers: &[Variant], pinned: bool) -> Result<Catal
                 ..header.clone()
             }));
         }
-        header_variants.push(merged.unwrap_or_else(|| header.clone()));
     }
     if !unconfirmed.is_empty() {
         built.push((UNCONFIRMED.to_owned(), unconfirmed));
     }
     Ok(Catalogue {
         families: built,
-        header_variants,
     })
 }
 

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use ptx_schema::instruction::{Mnemonic, Wrapper};
 
-use super::{Catalogue, FORMS};
+use super::catalogue::Catalogue;
+use super::family::FORMS;
 use crate::output::{Error, Output, Result};
 
 const PAGE: &str = "docs/reference/instructions.md";

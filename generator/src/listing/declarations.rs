@@ -3,7 +3,7 @@
 //! A `-` or `+` before one is a mark of whoever made the list, and is passed over like prose.
 
 use super::cpp::{self, Declared};
-use super::{Entry, Item};
+use super::entry::{Entry, Item};
 use crate::cuda_ptx::lexer::{self, Token};
 use crate::output::Result;
 

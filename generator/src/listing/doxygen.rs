@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::cpp::{self, Candidate};
-use super::{Entry, Item};
+use super::entry::{Entry, Item};
 use crate::cuda_ptx::lexer::{self, Token};
 use crate::output::Result;
 

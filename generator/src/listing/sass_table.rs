@@ -5,7 +5,7 @@
 use ptx_schema::Target;
 use ptx_schema::sass::{Encoding, Field};
 
-use super::{Entry, Item};
+use super::entry::{Entry, Item};
 use crate::output::{Error, Result};
 
 const EXAMPLE: &str = "distilled:";

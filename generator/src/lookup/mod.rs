@@ -10,8 +10,7 @@ use ptx_schema::sass::Encoding;
 use crate::cuda_ptx::registers;
 use crate::sass::Opcodes;
 
-pub use coverage::{Coverage, Finding, Verdict};
-pub use find::{Hit, Search};
+pub use coverage::Verdict;
 
 /// Everything that is bound.
 #[derive(Debug, Default)]

@@ -10,7 +10,7 @@ use ptx_toolchain::{Cuda, Tools};
 
 use crate::cuda_ptx::{self, Library};
 use crate::output::{Error, Output, Result};
-use crate::sass::{self, Meter};
+use crate::sass::{self, Measurer};
 use crate::{api, isa};
 use released::Released;
 
@@ -61,8 +61,8 @@ pub fn generate(options: &Options) -> Result<Generated> {
         .transpose()
         .map_err(Error::new)?;
     // The pinned ptxas judges every run, so an older toolkit drops no instruction.
-    let judge = tools.cuda().map_err(Error::new)?;
-    let cuda = other.as_ref().unwrap_or(&judge);
+    let pinned_cuda = tools.cuda().map_err(Error::new)?;
+    let cuda = other.as_ref().unwrap_or(&pinned_cuda);
     let cccl = options.cccl.clone().unwrap_or_else(|| cuda.cccl());
     let released = Released::read(repository)?;
     let wrappers = released
@@ -70,18 +70,18 @@ pub fn generate(options: &Options) -> Result<Generated> {
         .iter()
         .find(|module| module.name == cuda_ptx::MODULE);
     let library = Library::read(&cccl, wrappers.unwrap_or(&Module::default()))?;
-    let meter = Meter {
+    let measurer = Measurer {
         repository,
         tools: &tools,
-        cuda: pinned.then_some(&judge),
+        cuda: pinned.then_some(&pinned_cuda),
     };
     let mut output = Output::new(COMMAND);
     let mut changes = (!pinned).then(Changes::default);
 
     let (entries, opcodes) = if options.only == Some(Part::Functions) {
-        (released.entries, meter.released_instructions()?)
+        (released.entries, measurer.released_instructions()?)
     } else {
-        let catalogue = isa::generate(repository, library.variants(), pinned, &judge, &mut output)?;
+        let catalogue = isa::generate(repository, library.variants(), pinned, &pinned_cuda, &mut output)?;
         let entries: Vec<_> = catalogue
             .entries()
             .map(|(_, entry)| entry.clone())
@@ -89,7 +89,7 @@ pub fn generate(options: &Options) -> Result<Generated> {
         if let Some(changes) = &mut changes {
             changes.compare_instructions(&released.entries, &entries);
         }
-        let opcodes = meter.instructions(entries.iter(), &mut output)?;
+        let opcodes = measurer.instructions(entries.iter(), &mut output)?;
         (entries, opcodes)
     };
 
@@ -102,7 +102,7 @@ pub fn generate(options: &Options) -> Result<Generated> {
             clang: &clang,
         };
         let mut modules = api::read(&sources, pinned, repository, &mut output)?;
-        meter.functions(&mut modules, &mut output)?;
+        measurer.functions(&mut modules, &mut output)?;
         modules.push(library.module(&entries, &opcodes));
         if let Some(changes) = &mut changes {
             changes.compare_modules(&released.modules, &modules);

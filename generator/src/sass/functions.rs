@@ -8,7 +8,7 @@ use ptx_schema::Target;
 use ptx_schema::function::{Function, Module};
 
 use super::disassembly::{self, Line};
-use super::{Bench, Subject};
+use super::subject::{Compilers, Subject};
 use crate::api::{Layouts, twin};
 use crate::output::{Error, Result};
 
@@ -52,7 +52,7 @@ impl<'a> Twins<'a> {
     }
 
     /// Compiles a batch, whose functions are all of one module.
-    pub fn compile(&self, batch: &[&Subject<Call<'a>>], bench: &Bench) -> Result<Vec<Vec<String>>> {
+    pub fn compile(&self, batch: &[&Subject<Call<'a>>], compilers: &Compilers) -> Result<Vec<Vec<String>>> {
         let module = batch[0].code.0;
         let twins = twin::source(module, batch.iter().map(|each| each.code.1), &self.layouts);
         // nvcc knows that a kernel's parameter is global, and would fold `__isGlobal` away.
@@ -82,8 +82,8 @@ impl<'a> Twins<'a> {
                 "no line of its twin starts with `{call}`"
             )));
         }
-        let nvcc = bench.nvcc.clone().include(self.shims);
-        let listing = bench.disassemble(nvcc.cubin(&source.join("\n")))?;
+        let nvcc = compilers.nvcc.clone().include(self.shims);
+        let listing = compilers.disassemble(nvcc.cubin(&source.join("\n")))?;
         let mut found =
             disassembly::opcodes(&listing, |line| match source.get(line.wrapping_sub(1)) {
                 _ if call_lines.contains(&line) => Line::Subject,

@@ -6,7 +6,8 @@ use ptx_schema::Target;
 use ptx_schema::instruction::Entry;
 
 use super::disassembly::{self, Line};
-use super::{Bench, Subject, samples};
+use super::samples;
+use super::subject::{Compilers, Subject};
 use crate::isa;
 use crate::output::{Error, Result};
 
@@ -32,7 +33,7 @@ fn is_kernel(subject: &Subject<String>) -> bool {
     subject.code.starts_with(KERNEL)
 }
 
-pub(super) fn compile(batch: &[&Subject<String>], bench: &Bench) -> Result<Vec<Vec<String>>> {
+pub(super) fn compile(batch: &[&Subject<String>], compilers: &Compilers) -> Result<Vec<Vec<String>>> {
     let name = |index| format!("variant{index}");
     let functions = batch
         .iter()
@@ -41,10 +42,10 @@ pub(super) fn compile(batch: &[&Subject<String>], bench: &Bench) -> Result<Vec<V
     let body = functions.collect::<Vec<_>>().join("\n");
     let module = isa::ptx_module(Target::SM_90A, &body);
     let ptxas = match is_kernel(batch[0]) {
-        true => bench.ptxas.clone(),
-        false => bench.ptxas.clone().relocatable(),
+        true => compilers.ptxas.clone(),
+        false => compilers.ptxas.clone().relocatable(),
     };
-    let listing = bench.disassemble(ptxas.assemble(&module))?;
+    let listing = compilers.disassemble(ptxas.assemble(&module))?;
     let mut found = disassembly::opcodes(&listing, |line| {
         if line == isa::INSTRUCTION_LINE {
             Line::Subject

@@ -8,6 +8,7 @@ mod disassembly;
 mod functions;
 mod instructions;
 mod samples;
+mod subject;
 #[cfg(test)]
 mod tests;
 
@@ -16,23 +17,19 @@ use std::fs;
 use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use ptx_schema::Target;
 use ptx_schema::function::Module;
 use ptx_schema::instruction::Entry;
 use ptx_schema::sass::{self, Encoding, Measurement};
-use ptx_toolchain::{Cuda, CudaVersion, Nvcc, Nvdisasm, Ptxas, Tools};
+use ptx_toolchain::{Cuda, Tools};
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
 use crate::output::{Error, Output, Result};
+use subject::{Compilers, Subject};
 
 pub use samples::Opcodes;
 
 /// The folder of the catalogue that holds SASS.
 pub(crate) const CATALOGUE: &str = "internal/ptx-schema/catalogue/sass";
-
-/// Changes with the way of measuring, so that everything is measured again.
-const METHOD: &str = "1";
 
 /// The encodings of `data/sass`, corrected.
 pub fn encodings() -> Result<Vec<Encoding>> {
@@ -46,33 +43,14 @@ pub fn encodings() -> Result<Vec<Encoding>> {
 }
 
 /// Measures opcodes, or takes them from the checked-in catalogue.
-pub(crate) struct Meter<'a> {
+pub(crate) struct Measurer<'a> {
     pub repository: &'a Path,
     pub tools: &'a Tools,
     /// The pinned toolkit. With `None`, what is not checked in stays unmeasured.
     pub cuda: Option<&'a Cuda>,
 }
 
-/// Something to measure, and the code that it is measured by.
-struct Subject<T> {
-    name: String,
-    fingerprint: String,
-    code: T,
-}
-
-impl<T> Subject<T> {
-    fn new(name: String, text: &str, code: T) -> Self {
-        let hash = Sha256::digest(format!("{METHOD} {} {text}", CudaVersion::PINNED));
-        let fingerprint = hash[..4].iter().map(|byte| format!("{byte:02x}")).collect();
-        Subject {
-            name,
-            fingerprint,
-            code,
-        }
-    }
-}
-
-impl Meter<'_> {
+impl Measurer<'_> {
     /// Adds the encodings, and the opcodes of a sample of each entry's variants.
     pub fn instructions<'e>(
         &self,
@@ -104,7 +82,7 @@ impl Meter<'_> {
         let measured = self.measure(
             "functions",
             &groups,
-            |batch, bench| twins.compile(batch, bench),
+            |batch, compilers| twins.compile(batch, compilers),
             output,
         )?;
         let mut opcodes: HashMap<_, _> = measured
@@ -136,7 +114,7 @@ impl Meter<'_> {
         &self,
         kind: &str,
         groups: &[Vec<Subject<T>>],
-        compile: impl Fn(&[&Subject<T>], &Bench) -> Result<Vec<Vec<String>>> + Sync,
+        compile: impl Fn(&[&Subject<T>], &Compilers) -> Result<Vec<Vec<String>>> + Sync,
         output: &mut Output,
     ) -> Result<Vec<Measurement>> {
         const BATCH: usize = 200;
@@ -154,14 +132,14 @@ impl Meter<'_> {
             .flat_map(|group| group.chunks(BATCH))
             .collect();
         if let Some(cuda) = self.cuda.filter(|_| !batches.is_empty()) {
-            let bench = Bench::new(self.tools, cuda).map_err(Error::new)?;
+            let compilers = Compilers::new(self.tools, cuda).map_err(Error::new)?;
             let style =
                 ProgressStyle::with_template("measuring the SASS of {msg} {wide_bar} {pos}/{len}");
             let progress = ProgressBar::new(batches.len() as u64)
                 .with_style(style.map_err(Error::new)?)
                 .with_message(kind.to_owned());
             let measured = batches.par_iter().with_max_len(1).map(|batch| {
-                let opcodes = compile(batch, &bench)?;
+                let opcodes = compile(batch, &compilers)?;
                 progress.inc(1);
                 Ok(batch
                     .iter()
@@ -189,25 +167,3 @@ impl Meter<'_> {
     }
 }
 
-/// The tools that measure, set up for sm_90a with line information.
-struct Bench {
-    nvcc: Nvcc,
-    ptxas: Ptxas,
-    nvdisasm: Nvdisasm,
-}
-
-impl Bench {
-    fn new(tools: &Tools, cuda: &Cuda) -> ptx_toolchain::Result<Self> {
-        Ok(Bench {
-            nvcc: Nvcc::new(tools, cuda, Target::SM_90A)?.flags(["-lineinfo", "-w"]),
-            ptxas: Ptxas::new(cuda, Target::SM_90A).flag("-lineinfo"),
-            nvdisasm: tools.nvdisasm()?,
-        })
-    }
-
-    /// The listing of what a compiler made.
-    fn disassemble(&self, cubin: ptx_toolchain::Result<Vec<u8>>) -> Result<String> {
-        let listing = cubin.and_then(|cubin| self.nvdisasm.listing_with_lines(&cubin));
-        listing.map_err(|cause| Error::new(format!("while SASS was measured, {cause}")))
-    }
-}

@@ -1,12 +1,13 @@
 //! The encodings against nvdisasm, which wins.
 
+use ptx_schema::Target;
 use ptx_schema::sass::Values;
 
 use super::*;
 
-fn bench() -> Bench {
+fn compilers() -> Compilers {
     let tools = Tools::pinned();
-    Bench::new(&tools, &tools.cuda().unwrap()).unwrap()
+    Compilers::new(&tools, &tools.cuda().unwrap()).unwrap()
 }
 
 /// The instructions of a listing, each without its address and semicolon.
@@ -20,7 +21,7 @@ fn instructions(listing: &str) -> Vec<String> {
 }
 
 fn nvdisasm(words: &[u128]) -> Vec<String> {
-    let listing = bench().nvdisasm.listing_of_words(words, Target::SM_90A);
+    let listing = compilers().nvdisasm.listing_of_words(words, Target::SM_90A);
     instructions(&listing.unwrap())
 }
 
@@ -94,9 +95,9 @@ fn decoding_finds_the_right_bmsk_in_a_cubin() {
              ld.global.v2.b32 {{a, b}}, [p]; bmsk.{mode}.b32 a, a, b; st.global.b32 [p], a; ret; }}"
         );
         let module = crate::isa::ptx_module(ptx_schema::Target::SM_90A, &body);
-        let bench = bench();
-        let cubin = bench.ptxas.assemble(&module).unwrap();
-        let listing = bench.nvdisasm.listing(&cubin).unwrap();
+        let compilers = compilers();
+        let cubin = compilers.ptxas.assemble(&module).unwrap();
+        let listing = compilers.nvdisasm.listing(&cubin).unwrap();
         // Code is aligned to its words within the file.
         let words = cubin
             .as_chunks()
@@ -126,12 +127,12 @@ fn only_what_changed_is_measured_again() {
     };
     let measure = |cuda, entry: &Entry| {
         let mut output = Output::new("test");
-        let meter = Meter {
+        let measurer = Measurer {
             repository: repository.path(),
             tools: &tools,
             cuda,
         };
-        let opcodes = meter
+        let opcodes = measurer
             .instructions([entry].into_iter(), &mut output)
             .unwrap();
         output.write(repository.path()).unwrap();

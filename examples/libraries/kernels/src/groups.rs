@@ -13,10 +13,10 @@ pub unsafe fn groups(input: *const u32, output: *mut u32) {
         let tile = cg::partition(&block);
         let largest = cg::reduce(&tile, *input.add(at as usize), |a, b| a.max(b));
         if cg::Tile::thread_rank() == 0 {
-            *output.add(at as usize / 16) = largest;
+            *output.add((at / 16) as usize) = largest;
         }
         cg::this_grid().sync();
-        let other = *output.add((at ^ THREADS) as usize / 16);
+        let other = *output.add(((at ^ THREADS) / 16) as usize);
         cg::thread_block::sync();
         *output.add(THREADS as usize + at as usize) =
             largest.wrapping_add(other) ^ cg::thread_block::thread_rank();

@@ -211,7 +211,10 @@ pub(super) fn lower<'a>(
     let role = role(callable, types);
     if let Role::Constructor(class) = &role {
         let ty = types.lower(class)?;
-        let is_class = |from: &CppType| from.spelling.trim_end_matches(" &&") == class.spelling;
+        let is_class = |from: &CppType| match &from.kind {
+            Kind::Temporary(moved) => moved.spelling == class.spelling,
+            _ => from.spelling == class.spelling,
+        };
         match &callable.parameters[..] {
             [] if matches!(ty, Type::Narrow(..)) => return Ok(Lowered::Derived(ty, "default")),
             [(_, from)] if is_class(from.referent()) && !types.nature(&ty).is_pinned => {

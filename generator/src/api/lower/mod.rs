@@ -163,7 +163,7 @@ impl<'a> Builder<'a> {
         let mut candidates = std::mem::take(&mut self.candidates);
         // A name that the user gave wins.
         candidates.sort_by_key(|it| it.found.name.is_none());
-        let listed = candidates.iter().filter(|it| it.found.is_listed);
+        let listed = candidates.iter().filter(|it| it.found.is_listed && self.rules.are_users);
         let listed = HashSet::<_>::from_iter(listed.map(|it| it.found.declaration.name.clone()));
         let (functions, refused) = naming::assign(
             candidates,

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::operand_text::{parse_len, parse_rule, print_rule};
+use super::follow::Follow;
+use super::operand_text::{parse_rule, print_rule};
 use super::{
-    Availability, Effects, Kind, Mnemonic, Operand, Pattern, Space, SyntaxError, Type, Variant,
+    Availability, Effects, Mnemonic, Operand, Pattern, SyntaxError, Variant,
     Wrapper,
 };
 
@@ -25,52 +26,6 @@ pub struct Entry {
     pub source: String,
     /// Its function in `ptx_sys::cuda_ptx`.
     pub wrapper: Wrapper,
-}
-
-/// Says that a modifier decides something about an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Follow {
-    /// The operand's index.
-    pub operand: usize,
-    /// What is decided.
-    pub property: Property,
-    /// The index of the pattern's slot that decides it.
-    pub slot: usize,
-}
-
-/// Something about an operand that a modifier can decide.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(missing_docs)]
-pub enum Property {
-    Type,
-    Len,
-    Space,
-}
-
-impl Property {
-    pub(super) fn description(self) -> &'static str {
-        match self {
-            Property::Type => "a type",
-            Property::Len => "a vector length",
-            Property::Space => "a state space",
-        }
-    }
-
-    /// `kind` with this property as `modifier` says, if the modifier and the kind both have it.
-    pub fn applied(self, kind: &Kind, modifier: &str) -> Option<Kind> {
-        let mut kind = kind.clone();
-        match (self, &mut kind) {
-            (Property::Type, Kind::Value { ty, .. } | Kind::Pointer { ty, .. }) => {
-                *ty = Type::named(modifier)?;
-            }
-            (Property::Len, Kind::Value { len, .. }) => *len = parse_len(modifier)?,
-            (Property::Space, Kind::Address(space) | Kind::Pointer { space, .. }) => {
-                *space = Space::named(modifier)?;
-            }
-            _ => return None,
-        }
-        Some(kind)
-    }
 }
 
 impl Entry {

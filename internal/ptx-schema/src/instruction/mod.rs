@@ -8,6 +8,7 @@ mod assembly;
 pub mod embedded;
 mod entry;
 mod file;
+mod follow;
 mod mnemonic;
 mod operand;
 mod operand_text;
@@ -15,8 +16,9 @@ mod types;
 mod usage;
 mod variant;
 
-pub use entry::{Entry, Follow, Property};
+pub use entry::Entry;
 pub use file::{FORMAT_VERSION, LineError, read_entries, write_entries};
+pub use follow::{Follow, Property};
 pub use mnemonic::{Mnemonic, Pattern, Slot};
 pub use operand::{Allowed, Direction, Kind, Operand, Placement, Selector};
 pub use operand_text::{parse_operands, print_operands};

@@ -15,8 +15,9 @@
 
 use std::fmt::Write;
 
+use super::follow::{Follow, Property, parse_len};
 use super::{
-    Allowed, Direction, Follow, Kind, Operand, Placement, Property, Selector, Space, SyntaxError,
+    Allowed, Direction, Kind, Operand, Placement, Selector, Space, SyntaxError,
     Type,
 };
 
@@ -154,14 +155,6 @@ impl Reader {
     }
 }
 
-/// `4`, or a modifier such as `v4` or `x4`. Nothing at all is a scalar.
-pub(super) fn parse_len(text: &str) -> Option<Option<u16>> {
-    if text.is_empty() {
-        return Some(None);
-    }
-    let len = text.strip_prefix(['v', 'x']).unwrap_or(text).parse().ok()?;
-    (len > 0).then_some(Some(len))
-}
 
 fn parse_allowed(text: &str) -> Option<Allowed> {
     let Some((first, rest)) = text.split_once("..") else {

@@ -4,10 +4,12 @@ use super::*;
 
 /// `void cuda::ptx::cp_async_mbarrier_arrive(uint64_t *)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_80+`
-/// - In `ptx!`: `cp.async.mbarrier.arrive.b64`
+/// - In `ptx!`: `cp.async.mbarrier.arrive.shared.b64`
 /// - SASS on sm_90: `YIELD PLOP3.LUT SYNCS.ARRIVE.TRANS64.RED.A0T1 ARRIVES.LDGSTSBAR.64.TRANSCNT BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///

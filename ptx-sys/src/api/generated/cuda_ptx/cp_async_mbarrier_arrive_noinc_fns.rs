@@ -4,10 +4,12 @@ use super::*;
 
 /// `void cuda::ptx::cp_async_mbarrier_arrive_noinc(uint64_t *)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_80+`
-/// - In `ptx!`: `cp.async.mbarrier.arrive.noinc.b64`
+/// - In `ptx!`: `cp.async.mbarrier.arrive.noinc.shared.b64`
 /// - SASS on sm_90: `YIELD PLOP3.LUT ARRIVES.LDGSTSBAR.64.ARVCNT BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///

@@ -3943,7 +3943,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -3952,7 +3952,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -3961,7 +3961,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -3970,7 +3970,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -3979,7 +3979,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -3988,7 +3988,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -3997,7 +3997,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4006,7 +4006,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4087,7 +4087,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4096,7 +4096,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4105,7 +4105,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4114,7 +4114,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4123,7 +4123,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4132,7 +4132,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4141,7 +4141,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4150,7 +4150,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4231,7 +4231,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4240,7 +4240,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4249,7 +4249,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4258,7 +4258,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4267,7 +4267,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4276,7 +4276,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4285,7 +4285,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4294,7 +4294,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4375,7 +4375,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4384,7 +4384,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4393,7 +4393,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4402,7 +4402,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4411,7 +4411,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4420,7 +4420,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4429,7 +4429,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4438,7 +4438,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4519,7 +4519,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4528,7 +4528,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4537,7 +4537,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4546,7 +4546,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4555,7 +4555,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4564,7 +4564,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4573,7 +4573,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,
@@ -4582,7 +4582,7 @@ unsafe extern "C" {
     );
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
-        a_desc_in: u64,
+        a_tmem_in: u32,
         b_desc_in: u64,
         idesc_in: u32,
         scale_a_tmem_in: u32,

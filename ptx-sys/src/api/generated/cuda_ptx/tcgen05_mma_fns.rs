@@ -2296,9 +2296,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2309,7 +2311,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -2324,7 +2326,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -2340,9 +2342,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2353,7 +2357,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -2368,7 +2372,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -2384,9 +2388,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2397,7 +2403,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -2411,7 +2417,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -2427,9 +2433,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2440,7 +2448,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -2454,7 +2462,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -2470,9 +2478,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2483,7 +2493,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -2498,7 +2508,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -2514,9 +2524,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2527,7 +2539,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -2542,7 +2554,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -2558,9 +2570,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2571,7 +2585,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -2586,7 +2600,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -2602,9 +2616,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2615,7 +2631,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -2630,7 +2646,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -2998,9 +3014,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3011,7 +3029,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3026,7 +3044,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3042,9 +3060,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3055,7 +3075,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3070,7 +3090,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3086,9 +3106,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3099,7 +3121,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3114,7 +3136,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3130,9 +3152,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3143,7 +3167,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3158,7 +3182,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3174,9 +3198,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3187,7 +3213,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3202,7 +3228,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3218,9 +3244,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3231,7 +3259,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3246,7 +3274,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3262,9 +3290,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3275,7 +3305,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3290,7 +3320,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3306,9 +3336,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3319,7 +3351,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3334,7 +3366,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3702,9 +3734,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3715,7 +3749,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3730,7 +3764,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3746,9 +3780,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3759,7 +3795,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3774,7 +3810,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3790,9 +3826,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3803,7 +3841,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3818,7 +3856,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3834,9 +3872,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3847,7 +3887,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3862,7 +3902,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3878,9 +3918,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3891,7 +3933,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3906,7 +3948,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3922,9 +3964,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3935,7 +3979,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3950,7 +3994,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -3966,9 +4010,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3979,7 +4025,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -3994,7 +4040,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4010,9 +4056,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4023,7 +4071,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4038,7 +4086,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4406,9 +4454,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4419,7 +4469,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4434,7 +4484,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4450,9 +4500,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4463,7 +4515,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4478,7 +4530,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4494,9 +4546,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4507,7 +4561,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4522,7 +4576,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4538,9 +4592,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4551,7 +4607,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4566,7 +4622,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4582,9 +4638,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4595,7 +4653,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4610,7 +4668,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4626,9 +4684,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4639,7 +4699,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4654,7 +4714,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4670,9 +4730,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4683,7 +4745,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4698,7 +4760,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -4714,9 +4776,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4727,7 +4791,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -4742,7 +4806,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -5110,9 +5174,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5123,7 +5189,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -5138,7 +5204,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -5154,9 +5220,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5167,7 +5235,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -5182,7 +5250,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -5198,9 +5266,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5211,7 +5281,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -5226,7 +5296,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -5242,9 +5312,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5255,7 +5327,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -5270,7 +5342,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -5286,9 +5358,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5299,7 +5373,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -5314,7 +5388,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -5330,9 +5404,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5343,7 +5419,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -5358,7 +5434,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -5374,9 +5450,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5387,7 +5465,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -5402,7 +5480,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
@@ -5418,9 +5496,11 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
+/// NVIDIA's function emits the wrong instruction. This has the right one.
+///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5431,7 +5511,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
 #[inline(always)]
 pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
     d_tmem: u32,
-    a_desc: u64,
+    a_tmem: u32,
     b_desc: u64,
     idesc: u32,
     scale_a_tmem: u32,
@@ -5446,7 +5526,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
             d_tmem,
-            a_desc,
+            a_tmem,
             b_desc,
             idesc,
             scale_a_tmem,
