@@ -72,6 +72,7 @@ KERNEL pipeline(const unsigned *input, unsigned *output) {
   pipeline.consumer_wait();
   output[place()] = words[THREADS - 1 - threadIdx.x];
   pipeline.consumer_release();
+  block.sync();
 }
 
 KERNEL scan(const unsigned *input, unsigned *output) {

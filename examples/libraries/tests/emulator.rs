@@ -35,3 +35,14 @@ fn each_kernel_is_within_two_percent_of_its_twin_and_has_no_more_local_memory() 
     }
     assert_eq!(over, [""; 0]);
 }
+
+#[test]
+fn the_manual_has_the_build_scripts_recipes() {
+    let manual = include_str!("../../../docs/guide/libraries.md");
+    let strings = include_str!("../kernels/build.rs")
+        .split('"')
+        .skip(1)
+        .step_by(2);
+    let missing = Vec::from_iter(strings.filter(|it| !manual.contains(it)));
+    assert_eq!(missing, [""; 0]);
+}

@@ -236,5 +236,9 @@ fn the_wrappers_of_faulty_functions_have_the_right_instruction() {
     let products = calls(|name| name.contains("block_scale") && name.contains("tmem_a"));
     assert_eq!((arrivals.len(), products.len()), (2, 40));
     assert!(arrivals.iter().all(|it| it.contains(".shared.b64 [%0]")));
-    assert!(products.iter().all(|it| it.contains(" [%0], [%1], %2,") && it.contains("\"r\"(a_tmem)")));
+    assert!(
+        products
+            .iter()
+            .all(|it| it.contains(" [%0], [%1], %2,") && it.contains("\"r\"(a_tmem)"))
+    );
 }

@@ -92,9 +92,18 @@ pub fn emit(catalogue: &Catalogue, output: &mut Output) -> Result<()> {
 
 /// `tokens` on one line. A formatter cannot read a macro's arguments, and would wrap them anywhere.
 fn row(tokens: TokenStream) -> String {
-    let tight = [(" ! ", "!"), (" < ", "<"), (" >", ">"), (" ,", ","), (" ;", ";"), (" :", ":")];
+    let tight = [
+        (" ! ", "!"),
+        (" < ", "<"),
+        (" >", ">"),
+        (" ,", ","),
+        (" ;", ";"),
+        (" :", ":"),
+    ];
     let spaced = format!("{tokens}\n");
-    tight.iter().fold(spaced, |text, (from, to)| text.replace(from, to))
+    tight
+        .iter()
+        .fold(spaced, |text, (from, to)| text.replace(from, to))
 }
 
 /// A trait's parameters.

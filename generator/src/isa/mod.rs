@@ -92,9 +92,7 @@ fn build(families: &[Family], headers: &[Variant], pinned: bool) -> Result<Catal
     if !unconfirmed.is_empty() {
         built.push((UNCONFIRMED.to_owned(), unconfirmed));
     }
-    Ok(Catalogue {
-        families: built,
-    })
+    Ok(Catalogue { families: built })
 }
 
 struct Builder<'h> {

@@ -81,7 +81,13 @@ pub fn generate(options: &Options) -> Result<Generated> {
     let (entries, opcodes) = if options.only == Some(Part::Functions) {
         (released.entries, measurer.released_instructions()?)
     } else {
-        let catalogue = isa::generate(repository, library.variants(), pinned, &pinned_cuda, &mut output)?;
+        let catalogue = isa::generate(
+            repository,
+            library.variants(),
+            pinned,
+            &pinned_cuda,
+            &mut output,
+        )?;
         let entries: Vec<_> = catalogue
             .entries()
             .map(|(_, entry)| entry.clone())

@@ -52,7 +52,11 @@ impl<'a> Twins<'a> {
     }
 
     /// Compiles a batch, whose functions are all of one module.
-    pub fn compile(&self, batch: &[&Subject<Call<'a>>], compilers: &Compilers) -> Result<Vec<Vec<String>>> {
+    pub fn compile(
+        &self,
+        batch: &[&Subject<Call<'a>>],
+        compilers: &Compilers,
+    ) -> Result<Vec<Vec<String>>> {
         let module = batch[0].code.0;
         let twins = twin::source(module, batch.iter().map(|each| each.code.1), &self.layouts);
         // nvcc knows that a kernel's parameter is global, and would fold `__isGlobal` away.

@@ -33,7 +33,10 @@ fn is_kernel(subject: &Subject<String>) -> bool {
     subject.code.starts_with(KERNEL)
 }
 
-pub(super) fn compile(batch: &[&Subject<String>], compilers: &Compilers) -> Result<Vec<Vec<String>>> {
+pub(super) fn compile(
+    batch: &[&Subject<String>],
+    compilers: &Compilers,
+) -> Result<Vec<Vec<String>>> {
     let name = |index| format!("variant{index}");
     let functions = batch
         .iter()

@@ -166,4 +166,3 @@ impl Measurer<'_> {
         Ok(measurements)
     }
 }
-

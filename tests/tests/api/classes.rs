@@ -121,7 +121,10 @@ pub unsafe fn functors(out: *mut i32) {
 /// For another target than the one that was bound for.
 static PTX: LazyLock<String> = LazyLock::new(|| {
     let bindings = classes().pinned("Inward").generate().unwrap();
-    assert_eq!(bindings.warnings(), [""; 0]);
+    let [warning] = &bindings.warnings()[..] else {
+        panic!("{:#?}", bindings.warnings());
+    };
+    assert!(warning.contains("`lib::storage` is not bound"), "{warning}");
     let folder = tempfile::tempdir().unwrap();
     let compiled = dependent(&bindings, folder.path(), "classes", KERNELS)
         .build()

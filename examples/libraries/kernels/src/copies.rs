@@ -54,5 +54,7 @@ pub unsafe fn pipeline(input: *const u32, output: *mut u32) {
         pipeline.consumer_wait();
         *output.add(index() as usize) = *words.add((THREADS - 1 - thread) as usize);
         pipeline.consumer_release();
+        // The last thread to leave destroys the barriers, which no other may still wait on.
+        thread_block::sync();
     }
 }

@@ -35,7 +35,7 @@ pub struct Bindings {
     pub(super) content: Content,
     pub(super) function_count: usize,
     pub(super) unbound: Vec<function::Unbound>,
-    /// The user's files that were read.
+    /// The files that were named, and the user's that those include.
     pub(super) inputs: BTreeSet<PathBuf>,
     pub(super) idle_patterns: Vec<String>,
 }
@@ -70,15 +70,13 @@ impl fmt::Display for Unbound {
 
 impl Bindings {
     pub(super) fn of_header(header: Header) -> Self {
+        // With none, Cargo would run a build script again after every edit in its package.
+        let named = header.files.named.iter().map(|it| &**it);
+        let inputs = header.files.users().into_iter().chain(named);
         Bindings {
             function_count: header.module.functions.len(),
             unbound: header.module.unbound.clone(),
-            inputs: header
-                .files
-                .users()
-                .into_iter()
-                .map(Path::to_owned)
-                .collect(),
+            inputs: inputs.map(Path::to_owned).collect(),
             idle_patterns: header.idle_patterns.clone(),
             content: Content::Header(Box::new(header)),
         }
@@ -152,14 +150,11 @@ impl Bindings {
     /// name an original only by a relative path.
     pub fn detached_headers(&self, folder: impl AsRef<Path>) -> Result<Vec<&Path>> {
         let root = resolve(folder.as_ref())?;
-        let headers = self
-            .inputs
-            .iter()
-            .filter(|_| matches!(self.content, Content::Header(_)));
-        Ok(headers
-            .map(|it| &**it)
-            .filter(|it| !Files::is_near(it, &root))
-            .collect())
+        let Content::Header(header) = &self.content else {
+            return Ok(Vec::new());
+        };
+        let headers = header.files.users().into_iter();
+        Ok(headers.filter(|it| !Files::is_near(it, &root)).collect())
     }
 
     /// Makes `folder` a crate named after it, wholly or not at all. Files there that an earlier

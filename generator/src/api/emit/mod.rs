@@ -139,11 +139,14 @@ impl Crate<'_> {
                 mod ffi;
             )
         });
+        // A user's names and signatures are C++'s, whatever Rust's habits are.
+        let lints = self.conventions.map(|_| quote!(#![allow(clippy::all)]));
         let root = quote! {
             #(#![doc = #summary])*
             #![allow(deprecated, non_camel_case_types, non_snake_case, non_upper_case_globals)]
             #![allow(unused_imports, unused_parens, clippy::too_many_arguments)]
             #![cfg_attr(not(target_arch = "nvptx64"), allow(unused_variables))]
+            #lints
             #ffi
             #(mod #files;)*
             #(use #imports;)*

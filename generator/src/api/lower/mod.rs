@@ -163,7 +163,9 @@ impl<'a> Builder<'a> {
         let mut candidates = std::mem::take(&mut self.candidates);
         // A name that the user gave wins.
         candidates.sort_by_key(|it| it.found.name.is_none());
-        let listed = candidates.iter().filter(|it| it.found.is_listed && self.rules.are_users);
+        let listed = candidates
+            .iter()
+            .filter(|it| it.found.is_listed && self.rules.are_users);
         let listed = HashSet::<_>::from_iter(listed.map(|it| it.found.declaration.name.clone()));
         let (functions, refused) = naming::assign(
             candidates,
@@ -174,11 +176,13 @@ impl<'a> Builder<'a> {
         let (functions, calls): (Vec<_>, Vec<_>) = functions.into_iter().unzip();
         let names = functions.iter().map(|function| function.name.clone());
         self.conventions.calls = names.zip(calls).collect();
+        let destructors = functions
+            .iter()
+            .filter(|it| it.call.starts_with("ptx_rs::destroy"));
+        let destructors = HashSet::<_>::from_iter(destructors.map(|it| &it.name));
         for (name, class) in &mut self.conventions.classes {
             let destructor = format!("{name}_{}", class::DESTRUCTOR);
-            let mut functions = functions.iter().filter(|it| it.name == destructor);
-            let is_there = functions.any(|it| it.call.starts_with("ptx_rs::destroy"));
-            class.destructor = is_there.then_some(destructor);
+            class.destructor = Some(destructor).filter(|it| destructors.contains(it));
         }
         for (found, reason) in refused {
             let (declaration, line) = (&found.declaration, found.line as usize);

@@ -54,7 +54,13 @@ pub(super) fn of_item(found: &Found, rules: &Rules, types: &Types) -> String {
 
 /// Settles what the names of a user's declarations take from one another.
 pub(super) fn plan(found: &[Found], rules: &Rules, types: &mut Types) {
-    let all = HashSet::<_>::from_iter(found.iter().map(|each| &*each.declaration.name));
+    // C's `typedef struct _S S` is no rival of the struct.
+    let is_other_name = |each: &&Found| match &each.what {
+        What::Typedef(ty) => ty.spelling.replace('_', "") == each.declaration.name.replace('_', ""),
+        _ => false,
+    };
+    let rivals = found.iter().filter(|each| !is_other_name(each));
+    let all = HashSet::<_>::from_iter(rivals.map(|each| &*each.declaration.name));
     for &name in &all {
         let (plain, arguments) = split_instance(name);
         let own = split_scope(plain).map_or(plain, |it| it.1);

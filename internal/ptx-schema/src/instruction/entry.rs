@@ -5,10 +5,7 @@ use std::str::FromStr;
 
 use super::follow::Follow;
 use super::operand_text::{parse_rule, print_rule};
-use super::{
-    Availability, Effects, Mnemonic, Operand, Pattern, SyntaxError, Variant,
-    Wrapper,
-};
+use super::{Availability, Effects, Mnemonic, Operand, Pattern, SyntaxError, Variant, Wrapper};
 
 /// Variants that differ only in their modifiers, and in what those say of the operands.
 ///

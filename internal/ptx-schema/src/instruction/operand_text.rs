@@ -16,10 +16,7 @@
 use std::fmt::Write;
 
 use super::follow::{Follow, Property, parse_len};
-use super::{
-    Allowed, Direction, Kind, Operand, Placement, Selector, Space, SyntaxError,
-    Type,
-};
+use super::{Allowed, Direction, Kind, Operand, Placement, Selector, Space, SyntaxError, Type};
 
 /// Reads an operand list.
 pub fn parse_operands(text: &str) -> Result<Vec<Operand>, SyntaxError> {
@@ -154,7 +151,6 @@ impl Reader {
         })
     }
 }
-
 
 fn parse_allowed(text: &str) -> Option<Allowed> {
     let Some((first, rest)) = text.split_once("..") else {

@@ -2,7 +2,7 @@
 
 use ptx_cases::{Case, Form, Function};
 use ptx_harness::source::rust_type;
-use ptx_schema::function::{self, Pointer};
+use ptx_schema::function;
 use ptx_schema::instruction::{Direction, Kind, Space};
 
 use super::scaffold::{Language, Part, Value, named, returned};
@@ -212,13 +212,6 @@ fn through_wrapper(function: Function, values: &[Value]) -> String {
                 changed.push((value, name));
             }
             (_, Kind::Immediate(_), _) => arguments.push(value.choice.to_owned()),
-            // Two functions take a shared pointer for an instruction that takes a generic one.
-            (_, Kind::Address(Space::Generic), function::Type::Pointer(Pointer::Shared, _)) => {
-                arguments.push(format!(
-                    "Shared::from_generic({} as *const _)",
-                    value.before[0].name
-                ));
-            }
             _ => arguments.push(bits_as(value, "_")),
         }
     }
