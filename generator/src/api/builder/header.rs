@@ -71,7 +71,7 @@ pub(super) fn bind(options: &Options) -> Result<Header> {
         Err(error)
             if error.message().starts_with("'curand") && error.message().ends_with("not found") =>
         {
-            toolkit.push("/tmp/bind/curand/nvidia/cu13/include".into()); // TEMPORARY
+            toolkit.push(tools.curand().map_err(Error::new)?);
             bind_with(options, &cuda, &clang, &toolkit)
         }
         bound => bound,
