@@ -7,6 +7,4 @@
 //! | `PTX_CCCL_DIR` | A folder that holds `cuda/ptx` and `cub`, in place of the toolkit's own. |
 //! | `CUDA_HOME`, `CUDA_PATH`, `LIBCLANG_PATH`, `RUST_SRC_PATH`, `PATH` | Where to look first. |
 
-#[doc(hidden)]
-pub use ptx_toolchain::Clang;
 pub use ptx_toolchain::{Cuda, CudaVersion, Error, Policy, Tools};

@@ -2,13 +2,13 @@
 
 use ptx_sys::{F16, kernel};
 
+use crate::index;
 use crate::wmma::{self, A, B, C};
-use crate::{THREADS, index};
 
 const SIDE: u32 = 32;
 
 /// Twice the product of two 32 by 32 matrices, which follow one another. Each of four warps makes a tile.
-#[kernel(max_threads = THREADS)]
+#[kernel(max_threads = crate::THREADS)]
 pub unsafe fn gemm(input: *const F16, output: *mut f32) {
     let warp = index() / 32;
     if warp >= 4 {

@@ -20,12 +20,12 @@ macro_rules! bound {
 
 bound!(cg wmma cuda cub curand complex);
 
-mod arithmetic;
-mod collectives;
-mod copies;
-mod gemm;
-mod groups;
-mod random;
+pub mod arithmetic;
+pub mod collectives;
+pub mod copies;
+pub mod gemm;
+pub mod groups;
+pub mod random;
 
 /// The blocks of a launch.
 pub const BLOCKS: u32 = 2;

@@ -5,10 +5,10 @@ use core::mem::MaybeUninit;
 use ptx_sys::kernel;
 
 use crate::curand::*;
-use crate::{THREADS, index};
+use crate::index;
 
 /// A uniform and two normal numbers from each thread's own sequence. The seed is the first word.
-#[kernel(max_threads = THREADS)]
+#[kernel(max_threads = crate::THREADS)]
 pub unsafe fn philox(input: *const u32, output: *mut [f32; 4]) {
     let (at, mut state) = (index(), MaybeUninit::<Philox>::uninit());
     unsafe {
@@ -25,7 +25,7 @@ pub unsafe fn philox(input: *const u32, output: *mut [f32; 4]) {
 }
 
 /// The same with XORWOW, for which skipping to a sequence is slow: threads share four.
-#[kernel(max_threads = THREADS)]
+#[kernel(max_threads = crate::THREADS)]
 pub unsafe fn xorwow(input: *const u32, output: *mut [f32; 4]) {
     let (at, mut state) = (index(), MaybeUninit::<Xorwow>::uninit());
     unsafe {
