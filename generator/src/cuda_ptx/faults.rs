@@ -4,7 +4,7 @@ use ptx_schema::instruction::Space;
 
 use super::corrections::matches;
 use super::signature::{Scalar, Shape};
-use super::statement::{Leaf, Statement};
+use super::statement::{Leaf, Statement, spaces_by_mnemonic};
 use super::syntax::Piece;
 
 /// `statement` as it should be, if it has a known fault. A release that has mended it has none.
@@ -20,6 +20,11 @@ pub(super) fn mended(statement: &Statement) -> Option<Statement> {
     let mut mended = statement.clone();
     let Some(address) = right.strip_prefix('[').and_then(|it| it.strip_suffix(']')) else {
         mended.mnemonic = statement.mnemonic.replace(wrong, right);
+        // A page's pointers have the spaces that its mnemonic names.
+        let pointers = mended.operands.iter_mut().filter_map(Piece::pointer);
+        for (pointer, space) in pointers.zip(spaces_by_mnemonic(&mended.mnemonic)) {
+            pointer.space = space;
+        }
         return (mended.mnemonic != statement.mnemonic).then_some(mended);
     };
     let shape = Shape::Value(Scalar::Unsigned(32));

@@ -188,24 +188,16 @@ fn each_page_entry_agrees_with_the_asm_below_it() {
         );
     }
     assert_eq!(documented.len(), 1813);
-    let mut differing = BTreeSet::new();
-    for Instance { statement, variant } in &PINNED.instances {
+    for Instance {
+        statement, variant, ..
+    } in &PINNED.instances
+    {
         if let Some(page) = documented.remove(&statement.call.declaration()) {
             assert_eq!(page.mnemonic, variant.mnemonic);
-            if page.operands != variant.operands {
-                differing.insert(variant.mnemonic.as_str());
-            }
+            assert_eq!(page.operands, variant.operands);
         }
     }
     assert!(documented.is_empty(), "{documented:?}");
-    // These two convert their pointer to shared memory, though their syntax names no state space.
-    assert_eq!(
-        Vec::from_iter(differing),
-        [
-            "cp.async.mbarrier.arrive.b64",
-            "cp.async.mbarrier.arrive.noinc.b64"
-        ]
-    );
 }
 
 proptest! {
@@ -225,9 +217,7 @@ proptest! {
 
 #[test]
 fn the_wrappers_of_faulty_functions_have_the_right_instruction() {
-    let cccl = Tools::pinned().cuda().unwrap().cccl();
-    let library = Library::read(&cccl, &Module::default()).unwrap();
-    let functions = Vec::from_iter(library.examples().map(|(_, function)| function));
+    let functions = Vec::from_iter(PINNED.examples().map(|(_, function)| function));
     let calls = |is_wanted: fn(&str) -> bool| {
         let wanted = functions.iter().filter(|it| is_wanted(&it.name));
         Vec::from_iter(wanted.map(|it| &*it.call))

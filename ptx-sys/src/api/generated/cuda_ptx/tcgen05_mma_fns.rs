@@ -2300,7 +2300,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2346,7 +2346,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2392,7 +2392,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2437,7 +2437,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2482,7 +2482,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2528,7 +2528,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2574,7 +2574,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2620,7 +2620,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3018,7 +3018,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3064,7 +3064,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3110,7 +3110,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3156,7 +3156,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3202,7 +3202,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3248,7 +3248,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3294,7 +3294,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3340,7 +3340,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3738,7 +3738,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3784,7 +3784,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3830,7 +3830,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3876,7 +3876,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3922,7 +3922,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3968,7 +3968,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4014,7 +4014,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4060,7 +4060,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4458,7 +4458,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4504,7 +4504,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4550,7 +4550,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4596,7 +4596,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4642,7 +4642,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4688,7 +4688,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4734,7 +4734,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4780,7 +4780,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5178,7 +5178,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5224,7 +5224,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5270,7 +5270,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5316,7 +5316,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5362,7 +5362,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5408,7 +5408,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5454,7 +5454,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5500,7 +5500,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
 ///
 /// - Targets: `sm_100a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
