@@ -26,10 +26,10 @@ impl Inputs {
     }
 
     /// Adds all of `other`.
-    pub fn extend(&mut self, other: Inputs) {
-        self.files.extend(other.files);
-        self.absent.extend(other.absent);
-        self.variables.extend(other.variables);
+    pub fn extend(&mut self, mut other: Inputs) {
+        self.files.append(&mut other.files);
+        self.absent.append(&mut other.absent);
+        self.variables.append(&mut other.variables);
     }
 }
 

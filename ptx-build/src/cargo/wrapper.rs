@@ -12,6 +12,12 @@ fn main() -> io::Result<ExitCode> {
     if !arguments.iter().any(|word| word == "nvptx64-nvidia-cuda") {
         return Command::new(rustc).args(arguments).status().map(exit_code);
     }
+    if let Err(flag) = drop_processor_flags(&mut arguments) {
+        eprintln!(
+            "error: remove `-C{flag}` from rustflags: a build chooses its GPU with `--arch` or `Build::target`"
+        );
+        return Ok(ExitCode::FAILURE);
+    }
     loop {
         let mut command = Command::new(&rustc);
         command.args(&arguments).env("RUSTC_BOOTSTRAP", "1");
@@ -31,6 +37,32 @@ fn main() -> io::Result<ExitCode> {
             return Ok(exit_code(output.status));
         }
     }
+}
+
+/// Takes out the flags that describe the host's processor, which `[target.'cfg(all())']` gives to
+/// every target. One that asks for another GPU than the build's is an error.
+fn drop_processor_flags(arguments: &mut Vec<OsString>) -> Result<(), String> {
+    let own = format!(
+        "target-cpu={}",
+        std::env::var("PTX_TARGET").unwrap_or_default()
+    );
+    for index in (1..arguments.len()).rev() {
+        let Some(word) = arguments.get(index).and_then(|word| word.to_str()) else {
+            continue;
+        };
+        let (flag, start) = match word.strip_prefix("-C") {
+            Some(flag) => (flag, index),
+            None if arguments[index - 1] == "-C" => (word, index - 1),
+            None => continue,
+        };
+        if flag.starts_with("target-cpu=") || flag.starts_with("target-feature=") {
+            if flag != own && (flag.contains("sm_") || flag.contains("ptx")) {
+                return Err(flag.to_owned());
+            }
+            arguments.drain(start..=index);
+        }
+    }
+    Ok(())
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {

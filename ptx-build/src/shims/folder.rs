@@ -40,6 +40,12 @@ impl Source {
 
 /// The shim whose block this line opens.
 pub fn opened_shim(line: &str) -> Option<&str> {
+    // A build script is not optimised, so the many lines of code are ruled out cheaply.
+    if let [b'a'..=b'z' | b'}', ..] | [b' ', b' ', b'a'..=b'z', ..] | [b'#', b'e', ..] | [] =
+        line.as_bytes()
+    {
+        return None;
+    }
     let line = line.trim_start_matches('\u{feff}').trim_start();
     let name = line
         .strip_prefix("#ifdef")?

@@ -340,3 +340,37 @@ fn no_safe_program_has_an_unordered_access() {
         Ok(())
     });
 }
+
+/// Loads a build whose PTX is too new for the mock, so that only its cubin can succeed.
+fn load_new_ptx(target: &str, toolkit: u32, cubin: &[u8]) -> Result<()> {
+    let ptx = PTX.replace("8.0", "9.0 // for `st.bulk` at lib.rs:7\n");
+    let (builds, cubins) = ([(target, &*ptx)], [Some((toolkit, cubin))]);
+    // SAFETY: nothing is launched.
+    unsafe { ptx_host::__private::Loaded::<()>::new(&Device::gpu(0)?, &builds, &cubins, None, &[]) }
+        .map(drop)
+}
+
+#[test]
+fn a_cubin_is_taken_if_it_fits_and_an_old_driver_is_told_what_it_lacks() {
+    passes(&[], || {
+        load_new_ptx("sm_90a", 12, b"a cubin\0")?;
+        for (target, toolkit, cubin) in [
+            ("sm_80", 12, &b"a cubin\0"[..]),
+            ("sm_90a", 13, b"a cubin\0"),
+            ("sm_90a", 12, b"a damaged cubin\0"),
+        ] {
+            let error = load_new_ptx(target, toolkit, cubin)
+                .unwrap_err()
+                .to_string();
+            assert!(
+                error.contains("for `st.bulk` at lib.rs:7, which needs driver 580"),
+                "{error}"
+            );
+        }
+        Ok(())
+    });
+    passes(&[("CUDA_FORCE_PTX_JIT", "1")], || {
+        assert!(load_new_ptx("sm_90a", 12, b"a cubin\0").is_err());
+        Ok(())
+    });
+}

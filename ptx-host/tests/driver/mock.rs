@@ -249,7 +249,13 @@ functions! { d;
     cuMemsetD16Async(to: usize, value: u16, count: usize, stream: usize) { d.set(to, value, count, stream) }
     cuMemsetD32Async(to: usize, value: u32, count: usize, stream: usize) { d.set(to, value, count, stream) }
 
-    cuModuleLoadDataEx(module: *mut usize) { *module = d.allocate(1) }
+    cuModuleLoadDataEx(module: *mut usize, image: *const c_char) {
+        match CStr::from_ptr(image).to_bytes() {
+            b"a damaged cubin" => return 200,
+            text if text.starts_with(b".version 9") => return 222,
+            _ => *module = d.allocate(1),
+        }
+    }
     cuModuleUnload(module: usize) { d.free(module, HOST) }
     cuModuleGetFunction(function: *mut usize, module: usize, name: *const c_char) {
         *function = d.handle();

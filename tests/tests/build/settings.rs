@@ -148,3 +148,26 @@ fn local_memory_and_serialised_wgmma_are_warnings_or_errors() {
         .unwrap_err();
     assert_has(&refusal.to_string(), &expected);
 }
+
+#[test]
+fn flags_for_the_hosts_processor_are_dropped_and_another_gpu_is_refused() {
+    // With no dependency, new flags compile nothing else again.
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = "[package]\nname = 'kernels'\nedition = '2024'\n[lib]\npath = 'lib.rs'";
+    let source = r#"#![no_std] #[unsafe(no_mangle)] pub extern "ptx-kernel" fn k() {}"#;
+    std::fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
+    std::fs::write(folder.path().join("lib.rs"), source).unwrap();
+    let compile = |flags: &str| {
+        let setting = (
+            "CARGO_TARGET_NVPTX64_NVIDIA_CUDA_RUSTFLAGS".into(),
+            flags.into(),
+        );
+        let tools = ptx_build::tools::Tools::from_variables(std::env::vars_os().chain([setting]));
+        let build = ptx_build::Build::new(folder.path()).tools(tools);
+        build.target_dir(folder.path().join("target")).compile()
+    };
+    let compiled = compile("-C target-cpu=native -Ctarget-feature=+avx2 -Ctarget-cpu=sm_75");
+    assert_eq!(compiled.unwrap().warnings(), "");
+    let error = compile("-C target-cpu=sm_86").unwrap_err().to_string();
+    assert_has(&error, &["remove `-Ctarget-cpu=sm_86` from rustflags"]);
+}
