@@ -369,6 +369,10 @@ fn a_cubin_is_taken_if_it_fits_and_an_old_driver_is_told_what_it_lacks() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn nvidias_switch_passes_over_the_cubin() {
     passes(&[("CUDA_FORCE_PTX_JIT", "1")], || {
         assert!(load_new_ptx("sm_90a", 12, b"a cubin\0").is_err());
         Ok(())
