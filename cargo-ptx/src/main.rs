@@ -1,5 +1,6 @@
 //! The ptx-rs command line. Thin: arguments in, one library call out.
 
+mod asm;
 mod bind;
 mod build;
 mod doctor;
@@ -7,6 +8,7 @@ mod lookup;
 mod new;
 mod run;
 mod run_argument;
+mod run_profile;
 
 use std::process::ExitCode;
 
@@ -22,6 +24,8 @@ enum Command {
     Build(build::Arguments),
     /// Launch a kernel of any PTX file
     Run(run::Arguments),
+    /// Show a kernel's PTX or SASS between its source lines
+    Asm(asm::Arguments),
     /// Say which tools were found, and how to get the missing ones
     Doctor(doctor::Arguments),
     /// Write a crate of bindings for a CUDA C++ header or an API listing
@@ -47,6 +51,7 @@ fn run(arguments: impl Iterator<Item = std::ffi::OsString>) -> anyhow::Result<()
     match Command::parse_from(arguments) {
         Command::New(arguments) => arguments.run(),
         Command::Run(arguments) => arguments.run(),
+        Command::Asm(arguments) => arguments.run(),
         Command::Doctor(arguments) => arguments.run(),
         Command::Build(arguments) => arguments.run(),
         Command::Bind(arguments) => arguments.run(),

@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use ptx_host::emulator::Options;
+use ptx_host::emulator::{Options, ThreadId};
 use ptx_host::{Buffer, Device, Dimensions, Launch};
 use ptx_toolchain::AtomicFile;
 
 use crate::run_argument::Argument;
+use crate::run_profile::ProfileFiles;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -62,6 +63,18 @@ struct EmulatorArguments {
     /// The most memory that the launch may use
     #[arg(long, value_name = "BYTES")]
     memory_limit: Option<u64>,
+    /// Each thread's stack [default: 1024, or what the kernel needs without recursion]
+    #[arg(long, value_name = "BYTES")]
+    stack_limit: Option<u32>,
+    /// Try so many seeds, and report the first that fails
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    schedules: Option<u32>,
+    /// Count what each line does, into FILE.html, FILE.json, or both for any other name
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// List one thread's lines and accesses: 3:17, or 1,2:0,5
+    #[arg(long, value_name = "BLOCK:THREAD", value_parser = thread_id)]
+    trace: Option<ThreadId>,
 }
 
 fn dimensions(text: &str) -> Result<Dimensions, String> {
@@ -75,29 +88,57 @@ fn dimensions(text: &str) -> Result<Dimensions, String> {
     }
 }
 
+fn thread_id(text: &str) -> Result<ThreadId, &'static str> {
+    let index = |text: &str| {
+        let mut numbers = text
+            .split(',')
+            .map(str::parse)
+            .collect::<Result<Vec<u32>, _>>()
+            .ok()?;
+        numbers.resize(numbers.len().max(3), 0);
+        numbers.try_into().ok()
+    };
+    let id = text.split_once(':').and_then(|(block, thread)| {
+        Some(ThreadId {
+            block: index(block)?,
+            thread: index(thread)?,
+        })
+    });
+    id.ok_or("expected BLOCK:THREAD, each one to three numbers separated by commas")
+}
+
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let ptx = fs::read_to_string(&self.file).with_context(|| name(&self.file))?;
         let device = self.device()?;
         let module = device.load(&ptx).with_context(|| name(&self.file))?;
 
+        let profile = self
+            .emulator
+            .profile
+            .as_deref()
+            .map(ProfileFiles::create)
+            .transpose()?;
         let mut buffers = Vec::new();
         let mut parameters = Vec::new();
         for argument in &self.arguments {
             let upload = |path| -> Result<_> {
                 Ok(device.upload(&fs::read(path).with_context(|| name(path))?)?)
             };
-            let (buffer, output): (Buffer<u8>, _) = match argument {
+            let (buffer, path, output): (Buffer<u8>, _, _) = match argument {
                 Argument::Value(bytes) => {
                     parameters.push(bytes.clone());
                     continue;
                 }
-                Argument::In(path) => (upload(path)?, None),
-                Argument::Out(size, path) => {
-                    (device.zeros(*size)?, Some(AtomicFile::create(path)?))
-                }
-                Argument::InOut(path) => (upload(path)?, Some(AtomicFile::create(path)?)),
+                Argument::In(path) => (upload(path)?, path, None),
+                Argument::Out(size, path) => (
+                    device.zeros(*size).with_context(|| name(path))?,
+                    path,
+                    Some(AtomicFile::create(path)?),
+                ),
+                Argument::InOut(path) => (upload(path)?, path, Some(AtomicFile::create(path)?)),
             };
+            buffer.set_name(&name(path));
             parameters.push(buffer.address().to_le_bytes().into());
             buffers.push((buffer, output));
         }
@@ -112,26 +153,31 @@ impl Arguments {
         unsafe { module.launch(&self.kernel, launch, &parameters)? };
         device.synchronize()?;
 
-        for (buffer, output) in buffers {
-            if let Some(output) = output {
-                output.commit(&buffer.to_vec()?)?;
-            }
+        // All are fetched first, so that a failure leaves every file as it was.
+        let outputs = buffers
+            .into_iter()
+            .filter_map(|(buffer, output)| Some((output?, buffer)));
+        let outputs = outputs.map(|(output, buffer)| Ok((output, buffer.to_vec()?)));
+        for (output, bytes) in outputs.collect::<Result<Vec<_>>>()? {
+            output.commit(&bytes)?;
         }
-        Ok(())
+        match profile.zip(device.take_profile()) {
+            Some((files, profile)) => files.write(profile, &self.file, &ptx),
+            None => Ok(()),
+        }
     }
 
     fn device(&self) -> Result<Device> {
-        let EmulatorArguments {
-            seed,
-            no_checks,
-            step_limit,
-            memory_limit,
-        } = self.emulator;
-        let mut options = Options::default();
-        options.checks = !no_checks;
-        options.seed = seed.unwrap_or(options.seed);
-        options.step_limit = step_limit.unwrap_or(options.step_limit);
-        options.memory_limit = memory_limit.unwrap_or(options.memory_limit);
+        let (given, default) = (&self.emulator, Options::default());
+        let options = Options::default()
+            .checks(!given.no_checks)
+            .seed(given.seed.unwrap_or(default.seed))
+            .schedules(given.schedules.unwrap_or(default.schedules))
+            .step_limit(given.step_limit.unwrap_or(default.step_limit))
+            .memory_limit(given.memory_limit.unwrap_or(default.memory_limit))
+            .stack_limit(given.stack_limit.unwrap_or(default.stack_limit))
+            .profile(given.profile.is_some())
+            .trace(given.trace);
         let wants_emulator = options != Options::default();
         Ok(match self.on {
             Some(Place::Gpu) if wants_emulator => {

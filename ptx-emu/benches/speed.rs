@@ -29,18 +29,19 @@ fn hash(mut x: u32, rounds: u32) -> u32 {
     x
 }
 
-/// The least of five times, in seconds.
+/// The least time, in seconds, of at least five runs and as many more as fit in half a second.
 fn time(mut work: impl FnMut()) -> f64 {
-    let once = |_| {
+    let (begun, mut least) = (Instant::now(), f64::INFINITY);
+    for _ in (0..).take_while(|&runs| runs < 5 || begun.elapsed().as_millis() < 500) {
         let start = Instant::now();
         work();
-        start.elapsed().as_secs_f64()
-    };
-    (0..5).map(once).fold(f64::INFINITY, f64::min)
+        least = least.min(start.elapsed().as_secs_f64());
+    }
+    least
 }
 
 /// The time on the emulator and natively, and the bytes that the emulator used.
-fn measure(blocks: u32, rounds: u32, checks: bool, threads: usize) -> (f64, f64, u64) {
+fn measure(blocks: u32, rounds: u32, options: Options) -> (f64, f64, u64) {
     let input: Vec<_> = (0..blocks * THREADS).collect();
     let mut expected = vec![0; input.len()];
     let native = time(|| {
@@ -48,8 +49,7 @@ fn measure(blocks: u32, rounds: u32, checks: bool, threads: usize) -> (f64, f64,
         let pairs = expected.iter_mut().zip(&input);
         pairs.for_each(|(to, &from)| *to = hash(black_box(from), black_box(rounds)));
     });
-    let mut options = Options::default();
-    (options.checks, options.threads) = (checks, threads);
+
     let mut emulator = Emulator::new(options);
     let module = emulator.load(HASH).unwrap();
     let bytes = |words: &[u32]| {
@@ -81,23 +81,60 @@ fn measure(blocks: u32, rounds: u32, checks: bool, threads: usize) -> (f64, f64,
     (emulated, native, memory)
 }
 
+/// The time of the same kernel with its store turned into an atomic sum of 256 words.
+fn histogram(threads: usize) -> f64 {
+    let sum = "and.b32 r4, x, 255; mad.wide.u32 a3, r4, 4, a2; red.global.add.f32 [a3], 1.0;";
+    let mut emulator = Emulator::new(Options::default().threads(threads));
+    let module = emulator
+        .load(&HASH.replace("st.global.u32 [a3], x;", sum))
+        .unwrap();
+    let [from, to] = [(); 2].map(|()| {
+        emulator
+            .allocate(4000 * THREADS as usize)
+            .unwrap()
+            .to_le_bytes()
+    });
+    let (launch, rounds) = (
+        Launch::new([1000, 1, 1], [THREADS, 1, 1]),
+        256u32.to_le_bytes(),
+    );
+    time(|| {
+        emulator
+            .launch(&module, "hash", &launch, &[&from, &to, &rounds])
+            .unwrap();
+    })
+}
+
 fn main() {
+    let on = |threads| Options::default().threads(threads);
     for rounds in [256, 16, 1] {
         let [unchecked, checked] = [false, true].map(|checks| {
-            let (emulated, native, _) = measure(1000, rounds, checks, 1);
+            let (emulated, native, _) = measure(1000, rounds, on(1).checks(checks));
             emulated / native
         });
         println!(
             "hash, {rounds} rounds a word, one core: {unchecked:.1}x native, {checked:.1}x with checks"
         );
     }
-    let [small, large] = [1000, 10_000].map(|blocks| measure(blocks, 16, true, 1));
+    for rounds in [256, 1] {
+        let [plain, profiled] =
+            [false, true].map(|profile| measure(1000, rounds, on(1).profile(profile)).0);
+        println!(
+            "profiling {rounds} rounds, with checks: {:.1}x the time",
+            profiled / plain
+        );
+    }
+    let [small, large] = [1000, 10_000].map(|blocks| measure(blocks, 16, on(1)));
     let (time, memory) = (large.0 / small.0, large.2 as f64 / small.2 as f64);
     println!("ten times the grid, with checks: {time:.1}x the time, {memory:.1}x the memory");
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let [one, all] = [1, 0].map(|threads| measure(1000, 256, true, threads).0);
+    let [one, all] = [1, 0].map(|threads| measure(1000, 256, on(threads)).0);
     println!(
         "{cores} cores, with checks: {:.1}x as fast as one",
         one / all
+    );
+    println!(
+        "the same, ending in global atomics: {:.1}x",
+        histogram(1) / histogram(0)
     );
 }

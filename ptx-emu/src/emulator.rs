@@ -7,6 +7,7 @@ use crate::loaded::Loaded;
 use crate::memory::{Memory, Owner, SharedBuffer};
 use crate::module::Module;
 use crate::options::{Options, Statistics};
+use crate::profile::{Profile, ProfileFile};
 use crate::program::Program;
 use crate::run::Job;
 use std::sync::Arc;
@@ -18,6 +19,8 @@ pub struct Emulator {
     memory: Memory,
     output: Vec<u8>,
     footprint: Footprint,
+    profile: Profile,
+    profile_file: ProfileFile,
 }
 
 impl Emulator {
@@ -107,6 +110,7 @@ impl Emulator {
             .options
             .clone()
             .stack_limit(launch.stack_bytes.unwrap_or(self.options.stack_limit));
+        let options = options.profile(self.options.profile || self.profile_file.is_wanted());
         let stack = u64::from(options.stack_limit.max(program.stack_bytes));
         if stack > ptx_abi::stack::MOST_BYTES {
             let most = ptx_abi::stack::MOST_BYTES;
@@ -124,6 +128,10 @@ impl Emulator {
         let outcome = job.run(&options).map_err(|error| *error)?;
         self.output.extend(outcome.output);
         self.footprint = outcome.footprint;
+        if let Some(kernel) = outcome.profile {
+            self.profile_file.add(&kernel);
+            self.profile.add(kernel);
+        }
         outcome.result.map_err(|error| *error)
     }
 
@@ -151,6 +159,11 @@ impl Emulator {
     /// What the last launch accessed, if [`Options::footprint`] was on.
     pub fn footprint(&self) -> &Footprint {
         &self.footprint
+    }
+
+    /// Takes what launches have added to the profile so far, with [`Options::profile`] on.
+    pub fn take_profile(&mut self) -> Profile {
+        std::mem::take(&mut self.profile)
     }
 
     /// Takes what kernels have printed so far, block by block, also after a fault.

@@ -1,5 +1,6 @@
 //! What a kernel did wrong, and where.
 
+use crate::snippet::{self, Mark};
 use std::fmt::{self, Display, Formatter};
 
 /// Something that a kernel did wrong.
@@ -66,6 +67,10 @@ pub struct SourceLine {
     pub file: String,
     /// From 1.
     pub line: u32,
+    /// From 1, or 0 where the compiler knows none.
+    pub column: u32,
+    /// The function that holds the line, which may have been inlined.
+    pub function: String,
 }
 
 impl Display for FaultKind {
@@ -84,28 +89,71 @@ impl Display for FaultKind {
     }
 }
 
+/// The kind and message, the threads, the source where its files can be read, and the call stacks.
 impl Display for Fault {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (headline, details) = self.message.split_once('\n').unwrap_or((&self.message, ""));
         write!(f, "{}: {headline}\n  at {}", self.kind, self.site)?;
+        let role = match self.kind {
+            FaultKind::Uninitialised => "loaded",
+            _ => "the other",
+        };
         if let Some(other) = &self.other {
-            let role = match self.kind {
-                FaultKind::Uninitialised => "loaded",
-                _ => "the other",
-            };
             write!(f, "\n  {role} at {other}")?;
         }
         details
             .lines()
             .try_for_each(|line| write!(f, "\n  {line}"))?;
-        match self.site.seed {
-            0 => Ok(()),
-            seed => write!(f, "\n  with seed {seed}"),
+        if self.site.seed != 0 {
+            write!(f, "\n  with seed {}", self.site.seed)?;
         }
+        let sites = [
+            (Some(&self.site), self.kind.to_string()),
+            (self.other.as_ref(), role.into()),
+        ];
+        let sites = sites
+            .iter()
+            .filter_map(|(site, role)| Some(((*site)?, role)));
+        let marks = Vec::from_iter(sites.clone().filter_map(|(site, role)| site.mark(role)));
+        snippet::render(&marks)
+            .lines()
+            .try_for_each(|line| write!(f, "\n  {line}"))?;
+        for (index, (site, role)) in sites
+            .enumerate()
+            .filter(|(_, (site, _))| site.source.len() > 1)
+        {
+            match index {
+                0 => write!(f, "\n  call stack:"),
+                _ => write!(f, "\n  call stack ({role}):"),
+            }?;
+            for (depth, line) in site.source.iter().enumerate() {
+                write!(
+                    f,
+                    "\n    {depth}: `{}` at {line}:{}",
+                    line.function, line.column
+                )?;
+            }
+        }
+        Ok(())
     }
 }
 
 impl Site {
+    fn mark(&self, role: &str) -> Option<Mark<'_>> {
+        let (
+            SourceLine {
+                file, line, column, ..
+            },
+            [x, y, z],
+        ) = (self.source.first()?, self.thread);
+        Some(Mark {
+            file,
+            line: *line,
+            column: *column,
+            label: format!("{role}, in thread ({x},{y},{z})"),
+        })
+    }
+
     /// The place in the code, without the thread.
     pub(crate) fn place(&self) -> String {
         let lines: Vec<_> = self.source.iter().map(SourceLine::to_string).collect();

@@ -76,6 +76,7 @@ fn add(ranges: &mut Vec<Range<u64>>, view: &WarpView, place: Place, len: usize) 
 }
 
 impl Observer for FootprintRecorder<'_> {
+    #[inline(never)]
     fn observe(&mut self, view: &WarpView, event: &Event) -> Result<()> {
         let Footprint {
             reads,

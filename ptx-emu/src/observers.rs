@@ -5,6 +5,8 @@ use crate::error::Result;
 use crate::footprint::{Footprint, FootprintRecorder};
 use crate::machine::{Context, WarpView};
 use crate::observe::{Event, NewObserver, Observer};
+use crate::profile::{OpProfile, Recorder};
+use crate::trace::Tracer;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Mutex;
@@ -14,6 +16,8 @@ pub struct Shared {
     bounds: Bounds,
     pub shadow: GlobalShadow,
     pub footprint: Mutex<Footprint>,
+    pub profile: Mutex<Vec<OpProfile>>,
+    pub trace: Mutex<String>,
 }
 
 impl Shared {
@@ -23,6 +27,8 @@ impl Shared {
             bounds: Bounds::new(context),
             shadow: GlobalShadow::new(context.memory, can_undo),
             footprint: Mutex::default(),
+            profile: Mutex::default(),
+            trace: Mutex::default(),
         }
     }
 
@@ -37,17 +43,28 @@ impl Shared {
                     definedness: Definedness::new(context)?,
                 })
             };
-            let mut all: Vec<Box<dyn Observer>> = Vec::new();
-            if options.footprint {
-                all.push(Box::new(FootprintRecorder::new(&self.footprint)));
-            }
-            if options.checks {
-                all.push(Box::new(checks()?));
-            }
-            Ok(if all.len() > 1 {
-                Some(Box::new(all))
-            } else {
-                all.pop()
+            let checks = options.checks.then(checks).transpose()?;
+            let all = Observers {
+                tracer: options
+                    .trace
+                    .map(|thread| Tracer::new(context, thread, &self.trace)),
+                profile: options
+                    .profile
+                    .then(|| Recorder::new(context, &self.profile))
+                    .transpose()?,
+                footprint: options
+                    .footprint
+                    .then(|| FootprintRecorder::new(&self.footprint)),
+                checks,
+            };
+            Ok(match all {
+                Observers {
+                    tracer: None,
+                    profile: None,
+                    footprint: None,
+                    checks,
+                } => checks.map(|checks| Box::new(checks) as Box<dyn Observer>),
+                all => Some(Box::new(all)),
             })
         })
     }
@@ -68,10 +85,12 @@ impl Observer for Checks<'_> {
         self.definedness.start(cluster);
     }
 
+    #[inline]
     fn wants_steps(&self, warp: usize) -> bool {
         self.in_flight.wants_steps(warp) || self.definedness.wants_steps(warp)
     }
 
+    #[inline(never)]
     fn observe(&mut self, view: &WarpView, event: &Event) -> Result<()> {
         self.provenance.observe(view, event)?;
         self.in_flight.observe(view, event)?;
@@ -80,21 +99,47 @@ impl Observer for Checks<'_> {
     }
 }
 
-impl Observer for Vec<Box<dyn Observer + '_>> {
+struct Observers<'a> {
+    tracer: Option<Tracer<'a>>,
+    profile: Option<Recorder<'a>>,
+    footprint: Option<FootprintRecorder<'a>>,
+    checks: Option<Checks<'a>>,
+}
+
+/// Runs `$body` for each observer that there is. The checks come last, so that a trace shows the line
+/// that faults.
+macro_rules! each {
+    ($all:expr, |$one:ident| $body:expr) => {
+        each!($all, $one, $body, tracer profile footprint checks)
+    };
+    ($all:expr, $one:ident, $body:expr, $($field:ident)*) => {
+        $(if let Observers { $field: Some($one), .. } = $all { $body })*
+    };
+}
+
+impl Observer for Observers<'_> {
     fn start(&mut self, cluster: u32) {
-        self.iter_mut().for_each(|observer| observer.start(cluster));
+        each!(self, |observer| observer.start(cluster));
     }
 
     fn wants_steps(&self, warp: usize) -> bool {
-        self.iter().any(|observer| observer.wants_steps(warp))
+        let mut any = false;
+        each!(self, |observer| any |= observer.wants_steps(warp));
+        any
     }
 
     fn observe(&mut self, view: &WarpView, event: &Event) -> Result<()> {
-        self.iter_mut()
-            .try_for_each(|observer| observer.observe(view, event))
+        let is_step = matches!(event, Event::Step { .. });
+        each!(
+            self,
+            |observer| if !is_step || observer.wants_steps(view.warp.number) {
+                observer.observe(view, event)?;
+            }
+        );
+        Ok(())
     }
 
     fn finish(&mut self) {
-        self.iter_mut().for_each(|observer| observer.finish());
+        each!(self, |observer| observer.finish());
     }
 }

@@ -21,6 +21,19 @@ pub struct Options {
     pub stack_limit: u32,
     /// Whether to record the [`Footprint`](crate::Footprint) of each launch.
     pub footprint: bool,
+    /// Whether launches add to the [`Profile`](crate::Profile).
+    pub profile: bool,
+    /// A thread whose lines and accesses are listed in the output, after what the launch prints.
+    pub trace: Option<ThreadId>,
+}
+
+/// One thread of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ThreadId {
+    /// `%ctaid`.
+    pub block: [u32; 3],
+    /// `%tid`.
+    pub thread: [u32; 3],
 }
 
 impl Default for Options {
@@ -34,6 +47,8 @@ impl Default for Options {
             schedules: 1,
             stack_limit: ptx_abi::stack::DEFAULT_BYTES as u32,
             footprint: false,
+            profile: false,
+            trace: None,
         }
     }
 }
@@ -52,6 +67,7 @@ macro_rules! setters {
 
 setters!(checks: bool, seed: u64, step_limit: u64, memory_limit: u64, threads: usize);
 setters!(schedules: u32, stack_limit: u32, footprint: bool);
+setters!(profile: bool, trace: Option<ThreadId>);
 
 /// What a launch did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

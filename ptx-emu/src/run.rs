@@ -7,13 +7,14 @@ use crate::error::Result;
 use crate::exec;
 use crate::fault::FaultKind;
 use crate::footprint::Footprint;
-use crate::machine::Context;
+use crate::machine::{Context, Sequencer};
 use crate::memory::Memory;
 use crate::observers::Shared;
 use crate::options::{Options, Statistics};
+use crate::profile::{KernelProfile, kernel_profile};
 use crate::program::Program;
 use crate::shape::Shape;
-use std::sync::PoisonError;
+use std::sync::{Mutex, PoisonError};
 
 /// A launch that has been checked.
 pub struct Job<'a> {
@@ -28,6 +29,7 @@ pub struct Outcome {
     pub result: Result<Statistics>,
     pub output: Vec<u8>,
     pub footprint: Footprint,
+    pub profile: Option<KernelProfile>,
 }
 
 impl Job<'_> {
@@ -67,13 +69,14 @@ impl Job<'_> {
     }
 
     fn run_on(&self, cores: usize, options: &Options) -> Outcome {
-        let context = Context::new(
+        let mut context = Context::new(
             self.program,
             self.shape,
             self.memory,
             options,
             self.parameters,
         );
+        context.sequencer = (cores > 1 && self.program.has_reductions).then(Sequencer::default);
         let shared = Shared::new(&context, cores > 1);
         let mut results = exec::run(&context, cores, &|| shared.for_core(&context));
         if cores > 1
@@ -98,17 +101,24 @@ impl Job<'_> {
             steps: results.steps,
             memory: context.budget.used(),
         };
+        let mut output = Vec::from_iter(results.output.into_iter().flat_map(|printed| printed.1));
+        match inner(shared.trace) {
+            trace if trace.is_empty() && options.trace.is_some() => {
+                output.extend(b"trace: that thread has not run\n")
+            }
+            trace => output.extend(trace.into_bytes()),
+        }
         Outcome {
             result: failure.map_or(Ok(statistics), |failure| Err(failure.1)),
-            output: results
-                .output
-                .into_iter()
-                .flat_map(|printed| printed.1)
-                .collect(),
-            footprint: shared
-                .footprint
-                .into_inner()
-                .unwrap_or_else(PoisonError::into_inner),
+            output,
+            footprint: inner(shared.footprint),
+            profile: options
+                .profile
+                .then(|| kernel_profile(&context, inner(shared.profile))),
         }
     }
+}
+
+fn inner<T>(mutex: Mutex<T>) -> T {
+    mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

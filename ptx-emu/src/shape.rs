@@ -9,7 +9,7 @@ pub const MULTIPROCESSORS: u32 = 132;
 pub const MOST_WARPS: u32 = 64;
 
 /// A launch that the GPU would accept.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Shape {
     pub gpu: Gpu,
     pub grid: [u32; 3],

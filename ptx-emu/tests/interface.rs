@@ -270,6 +270,80 @@ fn a_race_between_cores_is_reported_as_on_one() {
 }
 
 #[test]
+fn reductions_on_several_cores_come_in_the_order_of_one() {
+    // A sum that depends on its order, and a word of the block's own that it reads back.
+    let body = "mov.u32 r0, %ctaid.x; mad.lo.u32 r1, r0, 7919, t; mul.lo.u32 r1, r1, r1; cvt.rn.f32.s32 r1, r1;
+        atom.global.add.f32 r2, [out], r1; mad.wide.u32 w0, r0, 4, out; red.global.add.u32 [w0+4], t;
+        bar.sync 0; setp.eq.u32 p, t, 0; @p ld.global.u32 r3, [w0+4]; @p st.global.u32 [w0+8000], r3;";
+    let sums = |body: &str, threads| {
+        run(&kernel("", body), launch(500, 64), |options| {
+            options.threads = threads
+        })
+    };
+    let one = sums(body, 1).unwrap();
+    let terms = (0..500u32)
+        .flat_map(|block| (0..64).map(move |t| (block * 7919 + t).wrapping_pow(2) as i32 as f32));
+    assert_eq!(f32::from_bits(one[0]), terms.sum::<f32>());
+    assert_eq!(one[2000..2500], [2016; 500]);
+    (0..3).for_each(|_| assert!(sums(body, 4).unwrap() == one));
+    // The last block cannot know that the others have added theirs.
+    let early = format!("{body} setp.eq.and.u32 p, r0, 499, p; @p ld.global.u32 r3, [out];");
+    assert_has(
+        &sums(&early, 4).unwrap_err().to_string(),
+        "this read after an earlier atomic write",
+    );
+}
+
+#[test]
+fn garbage_may_choose_between_computations_whose_result_is_dropped() {
+    let outcome = |path: &str, stored: &str| {
+        let body = format!(
+            ".local .b32 cell; ld.local.u32 r0, [cell]; setp.ne.u32 p, r0, 0; mov.u32 r1, 1; @p bra done;
+             {path} done: setp.eq.u32 q, t, 99; selp.b32 r2, r1, 5, q; st.u32 [own], {stored};"
+        );
+        run(&kernel(RARE_FORMS.0, &body), launch(1, 32), |_| {}).map_err(|error| error.to_string())
+    };
+    let computes = "call (r1), triple, (r0);";
+    assert_eq!(outcome(computes, "r2").unwrap()[0], 5);
+    assert_has(
+        &outcome(computes, "r1").unwrap_err(),
+        "is stored to global memory",
+    );
+    assert_has(
+        &outcome("st.u32 [own], 0;", "r2").unwrap_err(),
+        "decides a branch",
+    );
+}
+
+#[test]
+fn the_bytes_of_a_merged_load_that_nothing_uses_do_not_race() {
+    for (load, unused) in [
+        (
+            "ld.v4.u32 {r0, r1, r2, r3}, [out]; add.u32 r4, r0, r1; add.u32 r4, r4, r2;",
+            12,
+        ),
+        (
+            "ld.v2.u64 {w0, w1}, [out]; mov.b64 {r0, r1}, w0; cvt.u32.u64 r2, w1; add.u32 r4, r0, r2;",
+            12,
+        ),
+        (
+            "ld.u32 r0, [out]; prmt.b32 r1, r0, 0, 0x7770; bfe.u32 r2, r0, 8, 16; add.u32 r4, r1, r2;",
+            3,
+        ),
+    ] {
+        let outcome = |offset: u32| {
+            let body = format!(
+                "setp.eq.u32 p, t, 0; @p bra reader; st.u8 [out+{offset}], 1; exit;
+                 reader: {load} st.u32 [out+64], r4;"
+            );
+            run(&kernel("", &body), launch(1, 2), |_| {})
+        };
+        outcome(unused).unwrap();
+        assert_has(&outcome(unused - 1).unwrap_err().to_string(), "race");
+    }
+}
+
+#[test]
 fn a_grid_barrier_needs_every_block_to_fit() {
     let ptx = kernel(
         "",

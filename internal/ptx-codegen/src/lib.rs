@@ -9,6 +9,7 @@ mod counters;
 mod culprit;
 mod error;
 mod foreign;
+mod inlining;
 mod job;
 mod libm;
 mod lines;

@@ -4,6 +4,7 @@ use std::sync::mpsc;
 
 use crate::error::{Error, Result};
 use crate::foreign::Foreign;
+use crate::inlining::Chains;
 use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
@@ -26,7 +27,9 @@ pub fn emit_ptx(llvm: Llvm, job: Job) -> Result<Output> {
     let ptx = llvm.session(move || {
         let machine = machine(&job)?;
         let mut foreign = Foreign::default();
-        let ptx = machine.emit_ptx(final_ir(&job, &machine, &mut foreign)?)?;
+        let module = final_ir(&job, &machine, &mut foreign)?;
+        let chains = Chains::number(module, &job.libraries);
+        let ptx = chains.restore(machine.emit_ptx(module)?)?;
         Ok(Output { ptx, foreign })
     });
     match ptx {

@@ -48,6 +48,28 @@ pub struct SourceFile {
     pub stamp: Option<(i64, i64)>,
 }
 
+impl SourceFile {
+    /// The path without its escapes: `\\`, and three octal digits for any other byte.
+    pub fn unescaped_path(&self) -> String {
+        let (mut rest, mut bytes) = (self.path.as_bytes(), Vec::new());
+        loop {
+            let (byte, after) = match rest {
+                [
+                    b'\\',
+                    a @ b'0'..=b'3',
+                    b @ b'0'..=b'7',
+                    c @ b'0'..=b'7',
+                    after @ ..,
+                ] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, after),
+                [b'\\', byte @ (b'\\' | b'"'), after @ ..] | [byte, after @ ..] => (*byte, after),
+                [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            };
+            bytes.push(byte);
+            rest = after;
+        }
+    }
+}
+
 /// A section of debug information.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Section {

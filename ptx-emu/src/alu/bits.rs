@@ -15,9 +15,9 @@ pub(super) fn logic(m: &mut Modifiers) -> Decoded<Op> {
         _ => return Err(m.wrong_type()),
     };
     Ok(match m.opcode {
-        "and" => Op::new([k; 2], k, |[a, b]| a & b),
-        "or" => Op::new([k; 2], k, |[a, b]| a | b),
-        "xor" => Op::new([k; 2], k, |[a, b]| a ^ b),
+        "and" => Op::common([k; 2], k, |[a, b]| a & b),
+        "or" => Op::common([k; 2], k, |[a, b]| a | b),
+        "xor" => Op::common([k; 2], k, |[a, b]| a ^ b),
         "not" => Op::new([k], k, |[a]| !a),
         _ => Op::new([k], k, |[a]| (a == 0).into()),
     })
@@ -50,11 +50,11 @@ pub(super) fn shift(m: &mut Modifiers) -> Decoded<Op> {
     let int = m.int(WIDTHS)?;
     let k = int.kind();
     Ok(match m.opcode {
-        "shl" => Op::new([k, U32], k, |[a, n]| a.unbounded_shl(n as u32)),
+        "shl" => Op::common([k, U32], k, |[a, n]| a.unbounded_shl(n as u32)),
         _ if int.signed => Op::new([k, U32], k, move |[a, n]| {
             int.extend(a).unbounded_shr(n as u32) as u64
         }),
-        _ => Op::new([k, U32], k, |[a, n]| a.unbounded_shr(n as u32)),
+        _ => Op::common([k, U32], k, |[a, n]| a.unbounded_shr(n as u32)),
     })
 }
 

@@ -157,8 +157,10 @@ pub(super) fn setp(m: &mut Modifiers) -> Decoded<Op> {
         _ if test.combine.is_some() => Op::with_predicate([k, k, Kind::Pred], Kind::Pred, general),
         Type::Int(int) => {
             let bias = int.order_bias();
-            Op::with_predicate([k; 2], Kind::Pred, move |[a, b]| {
-                with_complement(comparison.holds(Some((a ^ bias).cmp(&(b ^ bias)))))
+            Op::common_with_results([k; 2], [Kind::Pred; 2], move |[a, b]| {
+                let (a, b) = (a ^ bias, b ^ bias);
+                let holds = u64::from(comparison.0) >> (u64::from(a >= b) + u64::from(a > b)) & 1;
+                [holds, holds ^ 1]
             })
         }
         Type::Float(Float {

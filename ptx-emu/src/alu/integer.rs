@@ -21,6 +21,12 @@ fn high_product(int: Int, a: u64, b: u64) -> u64 {
     (int.value(a).wrapping_mul(int.value(b)) >> int.bits) as u64
 }
 
+/// Of operands that have at most 32 bits, which vector units multiply in one step.
+#[inline(always)]
+fn short_product(a: u64, b: u64) -> u64 {
+    u64::from(a as u32) * u64::from(b as u32)
+}
+
 fn saturating_sum(a: u64, b: u64) -> u64 {
     (a as i32).saturating_add(b as i32) as u64
 }
@@ -57,8 +63,8 @@ pub(super) fn add_or_sub(m: &mut Modifiers) -> Decoded<Op> {
         }
         Type::Int(int) if WIDTHS.contains(&int.bits) => {
             match (subtract, int == Int::S32 && m.flag("sat")) {
-                (false, false) => Op::new([k; 2], k, |[a, b]| a.wrapping_add(b)),
-                (true, false) => Op::new([k; 2], k, |[a, b]| a.wrapping_sub(b)),
+                (false, false) => Op::common([k; 2], k, |[a, b]| a.wrapping_add(b)),
+                (true, false) => Op::common([k; 2], k, |[a, b]| a.wrapping_sub(b)),
                 (false, true) => Op::new([k; 2], k, |[a, b]| saturating_sum(a, b)),
                 (true, true) => Op::new([k; 2], k, |[a, b]| {
                     (a as i32).saturating_sub(b as i32) as u64
@@ -90,10 +96,13 @@ pub(super) fn mul(m: &mut Modifiers) -> Decoded<Op> {
     let (part, int, d) = product_shape(m)?;
     let sources = [int.kind(); 2];
     Ok(match part {
-        Part::Wide if int.signed => Op::new(sources, d, move |[a, b]| {
+        Part::Wide if int.signed => Op::common(sources, d, move |[a, b]| {
             int.extend(a).wrapping_mul(int.extend(b)) as u64
         }),
-        Part::Low | Part::Wide => Op::new(sources, d, |[a, b]| a.wrapping_mul(b)),
+        Part::Low | Part::Wide if int.bits <= 32 => {
+            Op::common(sources, d, |[a, b]| short_product(a, b))
+        }
+        Part::Low | Part::Wide => Op::common(sources, d, |[a, b]| a.wrapping_mul(b)),
         Part::High if int == Int::U32 => Op::new(sources, d, |[a, b]| a.wrapping_mul(b) >> 32),
         Part::High => Op::new(sources, d, move |[a, b]| high_product(int, a, b)),
     })
@@ -107,11 +116,14 @@ pub(super) fn mad(m: &mut Modifiers) -> Decoded<Op> {
     let (part, int, d) = product_shape(m)?;
     let sources = [int.kind(), int.kind(), d];
     Ok(match part {
-        Part::Wide if int.signed => Op::new(sources, d, move |[a, b, c]| {
+        Part::Wide if int.signed => Op::common(sources, d, move |[a, b, c]| {
             c.wrapping_add_signed(int.extend(a).wrapping_mul(int.extend(b)))
         }),
+        Part::Low | Part::Wide if int.bits <= 32 => {
+            Op::common(sources, d, |[a, b, c]| short_product(a, b).wrapping_add(c))
+        }
         Part::Low | Part::Wide => {
-            Op::new(sources, d, |[a, b, c]| a.wrapping_mul(b).wrapping_add(c))
+            Op::common(sources, d, |[a, b, c]| a.wrapping_mul(b).wrapping_add(c))
         }
         Part::High if int == Int::S32 && m.flag("sat") => Op::new(sources, d, move |[a, b, c]| {
             saturating_sum(high_product(int, a, b), c)

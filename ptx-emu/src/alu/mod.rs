@@ -17,20 +17,11 @@ mod sfu;
 pub(crate) mod types;
 mod video;
 
-pub use modifiers::DecodeError;
 use modifiers::Modifiers;
+pub use modifiers::{DecodeError, Decoration};
 pub use op::{Lanes, Op};
 pub use reduction::Reduction;
 pub use types::Kind;
-
-/// What a video instruction's operand carries besides its register.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Decoration<'a> {
-    /// The `b0` of `a.b0`.
-    pub selector: Option<&'a str>,
-    /// Whether the operand is written `-a`.
-    pub negated: bool,
-}
 
 impl Op {
     /// Decodes a whole mnemonic, such as `add.rn.f32`.

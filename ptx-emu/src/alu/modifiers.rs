@@ -23,6 +23,15 @@ pub enum DecodeError {
     NotEmulated(String),
 }
 
+/// What a video instruction's operand carries besides its register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Decoration<'a> {
+    /// The `b0` of `a.b0`.
+    pub selector: Option<&'a str>,
+    /// Whether the operand is written `-a`.
+    pub negated: bool,
+}
+
 pub(crate) type Decoded<T> = Result<T, DecodeError>;
 
 /// The parts of a mnemonic that no decoder has claimed yet. ptxas takes them in any order.

@@ -62,6 +62,7 @@ where
         both
     }
 
+    #[inline(always)]
     fn warp(&self, sources: &[&Lanes], out: &mut Lanes, second: &mut Lanes) {
         let sources: [&Lanes; SOURCES] = std::array::from_fn(|index| sources[index]);
         let mut lane = 0;
@@ -76,6 +77,26 @@ where
     }
 }
 
+/// A function whose loop is compiled again for AVX2. One is made only on a processor that has that.
+#[cfg(target_arch = "x86_64")]
+struct Avx2<F>(F);
+
+#[cfg(target_arch = "x86_64")]
+impl<F: Function> Function for Avx2<F> {
+    fn thread(&self, sources: &[u64]) -> [u64; 2] {
+        self.0.thread(sources)
+    }
+
+    fn warp(&self, sources: &[&Lanes], out: &mut Lanes, second: &mut Lanes) {
+        #[target_feature(enable = "avx2")]
+        fn warp(function: &impl Function, sources: &[&Lanes], out: &mut Lanes, second: &mut Lanes) {
+            function.warp(sources, out, second);
+        }
+        // SAFETY: the processor has AVX2.
+        unsafe { warp(&self.0, sources, out, second) }
+    }
+}
+
 impl Op {
     /// `meaning` gets zero-extended sources, and its result is cut to the destination's width.
     pub(super) fn new<const N: usize>(
@@ -87,6 +108,36 @@ impl Op {
         Self::build(sources, [destination], mask, move |operands| {
             [meaning(operands)]
         })
+    }
+
+    /// As [`Self::new`], for the instructions that kernels spend their time in. It costs a second copy
+    /// of the loop, for wider vectors.
+    pub(super) fn common<const N: usize>(
+        sources: [Kind; N],
+        destination: Kind,
+        meaning: impl Fn([u64; N]) -> u64 + Copy + Send + Sync + 'static,
+    ) -> Self {
+        Self::common_with_results(sources, [destination], move |operands| [meaning(operands)])
+    }
+
+    pub(super) fn common_with_results<const N: usize, const RESULTS: usize>(
+        sources: [Kind; N],
+        destinations: [Kind; RESULTS],
+        meaning: impl Fn([u64; N]) -> [u64; RESULTS] + Copy + Send + Sync + 'static,
+    ) -> Self {
+        let result_mask = low_mask(destinations[0].bits());
+        let op = Self::build(sources, destinations, result_mask, meaning);
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            let source_masks = sources.map(|kind| low_mask(kind.bits()));
+            let function = Arc::new(Avx2(Masked {
+                meaning,
+                source_masks,
+                result_mask,
+            }));
+            return Self { function, ..op };
+        }
+        op
     }
 
     /// As [`Self::new`], but the result keeps all its 64 bits.

@@ -3,10 +3,9 @@
 //! Today's GPUs have no unit for them, so ptxas expands each into integer instructions. Its scalar
 //! expansions stray from the manual, and the comments below mark where.
 
-use super::Decoration;
 use super::bits::Excess;
 use super::compare::Comparison;
-use super::modifiers::{Decoded, Modifiers};
+use super::modifiers::{Decoded, Decoration, Modifiers};
 use super::op::Op;
 use super::types::{Int, Kind, low_mask};
 

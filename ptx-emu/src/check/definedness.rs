@@ -3,20 +3,19 @@
 //! Loading garbage is no fault; libraries do it for partial tiles. It is one when the garbage decides
 //! a branch or an address, is printed, or reaches global memory other than as padding.
 
-use super::padding::{Region, UNWRITTEN};
+use super::padding::UNWRITTEN;
 use super::propagation::{PROBES, is_wholly_undefined};
+use super::speculation::{Speculation, pure_paths};
 use super::undefined::{Undefined, UndefinedRegisters};
 use super::undefined_cells::UndefinedCells;
+use super::unwritten::UndefinedMemory;
 use crate::alu::Lanes;
 use crate::error::{Error, Result};
 use crate::fault::FaultKind;
 use crate::lanes::{WARP, extend, first_lane, from_bytes, lanes, select, to_bytes};
-use crate::machine::{Context, Need, Piece, Place, Span, Transfer, WarpView, holder, split_shared};
-use crate::memory::{LOCAL_START, SHARED_START};
+use crate::machine::{Context, Need, Piece, Place, Span, Transfer, WarpView, holder};
 use crate::observe::{Event, Observer};
-use crate::program::{Action, CollectiveKind, Reg, Slot, TensorOp, Update, Wgmma};
-use std::collections::HashMap;
-use std::ops::Range;
+use crate::program::{Action, CollectiveKind, Reg, TensorOp, Update, Wgmma};
 
 /// The largest bulk copy that is taken for a copy of one struct.
 const MOST_STRUCT_BYTES: usize = 64;
@@ -25,154 +24,74 @@ const MOST_STRUCT_BYTES: usize = 64;
 type Saved = Vec<(Reg, Undefined)>;
 
 #[derive(Default)]
-struct ThreadState {
-    /// The undefined bits of its stack, from `LOCAL_START`. Bytes beyond are unwritten.
-    local: Vec<u8>,
-    /// For the bytes to which undefined values were stored, the ops that those came from.
-    origins: HashMap<u32, u32>,
-    saved: Vec<Saved>,
-}
-
-#[derive(Default)]
 struct WarpState {
     registers: UndefinedRegisters,
-    /// By lane, if the program has a stack.
-    threads: Vec<ThreadState>,
+    speculations: Vec<Speculation>,
+    /// By lane, one for each recursive call that is active; empty until the first.
+    saved: Vec<Vec<Saved>>,
+}
+
+impl WarpState {
+    /// Ends the speculations that have reached this op, and starts one if garbage guards it.
+    #[inline]
+    fn follow_guard(&mut self, view: &WarpView, present: u32) -> Result<()> {
+        let depth = view
+            .warp
+            .stacks
+            .get(first_lane(present))
+            .map_or(0, |stack| stack.frames.len());
+        let mut decided = present;
+        self.speculations.retain_mut(|it| {
+            if (it.end, it.depth) == (view.pc, depth) {
+                let undefined = Undefined {
+                    bits: [u64::MAX; 32],
+                    padding: 0,
+                    origin: it.origin,
+                };
+                it.written
+                    .iter()
+                    .for_each(|&reg| self.registers.set(reg, it.lanes & present, &undefined));
+                it.lanes &= !present;
+            }
+            decided &= !it.lanes;
+            it.lanes != 0
+        });
+        let guard = view.op().guard.map(|guard| guard.0);
+        if let Some((lanes, origin)) = self.registers.first(guard.as_slice(), decided) {
+            let paths = pure_paths(view.context.program, view.pc);
+            let (end, written) =
+                paths.ok_or_else(|| used(view, first_lane(lanes), origin, "decides a branch"))?;
+            self.speculations.push(Speculation {
+                lanes,
+                origin,
+                end,
+                depth,
+                written,
+            });
+        }
+        Ok(())
+    }
 }
 
 pub struct Definedness {
-    /// By rank, the undefined bits of shared memory.
-    shared: Vec<Vec<u8>>,
-    cells: UndefinedCells,
+    memory: UndefinedMemory,
+cells: UndefinedCells,
     warps: Vec<WarpState>,
 }
 
 impl Definedness {
     pub fn new(context: &Context) -> Result<Self> {
-        let (ranks, extent) = (context.shape.ranks() as usize, context.shared_extent());
-        context
-            .budget
-            .take(ranks * extent, "finding uninitialised memory")?;
-        let threads = if context.program.has_stack { 32 } else { 0 };
-        let warp = |_| WarpState {
-            threads: (0..threads).map(|_| ThreadState::default()).collect(),
-            ..WarpState::default()
-        };
+        let warps = context.shape.ranks() as usize * context.shape.warps();
         Ok(Definedness {
-            shared: vec![vec![0; extent]; ranks],
-            cells: UndefinedCells::default(),
-            warps: (0..ranks * context.shape.warps()).map(warp).collect(),
+            memory: UndefinedMemory::new(context)?,
+            warps: (0..warps).map(|_| WarpState::default()).collect(),
+cells: UndefinedCells::default(),
         })
-    }
-
-    /// The map of undefined bits that covers `len` bytes at a place, and their index in it. Global
-    /// memory has none.
-    #[inline]
-    fn map(
-        &mut self,
-        view: &WarpView,
-        place: Place,
-        lane: usize,
-        len: usize,
-    ) -> Option<(&mut [u8], usize)> {
-        match place {
-            Place::Global(_) => None,
-            Place::Shared(address) => {
-                let (rank, offset) = split_shared(address);
-                Some((self.shared.get_mut(rank)?, offset))
-            }
-            Place::Local(address) => {
-                let local = &mut self.warps[view.warp.number].threads[lane].local;
-                let offset = address.checked_sub(LOCAL_START)? as usize;
-                if local.len() < offset + len {
-                    local.resize((offset + len).next_multiple_of(64), UNWRITTEN);
-                }
-                Some((local, offset))
-            }
-        }
-    }
-
-    #[inline]
-    fn bytes(&mut self, view: &WarpView, place: Place, lane: usize, len: usize) -> &mut [u8] {
-        let found = self.map(view, place, lane, len);
-        found
-            .and_then(|(map, at)| map.get_mut(at..at + len))
-            .unwrap_or_default()
-    }
-
-    #[inline]
-    fn has_undefined(&mut self, view: &WarpView, place: Place, lane: usize, len: usize) -> bool {
-        self.bytes(view, place, lane, len)
-            .iter()
-            .fold(0, |any, byte| any | byte)
-            != 0
-    }
-
-    /// The first of `len` bytes that is undefined and no padding. `copied` is relative to `place`.
-    fn first_missing(
-        &mut self,
-        view: &WarpView,
-        place: Place,
-        lane: usize,
-        len: usize,
-        copied: Option<Range<i32>>,
-    ) -> Option<usize> {
-        let (slot, align) = match place {
-            Place::Global(_) => return None,
-            Place::Shared(address) => view
-                .context
-                .shared_variable(split_shared(address).1, 1)
-                .map(|it| (it.slot, it.align))?,
-            Place::Local(address) => {
-                let variable = view
-                    .local_variable(address, lane)
-                    .map(|(it, base)| (it.slot.moved(base), it.align));
-                // Anything else is an argument, or from `alloca`.
-                let stack = Slot {
-                    offset: LOCAL_START,
-                    size: view.warp.stacks[lane].top - LOCAL_START,
-                };
-                let (slot, align) = variable
-                    .filter(|it| it.0.contains(address, 1))
-                    .unwrap_or((stack, 16));
-                self.map(view, place, lane, (slot.end() - address) as usize);
-                (
-                    Slot {
-                        offset: slot.offset - LOCAL_START,
-                        ..slot
-                    },
-                    align,
-                )
-            }
-        };
-        let (map, at) = self.map(view, place, lane, len)?;
-        let region = Region {
-            map,
-            bounds: slot.offset as usize..slot.end() as usize,
-            align: align as usize,
-        };
-        let copied = copied.map(|it| {
-            at.saturating_add_signed(it.start as isize)..at.saturating_add_signed(it.end as isize)
-        });
-        (0..len).find(|&byte| {
-            region.map.get(at + byte).is_some_and(|&bits| bits != 0)
-                && !region.is_padding(at + byte, copied.clone())
-        })
-    }
-
-    fn origin_in_memory(&self, view: &WarpView, place: Place, lane: usize) -> u32 {
-        let Place::Local(address) = place else {
-            return view.pc;
-        };
-        self.warps[view.warp.number].threads[lane]
-            .origins
-            .get(&address)
-            .copied()
-            .unwrap_or(view.pc)
     }
 
     /// Refuses undefined operands that an op cannot pass on.
     fn step(&mut self, view: &WarpView, present: u32, active: u32) -> Result<()> {
+        self.warps[view.warp.number].follow_guard(view, present)?;
         let (op, registers) = (view.op(), &mut self.warps[view.warp.number].registers);
         let refuse = |registers: &UndefinedRegisters, regs: &[Reg], mask, how| match registers
             .first(regs, mask)
@@ -180,12 +99,6 @@ impl Definedness {
             Some((lanes, origin)) => Err(used(view, first_lane(lanes), origin, how)),
             None => Ok(()),
         };
-        refuse(
-            registers,
-            op.guard.map(|guard| guard.0).as_slice(),
-            present,
-            "decides a branch",
-        )?;
         if active == 0 || registers.compute(view, active) {
             return Ok(());
         }
@@ -239,10 +152,11 @@ impl Definedness {
         let suspects = match span.place {
             Place::Global(_) => 0,
             Place::Shared(_) => {
-                u32::from(self.has_undefined(view, span.place, 0, span.len())) * span.lanes
+                u32::from(self.memory.has_undefined(view, span.place, 0, span.len())) * span.lanes
             }
             Place::Local(_) => lanes(span.lanes).fold(0, |all, lane| {
-                all | u32::from(self.has_undefined(view, span.place, lane, span.size)) << lane
+                all | u32::from(self.memory.has_undefined(view, span.place, lane, span.size))
+                    << lane
             }),
         };
         if suspects != 0 {
@@ -266,7 +180,7 @@ impl Definedness {
             let mut new = Undefined::default();
             for lane in lanes(suspects) {
                 let place = span.place_of(lane).after(offset);
-                let bytes = self.bytes(view, place, lane, element);
+                let bytes = self.memory.bytes(view, place, lane, element);
                 let Some(first) = bytes.iter().position(|&bits| bits != 0) else {
                     continue;
                 };
@@ -275,10 +189,11 @@ impl Definedness {
                 let copied = has_neighbours
                     .then(|| around.start - offset as i32..around.end - offset as i32);
                 new.padding |= u32::from(
-                    self.first_missing(view, place, lane, element, copied)
+                    self.memory
+                        .first_missing(view, place, lane, element, copied)
                         .is_none(),
                 ) << lane;
-                new.origin = self.origin_in_memory(view, place.after(first), lane);
+                new.origin = self.memory.origin(view, place.after(first), lane);
             }
             self.warps[view.warp.number]
                 .registers
@@ -296,9 +211,9 @@ impl Definedness {
     ) -> Result<()> {
         match span.place {
             Place::Global(_) => {}
-            Place::Shared(_) => self.bytes(view, span.place, 0, span.len()).fill(0),
+            Place::Shared(_) => self.memory.bytes(view, span.place, 0, span.len()).fill(0),
             Place::Local(_) => lanes(span.lanes)
-                .for_each(|lane| self.bytes(view, span.place, lane, span.size).fill(0)),
+                .for_each(|lane| self.memory.bytes(view, span.place, lane, span.size).fill(0)),
         }
         for (offset, &reg) in (0..).step_by(element).zip(values) {
             for lane in lanes(self.warps[view.warp.number].registers.lanes(reg) & span.lanes) {
@@ -325,7 +240,7 @@ impl Definedness {
         lane: usize,
         byte: usize,
     ) -> Result<()> {
-        let warp = &mut self.warps[view.warp.number];
+        let warp = &self.warps[view.warp.number];
         let (bits, padding, origin) = warp
             .registers
             .get(reg)
@@ -335,12 +250,12 @@ impl Definedness {
             Place::Global(_) if bits != 0 && padding >> lane & 1 == 0 => {
                 return Err(used(view, lane, origin, "is stored to global memory"));
             }
-            Place::Local(address) if bits != 0 => warp.threads[lane]
-                .origins
-                .extend((address..).take(len).map(|at| (at, origin))),
+            Place::Local(address) if bits != 0 => {
+                self.memory.note_origin(view, lane, address, len, origin)
+            }
             _ => {}
         }
-        to_bytes(bits, self.bytes(view, place, lane, len));
+        to_bytes(bits, self.memory.bytes(view, place, lane, len));
         Ok(())
     }
 
@@ -354,7 +269,7 @@ impl Definedness {
         lane: usize,
         byte: usize,
     ) {
-        let bits = from_bytes(self.bytes(view, place, lane, len));
+        let bits = from_bytes(self.memory.bytes(view, place, lane, len));
         if bits != 0 {
             let registers = &mut self.warps[view.warp.number].registers;
             let mut new = Undefined {
@@ -376,7 +291,7 @@ impl Definedness {
         transpose: bool,
         is_load: bool,
     ) -> Result<()> {
-        if is_load && !self.has_undefined(view, place, 0, 16) {
+        if is_load && !self.memory.has_undefined(view, place, 0, 16) {
             return Ok(());
         }
         for column in 0..8 {
@@ -394,15 +309,19 @@ impl Definedness {
         let is_small =
             transfer.pieces.iter().map(|piece| piece.len).sum::<usize>() <= MOST_STRUCT_BYTES;
         for &Piece { from, to, len } in &transfer.pieces {
-            let Some(from) = from.filter(|&from| self.has_undefined(view, from, lane, len)) else {
-                self.bytes(view, to, lane, len).fill(0);
+            let Some(from) = from.filter(|&from| self.memory.has_undefined(view, from, lane, len))
+            else {
+                self.memory.bytes(view, to, lane, len).fill(0);
                 continue;
             };
             if let Place::Shared(_) = to {
-                let bits = self.bytes(view, from, lane, len).to_vec();
-                self.bytes(view, to, lane, len).copy_from_slice(&bits);
+                let bits = self.memory.bytes(view, from, lane, len).to_vec();
+                self.memory
+                    .bytes(view, to, lane, len)
+                    .copy_from_slice(&bits);
             } else if let Some(byte) =
-                self.first_missing(view, from, lane, len, is_small.then_some(0..len as i32))
+                self.memory
+                    .first_missing(view, from, lane, len, is_small.then_some(0..len as i32))
             {
                 let place = view.context.describe(from.after(byte));
                 let message = format!(
@@ -417,7 +336,7 @@ impl Definedness {
     fn wgmma(&mut self, view: &WarpView, op: &Wgmma, chunks: &[Place], d: &[Lanes]) {
         let reads_unwritten = chunks
             .iter()
-            .any(|&place| self.has_undefined(view, place, 0, 16));
+            .any(|&place| self.memory.has_undefined(view, place, 0, 16));
         let registers = &mut self.warps[view.warp.number].registers;
         let from_registers = registers
             .first(&op.d, WARP)
@@ -433,11 +352,10 @@ impl Definedness {
                 op,
                 |reg| registers.probed(reg, view.get(reg), |_| probe),
                 |place, bytes| {
-                    if let (Place::Shared(address), true) =
-                        (place, view.is_good(place, Need::read(16, 16), 0))
-                    {
-                        let (rank, offset) = split_shared(address);
-                        let others = self.shared[rank][offset..]
+                    if view.is_good(place, Need::read(16, 16), 0) {
+                        let others = self
+                            .memory
+                            .bytes(view, place, 0, 16)
                             .iter()
                             .zip(probe.to_le_bytes().into_iter().cycle());
                         bytes
@@ -452,7 +370,10 @@ impl Definedness {
     }
 
     fn recursion(&mut self, view: &WarpView, lane: usize, function: usize, returns: bool) {
-        let WarpState { registers, threads } = &mut self.warps[view.warp.number];
+        let WarpState {
+            registers, saved, ..
+        } = &mut self.warps[view.warp.number];
+        saved.resize_with(32, Vec::new);
         let count = if registers.is_any() { usize::MAX } else { 0 };
         let regs = view.context.program.functions[function]
             .registers
@@ -462,72 +383,33 @@ impl Definedness {
         let undefined = regs.filter(|&reg| registers.lanes(reg) >> lane & 1 == 1);
         let present: Saved = undefined.map(|reg| (reg, registers.copy_of(reg))).collect();
         if !returns {
-            return threads[lane].saved.push(present);
+            return saved[lane].push(present);
         }
         present
             .iter()
             .for_each(|&(reg, _)| registers.define(&[reg], 1 << lane));
-        threads[lane]
-            .saved
+        saved[lane]
             .pop()
             .iter()
             .flatten()
             .for_each(|(reg, saved)| registers.set(*reg, 1 << lane, saved));
     }
-
-    fn passed(&mut self, view: &WarpView, lane: usize, from: Slot, to: u32) {
-        self.map(
-            view,
-            Place::Local(from.offset.max(to)),
-            lane,
-            from.size as usize,
-        );
-        let (thread, index) = (&mut self.warps[view.warp.number].threads[lane], |at| {
-            (at - LOCAL_START) as usize
-        });
-        thread
-            .local
-            .copy_within(index(from.offset)..index(from.end()), index(to));
-        for byte in (0..from.size).take(if thread.origins.is_empty() {
-            0
-        } else {
-            usize::MAX
-        }) {
-            match thread.origins.get(&(from.offset + byte)) {
-                Some(&origin) => thread.origins.insert(to + byte, origin),
-                None => thread.origins.remove(&(to + byte)),
-            };
-        }
-    }
 }
 
 impl Observer for Definedness {
     fn start(&mut self, _: u32) {
-        self.cells = UndefinedCells::default();
-        for shared in &mut self.shared {
-            shared
-                .iter_mut()
-                .skip(SHARED_START as usize)
-                .for_each(|bits| *bits = UNWRITTEN);
-        }
+        self.memory.clear();
+self.cells = UndefinedCells::default();
         for warp in &mut self.warps {
             warp.registers.clear();
-            for ThreadState {
-                local,
-                origins,
-                saved,
-            } in &mut warp.threads
-            {
-                local.clear();
-                origins.clear();
-                saved.clear();
-            }
+            warp.saved.clear();
+            warp.speculations.clear();
         }
     }
 
     #[inline]
     fn wants_steps(&self, warp: usize) -> bool {
-        self.warps[warp].registers.is_any()
+        self.warps[warp].registers.is_any() || !self.warps[warp].speculations.is_empty()
     }
 
     #[inline]
@@ -548,7 +430,7 @@ impl Observer for Definedness {
                 element,
             } => self.stored(view, span, values, element)?,
             Event::Updated { span, .. } => {
-                let bytes = self.bytes(view, span.place, 0, span.size);
+                let bytes = self.memory.bytes(view, span.place, 0, span.size);
                 // Flags may be set and cleared one by one in a word that nothing else wrote.
                 match &view.op().action {
                     Action::Atomic(it) if matches!(it.update, Update::Exchange) => bytes.fill(0),
@@ -560,12 +442,14 @@ impl Observer for Definedness {
                     _ => {}
                 }
             }
-            Event::Filled { place, len } => self.bytes(view, place, 0, len).fill(0),
-            Event::Printing { lane, place, len } if self.has_undefined(view, place, lane, len) => {
+            Event::Filled { place, len } => self.memory.bytes(view, place, 0, len).fill(0),
+            Event::Printing { lane, place, len }
+                if self.memory.has_undefined(view, place, lane, len) =>
+            {
                 return Err(used(
                     view,
                     lane,
-                    self.origin_in_memory(view, place, lane),
+                    self.memory.origin(view, place, lane),
                     "is printed",
                 ));
             }
@@ -592,12 +476,8 @@ impl Observer for Definedness {
                 transpose,
                 is_load,
             } => self.matrix_row(view, place, row, reg, transpose, is_load)?,
-            Event::StackGrew { lane, from } => {
-                let thread = &mut self.warps[number].threads[lane];
-                thread.local.truncate((from - LOCAL_START) as usize);
-                thread.origins.retain(|&address, _| address < from);
-            }
-            Event::Passed { lane, from, to } => self.passed(view, lane, from, to),
+            Event::StackGrew { lane, from } => self.memory.forget(view, lane, from),
+            Event::Passed { lane, from, to } => self.memory.passed(view, lane, from, to),
             Event::Recursion {
                 lane,
                 function,

@@ -8,9 +8,11 @@ mod padding;
 mod propagation;
 mod provenance;
 mod races;
+mod speculation;
 mod tensor_races;
 mod undefined;
 mod undefined_cells;
+mod unwritten;
 
 pub use definedness::Definedness;
 pub use global_shadow::GlobalShadow;

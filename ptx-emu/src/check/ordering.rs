@@ -244,7 +244,7 @@ impl Ordering {
             scope: Some(scope),
             release,
             ..
-        }) = view.op().action.order()
+        }) = view.op().action.access().map(|access| access.order)
         else {
             return;
         };
@@ -269,7 +269,7 @@ impl Ordering {
             scope: Some(scope),
             acquire,
             ..
-        }) = view.op().action.order()
+        }) = view.op().action.access().map(|access| access.order)
         else {
             return;
         };

@@ -132,12 +132,15 @@ impl<'a> Races<'a> {
                 agent,
                 kind,
             };
+            let (program, is_global) =
+                (view.context.program, matches!(span.place, Place::Global(_)));
             let accessor = Accessor {
                 views,
                 known,
                 ranks: view.cluster.blocks.len() as u32,
-                clusters_are_independent: matches!(span.place, Place::Global(_))
-                    && !view.context.program.releases_to_grid,
+                clusters_are_independent: is_global
+                    && !(program.releases_to_grid && program.blocks_interact),
+                atomics_are_blind: is_global && !program.blocks_interact,
             };
             let len = span.len();
             self.shadows.visit(

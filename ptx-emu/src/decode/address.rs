@@ -155,7 +155,13 @@ impl<'a> Builder<'a> {
         }
         self.local.named_origin = found.origin;
         let base = self.add(found.base, 0);
-        Ok((found.space, base, found.offset.wrapping_add(address.offset)))
+        // A function's parameters are in its frame, but are no traffic to local memory.
+        let space = if space == Space::Param {
+            space
+        } else {
+            found.space
+        };
+        Ok((space, base, found.offset.wrapping_add(address.offset)))
     }
 
     /// The same, as one register that holds an address in `space`.

@@ -1,6 +1,6 @@
 //! Small analyses of one function, while its registers are still virtual.
 
-use crate::program::{Action, Op, Reg};
+use crate::program::{Action, Op, Reg, Space, Update};
 use std::collections::HashMap;
 
 /// Replaces each register that only ever holds a copy of a constant or special register with that.
@@ -30,6 +30,48 @@ pub(super) fn forward_copies(ops: &mut [Op], virtuals: usize) {
     for op in ops {
         op.rename(|reg| *copies.get(&reg).unwrap_or(&reg));
     }
+}
+
+/// Turns each atomic whose result nothing reads into a reduction.
+pub(super) fn drop_unused_results(ops: &mut [Op], virtuals: usize) {
+    let mut is_read = vec![false; virtuals];
+    ops.iter()
+        .flat_map(Op::inputs)
+        .filter_map(Reg::virtual_index)
+        .for_each(|index| is_read[index] = true);
+    for op in ops {
+        if let Action::Atomic(atomic) = &mut op.action
+            && matches!(atomic.update, Update::Reduce(_))
+            && !atomic.access.order.acquire
+            && !atomic.results.iter().any(|reg| is_read[reg.index()])
+        {
+            (atomic.results, op.writes) = Default::default();
+        }
+    }
+}
+
+/// Whether the ops have strong accesses of global memory through which a block can learn of another,
+/// and whether they have reductions, through which it cannot.
+pub(super) fn global_traffic(ops: &[Op]) -> (bool, bool) {
+    let is_strong = |op: &&Op| {
+        op.action.access().is_some_and(|it| {
+            it.order.scope.is_some() && matches!(it.space, Space::Generic | Space::Global)
+        })
+    };
+    let is_reduction = |op: &Op| matches!(&op.action, Action::Atomic(it) if matches!(it.update, Update::Reduce(_)) && it.results.is_empty());
+    let strong = || ops.iter().filter(is_strong);
+    let has_reductions = strong().any(is_reduction);
+    // A copy's bytes move at a time of their own, so it could not see a reduction that was put off.
+    let copies = |op: &Op| {
+        matches!(
+            op.action,
+            Action::CpAsync { .. } | Action::Bulk(_) | Action::Tensor(_)
+        )
+    };
+    (
+        !strong().all(is_reduction) || has_reductions && ops.iter().any(copies),
+        has_reductions,
+    )
 }
 
 /// Tells each load what its basic block loads through the same pointer, as when it copies a struct.

@@ -118,8 +118,6 @@ impl<'a> Builder<'a> {
             (length * width.bits.div_ceil(64)) as u8,
         );
         self.note_release(order);
-        self.program.blocks_interact |=
-            order.scope.is_some() && matches!(space, Space::Generic | Space::Global);
         Ok((
             Access {
                 space,
@@ -204,7 +202,7 @@ impl<'a> Builder<'a> {
         let order = transfer_order(m);
         let (access, address, width) = self.access(m, address, order)?;
         if let Operand::Vector(parts) = from
-            && parts.len() == access.count.into()
+            && parts.len() == usize::from(access.count)
             && parts.contains(&Operand::Sink)
         {
             for (index, part) in (0..).zip(parts).filter(|part| *part.1 != Operand::Sink) {
@@ -362,7 +360,7 @@ impl<'a> Builder<'a> {
     /// Loads or stores `regs`, each of `element` bytes, in the frame.
     pub fn transfer_parts(&mut self, regs: &[Reg], element: u8, slot: Slot, load: bool) {
         let access = Access {
-            space: Space::Local,
+            space: Space::Param,
             offset: slot.offset.into(),
             element,
             count: 1,

@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, END, Local, Result};
 use super::scope::{Binding, Scope};
-use super::{dataflow, flow, provenance, registers, stack};
+use super::{dataflow, flow, provenance, registers, stack, used_bytes};
 use crate::alu::modifiers::Modifiers;
 use crate::loaded::{FUNCTION_START, Loaded};
 use crate::memory::{LOCAL_LIMIT, SHARED_START};
@@ -45,6 +45,9 @@ pub fn decode(module: &Loaded, item: usize) -> Result<Program> {
         .shared
         .dynamic
         .next_multiple_of(builder.dynamic_align);
+    let (interacts, has_reductions) = dataflow::global_traffic(&program.ops);
+    (program.blocks_interact, program.has_reductions) =
+        (program.blocks_interact | interacts, has_reductions);
     let moves_stack = |op: &Op| {
         matches!(
             op.action,
@@ -62,7 +65,7 @@ pub fn decode(module: &Loaded, item: usize) -> Result<Program> {
 }
 
 /// The mask of a `.pragma "used_bytes_mask N"`.
-fn used_bytes(pragma: &str) -> Option<u32> {
+fn pragma_mask(pragma: &str) -> Option<u32> {
     let number = pragma.strip_prefix("used_bytes_mask")?.trim();
     match number.strip_prefix("0x") {
         Some(digits) => u32::from_str_radix(digits, 16).ok(),
@@ -86,7 +89,7 @@ impl<'a> Builder<'a> {
             ..Local::default()
         };
         (self.line, self.guard) = (function.line, None);
-        self.program.sources.begin_function();
+        self.program.sources.begin_function(&function.name);
         let entry = self.program.ops.len();
         let signature = &function.signature;
         let (mut parameters, mut results) = (Vec::new(), Vec::new());
@@ -123,6 +126,9 @@ impl<'a> Builder<'a> {
         let (ops, entry, virtuals) = (&mut program.ops[entry..], entry as u32, local.widths.len());
         let successors = flow::resolve(ops, entry, &local.labels);
         dataflow::forward_copies(ops, virtuals);
+        dataflow::drop_unused_results(ops, virtuals);
+        let parameters = Vec::from_iter(program.parameter_constants.iter().map(|it| it.reg));
+        used_bytes::infer(ops, virtuals, &program.constants, &parameters);
         dataflow::find_neighbourhoods(ops);
         let accesses = provenance::analyse(ops, entry, virtuals, &local.roots, &program.constants);
         program.provenance.extend(accesses);
@@ -193,7 +199,7 @@ impl<'a> Builder<'a> {
                 Statement::Instruction(instruction) => self.instruction(instruction)?,
                 Statement::Variable(variable) => self.declare(variable, statements)?,
                 Statement::Pragma(pragmas) => {
-                    self.local.used_bytes = pragmas.iter().find_map(|text| used_bytes(text));
+                    self.local.used_bytes = pragmas.iter().find_map(|text| pragma_mask(text));
                 }
                 Statement::Block(inner) => self.block(inner)?,
                 Statement::Loc(loc) => self.program.sources.enter(loc),

@@ -1,6 +1,7 @@
 //! `atom` and `red`.
 
 use super::turn::Turn;
+use crate::alu::Reduction;
 use crate::error::Result;
 use crate::fault::FaultKind;
 use crate::lanes::{from_bytes, lanes};
@@ -34,8 +35,14 @@ impl Turn<'_, '_> {
                 stored: &[],
             })?;
             let [mut old, mut operand, mut compared] = [[0; 32]; 3];
-            self.read(place, lane, &mut old[..size])?;
             self.pack(&op.values, access.element, lane, &mut operand);
+            if let (Place::Global(address), Update::Reduce(reduction), false) =
+                (place, update, self.program.blocks_interact)
+            {
+                self.reduce_in_order(address, reduction, &operand[..size])?;
+                continue;
+            }
+            self.read(place, lane, &mut old[..size])?;
             let mut new = old;
             match update {
                 Update::Exchange => new = operand,
@@ -68,6 +75,39 @@ impl Turn<'_, '_> {
             let changed = old != new || !matches!(update, Update::CompareAndSwap { .. });
             self.notify(Event::Updated { span, changed })?;
         }
+        Ok(())
+    }
+
+    /// A reduction that no other block can be waiting for. On several cores it is put off.
+    fn reduce_in_order(
+        &mut self,
+        address: u64,
+        reduction: &Reduction,
+        operand: &[u8],
+    ) -> Result<()> {
+        let (memory, cluster) = (self.context.memory, &mut *self.cluster);
+        let Some(sequencer) = &self.context.sequencer else {
+            let bytes = &mut [0; 32][..operand.len()];
+            cluster.read(memory, Place::Global(address), bytes);
+            reduction.combine(bytes, operand, true);
+            return self.write(Place::Global(address), 0, bytes);
+        };
+        for (address, element) in (address..)
+            .step_by(reduction.bytes())
+            .zip(operand.chunks(reduction.bytes()))
+        {
+            cluster
+                .reductions
+                .push(address, from_bytes(element), *reduction);
+        }
+        if cluster.reductions.is_full() {
+            sequencer.flush(
+                memory,
+                cluster.index,
+                std::mem::take(&mut cluster.reductions),
+            );
+        }
+        self.acted();
         Ok(())
     }
 

@@ -76,9 +76,15 @@ impl<'o> Cluster<'o> {
         self.observer
             .iter_mut()
             .for_each(|observer| observer.start(index));
-        self.warps
-            .iter_mut()
-            .for_each(|warp| warp.start(context, index));
+        for (first, rest) in self
+            .warps
+            .chunks_mut(shape.warps())
+            .filter_map(<[_]>::split_first_mut)
+        {
+            first.start(context, index, None);
+            rest.iter_mut()
+                .for_each(|warp| warp.start(context, index, Some(first)));
+        }
         self.order.clear();
         self.order.extend(0..self.warps.len());
         self.random

@@ -3,7 +3,7 @@
 use super::cluster::{Cluster, Outcome};
 use super::deadlock::{Stall, Verdict, deadlock};
 use crate::error::Error;
-use crate::machine::Context;
+use crate::machine::{Context, Sequencer};
 use crate::observe::NewObserver;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -54,6 +54,7 @@ pub fn run<'o>(
             results,
         };
         if let Err((index, error)) = core.work() {
+            context.sequencer.iter().for_each(Sequencer::abandon);
             queue.end.fetch_min(index.into(), Relaxed);
             core.results.errors.push((index, error));
         }
@@ -121,6 +122,13 @@ impl Core<'_, '_> {
             let index = cluster.state.index;
             match cluster.run(self.context).map_err(|error| (index, error))? {
                 Outcome::Done => {
+                    if let Some(sequencer) = &self.context.sequencer {
+                        sequencer.finish(
+                            self.context.memory,
+                            index,
+                            std::mem::take(&mut cluster.state.reductions),
+                        );
+                    }
                     self.results.collect(cluster);
                     self.spare.push(self.resident.remove(at));
                     any_progressed = true;

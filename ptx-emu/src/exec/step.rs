@@ -5,7 +5,7 @@ use crate::alu::Lanes;
 use crate::error::Result;
 use crate::fault::FaultKind;
 use crate::lanes::{first_lane, groups, lanes};
-use crate::machine::{Pause, WarpSplit};
+use crate::machine::{Pause, Register, WarpSplit};
 use crate::memory::{LOCAL_WINDOW, PARAM_START, PARAMETERS, RANK_SHIFT, SHARED_WINDOW, slot_of};
 use crate::observe::Event;
 use crate::program::{Action, AddressOp, Alu, Reg, Space};
@@ -34,7 +34,7 @@ impl<'a> Turn<'a, '_> {
     /// Runs a split until it pauses or ends, or, in a divergent warp, until it might meet another.
     pub fn run(&mut self, split: &mut WarpSplit) -> Result<()> {
         let ops = &self.program.ops[..];
-        let (mut results, mut is_watched) = ([[0; 32]; 2], self.is_watched());
+        let (mut results, mut is_watched) = ([Register([0; 32]); 2], self.is_watched());
         loop {
             self.pc = split.pc;
             self.cluster.steps += 1;
@@ -57,7 +57,13 @@ impl<'a> Turn<'a, '_> {
                 Action::Alu(alu) => self.compute(alu, mask, &mut results),
                 &Action::Branch { target, join } => self.branch(split, mask, target, join),
                 action => {
-                    self.execute(action, split, mask)?;
+                    // The commonest skip the large frame of `execute`.
+                    match action {
+                        Action::Load(load) => self.load(load, mask),
+                        Action::Store(store) => self.store(store, mask),
+                        Action::Exit => self.exit(std::mem::take(&mut split.mask)),
+                        _ => self.execute(action, split, mask),
+                    }?;
                     is_watched = self.is_watched();
                 }
             }
@@ -68,31 +74,57 @@ impl<'a> Turn<'a, '_> {
         }
     }
 
-    #[inline]
-    fn compute(&mut self, alu: &Alu, mask: u32, [first, second]: &mut [Lanes; 2]) {
-        let (to, count) = (alu.result, alu.sources.len());
+    #[inline(always)]
+    fn compute(&mut self, alu: &Alu, mask: u32, results: &mut [Register; 2]) {
         // Most results can go straight to their register.
-        if alu.second.is_none()
-            && mask == self.warp.live
-            && !alu.sources.contains(&to)
-            && let (below, [result, above @ ..]) = self.warp.registers.split_at_mut(to.index())
-        {
-            let mut sources = [&[0; 32]; SOURCES];
-            for (source, reg) in sources.iter_mut().zip(&alu.sources) {
-                *source = match reg.index().checked_sub(to.index() + 1) {
-                    _ if reg.is_constant() => &self.context.constants[reg.index()],
-                    Some(index) => &above[index],
-                    None => &below[reg.index()],
-                };
-            }
-            return alu.function.apply_warp(&sources[..count], result, second);
+        let is_whole = alu.second.is_none() && mask == self.warp.live;
+        let is_done = match *alu.sources {
+            [a] if is_whole => self.compute_in_place(alu, [a], &mut results[1]),
+            [a, b] if is_whole => self.compute_in_place(alu, [a, b], &mut results[1]),
+            [a, b, c] if is_whole => self.compute_in_place(alu, [a, b, c], &mut results[1]),
+            _ => false,
+        };
+        if !is_done {
+            self.compute_and_copy(alu, mask, results);
         }
+    }
+
+    /// Says whether it could: the result must be none of the sources.
+    #[inline(always)]
+    fn compute_in_place<const N: usize>(
+        &mut self,
+        alu: &Alu,
+        regs: [Reg; N],
+        unused: &mut Lanes,
+    ) -> bool {
+        let to = alu.result.index();
+        let (below, [result, above @ ..]) = self.warp.registers.split_at_mut(to) else {
+            return false;
+        };
+        let (mut sources, mut at) = ([&[0; 32]; N], 0);
+        // Iterator adapters are slow in the lightly optimised builds that users test with.
+        while at < N {
+            let index = regs[at].index();
+            sources[at] = match index {
+                _ if regs[at].is_constant() => &self.context.constants[index],
+                _ if index < to => &below[index],
+                _ if index > to => &above[index - to - 1],
+                _ => return false,
+            };
+            at += 1;
+        }
+        alu.function.apply_warp(&sources, result, unused);
+        true
+    }
+
+    fn compute_and_copy(&mut self, alu: &Alu, mask: u32, [first, second]: &mut [Register; 2]) {
         let mut sources = [&[0; 32]; SOURCES];
         for (source, &reg) in sources.iter_mut().zip(&alu.sources) {
             *source = self.get(reg);
         }
-        alu.function.apply_warp(&sources[..count], first, second);
-        self.set(to, mask, first);
+        alu.function
+            .apply_warp(&sources[..alu.sources.len()], first, second);
+        self.set(alu.result, mask, first);
         if let Some(reg) = alu.second {
             self.set(reg, mask, second);
         }
@@ -140,9 +172,15 @@ impl<'a> Turn<'a, '_> {
         self.set(reg, mask, &values);
     }
 
+    #[inline(never)]
     fn execute(&mut self, action: &'a Action, split: &mut WarpSplit, mask: u32) -> Result<()> {
         match *action {
-            Action::Nothing | Action::Alu(_) | Action::Branch { .. } => {
+            Action::Nothing
+            | Action::Alu(_)
+            | Action::Branch { .. }
+            | Action::Load(_)
+            | Action::Store(_)
+            | Action::Exit => {
                 unreachable!("run by the loop")
             }
             Action::Move { ref to, ref from } => match (&**to, &**from) {
@@ -217,7 +255,7 @@ impl<'a> Turn<'a, '_> {
             }
             Action::Call(ref call) => self.call(call, split)?,
             Action::Return => self.return_to_callers(split)?,
-            Action::Exit => self.exit(std::mem::take(&mut split.mask))?,
+
             Action::Trap => return Err(self.trap(first_lane(mask))),
             Action::Print {
                 count,
@@ -240,8 +278,7 @@ impl<'a> Turn<'a, '_> {
             } => self.alloca(pointer, size, align, mask)?,
             Action::StackSave { top } => self.save_stack(top, mask),
             Action::StackRestore { top } => self.restore_stack(top, mask),
-            Action::Load(ref load) => self.load(load, mask)?,
-            Action::Store(ref store) => self.store(store, mask)?,
+
             Action::Atomic(ref atomic) => self.atomic(atomic, mask)?,
             Action::ZeroShared { at, size } => self.zero_shared(at, size, mask)?,
             Action::Fence(order) => self.notify(Event::Fence { lanes: mask, order })?,

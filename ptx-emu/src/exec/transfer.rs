@@ -9,8 +9,15 @@ use crate::observe::Event;
 use crate::program::{Load, Pointer, Reg, Space, Store};
 use crate::race::AccessKind;
 
-/// The most that one instruction moves for a warp.
-const WARP_BYTES: usize = 32 * 32;
+/// Lends room for a warp's accesses of `size` bytes. Most need little, which is quicker to clear.
+#[inline(always)]
+fn with_buffer<T>(size: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
+    if size <= 4 {
+        work(&mut [0; 32 * 4])
+    } else {
+        work(&mut [0; 32 * 32])
+    }
+}
 
 /// How many of `addresses` follow the first at this stride.
 #[inline]
@@ -33,7 +40,7 @@ fn run_length(addresses: &[u64], stride: u64) -> usize {
 impl Turn<'_, '_> {
     /// Takes the longest good span off the front of `left`. Only reads may share their bytes, but
     /// lanes with one local address form a span too, as each has its own memory there.
-    #[inline]
+    #[inline(always)]
     fn next_span(
         &self,
         left: &mut u32,
@@ -73,6 +80,12 @@ impl Turn<'_, '_> {
     }
 
     pub fn load(&mut self, op: &Load, mask: u32) -> Result<()> {
+        with_buffer(op.access.size(), |buffer| {
+            self.load_through(op, mask, buffer)
+        })
+    }
+
+    fn load_through(&mut self, op: &Load, mask: u32, buffer: &mut [u8]) -> Result<()> {
         let (access, values) = (&op.access, &op.values);
         let addresses = self.view().addresses(op.address, access);
         let (size, element) = (access.size(), usize::from(access.element));
@@ -80,7 +93,7 @@ impl Turn<'_, '_> {
             .order
             .scope
             .map_or(AccessKind::Read, AccessKind::StrongRead);
-        let (mut left, mut buffer) = (mask, [0; WARP_BYTES]);
+        let mut left = mask;
         while left != 0 {
             let span = match op.used {
                 None => {
@@ -95,7 +108,7 @@ impl Turn<'_, '_> {
                         kind,
                         stored: &[],
                     })?;
-                    self.read_span(span, &mut buffer)?;
+                    self.read_span(span, buffer)?;
                     span
                 }
                 Some(used) => {
@@ -103,7 +116,7 @@ impl Turn<'_, '_> {
                     left &= left - 1;
                     let place = self.view().place(access.space, addresses[lane]);
                     let span = Span::common(place, 1 << lane, size);
-                    self.read_used_bytes(span, used, kind, &mut buffer)?;
+                    self.read_used_bytes(span, used, kind, buffer)?;
                     span
                 }
             };
@@ -144,9 +157,7 @@ impl Turn<'_, '_> {
             let mut parts = lanes(span.lanes).zip(buffer.chunks_mut(span.size));
             return parts.try_for_each(|(lane, bytes)| self.read(span.place, lane, bytes));
         }
-        self.cluster
-            .read(self.context.memory, span.place, &mut buffer[..span.len()]);
-        Ok(())
+        self.read(span.place, 0, &mut buffer[..span.len()])
     }
 
     /// Reads only the bytes in the mask `used`, for one lane. The rest need not even exist.
@@ -190,6 +201,12 @@ impl Turn<'_, '_> {
     }
 
     pub fn store(&mut self, op: &Store, mask: u32) -> Result<()> {
+        with_buffer(op.access.size(), |buffer| {
+            self.store_through(op, mask, buffer)
+        })
+    }
+
+    fn store_through(&mut self, op: &Store, mask: u32, buffer: &mut [u8]) -> Result<()> {
         let (access, values) = (&op.access, &op.values);
         let addresses = self.view().addresses(op.address, access);
         let (size, element) = (access.size(), usize::from(access.element));
@@ -200,7 +217,7 @@ impl Turn<'_, '_> {
         if access.order.release {
             self.notify(Event::Releasing { lanes: mask })?;
         }
-        let (mut left, mut buffer) = (mask, [0; WARP_BYTES]);
+        let mut left = mask;
         while left != 0 {
             let span =
                 self.next_span(&mut left, &addresses, access.space, Need::write(size, size))?;
@@ -282,6 +299,16 @@ impl Turn<'_, '_> {
         self.read(place, lane, bytes)
     }
 
+    /// Applies the cluster's reductions of these bytes that have been put off.
+    #[inline]
+    fn settle(&mut self, place: Place, len: usize) {
+        if let Place::Global(address) = place {
+            self.cluster
+                .reductions
+                .settle(self.context.memory, address, len);
+        }
+    }
+
     /// Reads a good place, unobserved.
     #[inline]
     pub fn read(&mut self, place: Place, lane: usize, bytes: &mut [u8]) -> Result<()> {
@@ -289,7 +316,10 @@ impl Turn<'_, '_> {
             Place::Local(address) => {
                 bytes.copy_from_slice(self.local(lane, address, bytes.len())?)
             }
-            _ => self.cluster.read(self.context.memory, place, bytes),
+            _ => {
+                self.settle(place, bytes.len());
+                self.cluster.read(self.context.memory, place, bytes);
+            }
         }
         Ok(())
     }
@@ -302,6 +332,7 @@ impl Turn<'_, '_> {
                 .local(lane, address, bytes.len())?
                 .copy_from_slice(bytes),
             _ => {
+                self.settle(place, bytes.len());
                 self.cluster.write(self.context.memory, place, bytes);
                 self.acted();
             }

@@ -63,7 +63,7 @@ impl Turn<'_, '_> {
     pub fn set(&mut self, reg: Reg, mask: u32, values: &Lanes) {
         let register = &mut self.warp.registers[reg.index()];
         match mask == self.warp.live {
-            true => *register = *values,
+            true => **register = *values,
             false => lanes(mask).for_each(|lane| register[lane] = values[lane]),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::place::{Place, split_shared};
 use super::tensor_core::TensorCore;
+use super::reductions::Log;
 use super::transfer::{Mbarrier, Queue};
 use crate::error::Error;
 use crate::memory::Memory;
@@ -70,6 +71,7 @@ pub struct ClusterState {
     pub queues: Vec<Vec<[Queue; 2]>>,
     /// Numbers the asynchronous copies.
     pub sequence: u32,
+    pub reductions: Log,
     pub output: Vec<u8>,
     pub steps: u64,
     /// Time that has passed other than by steps.

@@ -1,7 +1,8 @@
 //! What all the clusters of a launch share.
 
 use super::place::{FOREIGN, Place, split_shared};
-use crate::alu::Lanes;
+use super::reductions::Sequencer;
+use super::register::Register;
 use crate::fault::Site;
 use crate::lanes::{extend, from_bytes};
 use crate::memory::{Budget, Memory, Owner, SHARED_START, slot_of};
@@ -17,13 +18,15 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub parameters: &'a [u8],
     pub budget: Budget,
-    pub constants: Vec<Lanes>,
+    pub constants: Vec<Register>,
     /// The shared memory that exists, in order.
     pub shared: Vec<Variable>,
     /// The most that a thread's stack may hold.
     pub stack_limit: u32,
     /// The first cluster that has neither started nor been cancelled.
     pub next_cluster: AtomicU64,
+    /// Set if reductions of global memory are put off.
+    pub sequencer: Option<Sequencer>,
 }
 
 impl<'a> Context<'a> {
@@ -55,10 +58,14 @@ impl<'a> Context<'a> {
                 shape.dynamic_shared,
             ));
         }
-        let mut constants: Vec<_> = program.constants.iter().map(|&value| [value; 32]).collect();
+        let mut constants: Vec<_> = program
+            .constants
+            .iter()
+            .map(|&value| Register([value; 32]))
+            .collect();
         for constant in &program.parameter_constants {
             let bytes = &parameters[constant.slot.offset as usize..constant.slot.end() as usize];
-            constants[constant.reg.index()] = [extend(bytes, constant.signed); 32];
+            *constants[constant.reg.index()] = [extend(bytes, constant.signed); 32];
         }
         Context {
             program,
@@ -70,6 +77,7 @@ impl<'a> Context<'a> {
             constants,
             shared,
             next_cluster: 0.into(),
+            sequencer: None,
             stack_limit: options.stack_limit.max(program.stack_bytes),
         }
     }

@@ -4,6 +4,8 @@ mod cluster;
 mod context;
 mod place;
 mod product;
+mod reductions;
+mod register;
 mod stack;
 mod tensor_core;
 mod transfer;
@@ -14,6 +16,8 @@ pub use cluster::{Arrival, Block, ClusterBarrier, ClusterState, GARBAGE, NamedBa
 pub use context::Context;
 pub use place::{Need, Place, Span, split_shared};
 pub use product::{holder, mma_product, scales_of, transposed};
+pub use reductions::Sequencer;
+pub use register::Register;
 pub use stack::Frame;
 pub use tensor_core::TensorCore;
 pub use transfer::{Mbarrier, Piece, Progress, Queue, Signal, Transfer};

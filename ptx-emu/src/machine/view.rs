@@ -34,15 +34,17 @@ impl<'a> WarpView<'a> {
     }
 
     /// Each lane's address for a load, store or atomic.
-    #[inline]
+    #[inline(always)]
     pub fn addresses(&self, base: Reg, access: &Access) -> Lanes {
         let is_wide = matches!(access.space, Space::Generic | Space::Global);
         let bits = if is_wide { u64::MAX } else { u32::MAX.into() };
-        let mut addresses = *self.get(base);
-        for address in &mut addresses {
-            *address = address.wrapping_add_signed(access.offset) & bits;
+        let base = self.get(base);
+        match access.offset == 0 && is_wide {
+            true => *base,
+            false => {
+                std::array::from_fn(|lane| base[lane].wrapping_add_signed(access.offset) & bits)
+            }
         }
-        addresses
     }
 
     /// Where an address points, whether or not anything is there.

@@ -4,8 +4,8 @@
 //! The hold is lifted if the rest turn out to wait for them, so every thread makes progress.
 
 use super::context::Context;
+use super::register::Register;
 use super::stack::Stack;
-use crate::alu::Lanes;
 use crate::program::Program;
 use std::hash::{Hash, Hasher};
 
@@ -58,7 +58,7 @@ pub struct Warp {
     pub block: u32,
     /// The block's rank in the cluster.
     pub rank: usize,
-    pub registers: Vec<Lanes>,
+    pub registers: Vec<Register>,
     pub live: u32,
     /// All but the one that is running.
     pub splits: Vec<WarpSplit>,
@@ -109,12 +109,15 @@ impl Warp {
     pub fn new(context: &Context, number: usize) -> Self {
         let (shape, program) = (&context.shape, context.program);
         let (rank, index) = (number / shape.warps(), number % shape.warps());
-        let (kernel, mut registers) = (&program.functions[0], vec![[0; 32]; program.registers]);
+        let (kernel, mut registers) = (
+            &program.functions[0],
+            vec![Register([0; 32]); program.registers],
+        );
         for &(special, reg) in &program.specials {
-            registers[reg.index()] =
+            *registers[reg.index()] =
                 special.values(shape, &program.shared, rank as u32, 32 * index as u32);
         }
-        registers[kernel.frame.index()] = [Stack::kernel_base(kernel).into(); 32];
+        *registers[kernel.frame.index()] = [Stack::kernel_base(kernel).into(); 32];
         Warp {
             number,
             index,
@@ -135,8 +138,9 @@ impl Warp {
         }
     }
 
-    /// Makes this a warp of another cluster, with nothing left of the one before.
-    pub fn start(&mut self, context: &Context, cluster: u32) {
+    /// Makes this a warp of another cluster, with nothing left of the one before. `sibling` is
+    /// another warp of its block that has already started.
+    pub fn start(&mut self, context: &Context, cluster: u32, sibling: Option<&Warp>) {
         let (shape, program, thread) = (&context.shape, context.program, self.thread(0));
         self.block = cluster * shape.ranks() + self.rank as u32;
         self.live = u32::MAX >> (32 - (shape.threads() - thread).min(32));
@@ -151,14 +155,16 @@ impl Warp {
         program
             .zeroed
             .iter()
-            .for_each(|reg| self.registers[reg.index()] = [0; 32]);
+            .for_each(|reg| *self.registers[reg.index()] = [0; 32]);
         for &(special, reg) in program
             .specials
             .iter()
             .filter(|it| it.0.depends_on_cluster())
         {
-            self.registers[reg.index()] =
-                special.values(shape, &program.shared, self.block, thread);
+            *self.registers[reg.index()] = match sibling {
+                Some(sibling) => *sibling.registers[reg.index()],
+                None => special.values(shape, &program.shared, self.block, thread),
+            };
         }
         self.stacks
             .iter_mut()

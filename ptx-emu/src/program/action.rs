@@ -204,15 +204,13 @@ pub enum Action {
 }
 
 impl Action {
-    /// How a load, store or atomic takes part in the memory model.
+    /// That of a load, store or atomic.
     #[inline]
-    pub fn order(&self) -> Option<Order> {
+    pub fn access(&self) -> Option<&Access> {
         match self {
-            Action::Load(Load { access, .. }) | Action::Store(Store { access, .. }) => {
-                Some(access.order)
-            }
-            Action::Atomic(atomic) => Some(atomic.access.order),
-            Action::Multimem(it) => Some(it.access.order),
+            Action::Load(Load { access, .. }) | Action::Store(Store { access, .. }) => Some(access),
+            Action::Atomic(atomic) => Some(&atomic.access),
+Action::Multimem(it) => Some(&it.access),
             _ => None,
         }
     }
@@ -302,7 +300,7 @@ pub struct Load {
     pub access: Access,
     pub address: Reg,
     pub values: Regs,
-    /// The bytes that the program uses, where `.pragma "used_bytes_mask"` leaves some out.
+    /// The bytes that the program uses, if it does not use all.
     pub used: Option<u32>,
     /// What this basic block loads through the same pointer, relative to this load's address.
     pub neighbourhood: Range<i32>,

@@ -116,6 +116,8 @@ pub struct Program {
     pub messages: Option<ptx_abi::panic::Table>,
     /// Whether blocks may talk through global memory, so that their order matters.
     pub blocks_interact: bool,
+    /// Whether it has relaxed atomics that may reach global memory, and whose results it does not use.
+    pub has_reductions: bool,
     /// Whether anything releases at the scope of the grid, as it must to order two clusters.
     pub releases_to_grid: bool,
     pub has_barriers: bool,

@@ -28,7 +28,8 @@
 //!      follows the observer;
 //!    - a lane's read replaces its own earlier read of the same bytes;
 //!    - in a launch where nothing can order two clusters, bytes that two clusters have read need no
-//!      further readers, since any write races with one of those two.
+//!      further readers, since any write races with one of those two. The same goes for atomics whose
+//!      results are unused, and any plain access.
 //!
 //! By 1 and 2, every report is a race, and by 3 a run that has a race gets a report. The exceptions
 //! are patterns that the model forbids but GPUs allow, which the manual lists.

@@ -55,6 +55,8 @@ pub struct Accessor<'a> {
     pub ranks: u32,
     /// Whether nothing can order the accesses of two clusters to this memory.
     pub clusters_are_independent: bool,
+    /// Whether, besides, no atomic's result is used, so that none observes another cluster's.
+    pub atomics_are_blind: bool,
 }
 
 impl Accessor<'_> {

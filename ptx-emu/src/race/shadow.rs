@@ -160,6 +160,8 @@ pub struct History {
     read_bytes: [u128; 3],
     /// The bytes that need no more plain reads recorded.
     saturated: u128,
+    /// The bytes that two clusters have updated blindly, and so need no more of that recorded.
+    contended: u128,
     /// The length of `reads` after it was last compacted.
     compacted: usize,
 }
@@ -170,6 +172,7 @@ impl Line {
             Line::Many(history) => {
                 history.writes.clear();
                 history.reads.clear();
+                history.contended = 0;
                 (history.read_bytes, history.saturated, history.compacted) = Default::default();
             }
             _ => *self = Line::Empty,
@@ -232,6 +235,10 @@ impl History {
         is_unchanged: &dyn Fn(u128) -> bool,
     ) -> Result<(), Conflict> {
         let (kind, [plain, narrow, wide]) = (new.record.kind, self.read_bytes);
+        let is_blind = accessor.atomics_are_blind && kind == AccessKind::StrongWrite(Scope::Grid);
+        if is_blind && new.bytes & !self.contended == 0 {
+            return Ok(());
+        }
         let conflicting_reads = match kind {
             AccessKind::Read | AccessKind::StrongRead(_) => 0,
             AccessKind::CompareAndSwap(Scope::Grid) => narrow,
@@ -251,6 +258,12 @@ impl History {
         }
         if meets_writes && kind != AccessKind::Read {
             self.writes.retain_mut(|old| {
+                if is_blind
+                    && old.record.block / accessor.ranks != new.record.block / accessor.ranks
+                {
+                    self.contended |= old.bytes & new.bytes;
+                    return true;
+                }
                 if kind == AccessKind::Write
                     && old.bytes == new.bytes
                     && old.is_twin(&new)

@@ -45,6 +45,7 @@ impl Machine {
             known: &views.of(lane).known,
             ranks: 1,
             clusters_are_independent: self.independent,
+            atomics_are_blind: false,
         };
         let entry = Entry::new(record, start as isize, size + stride * (count - 1), stride);
         self.line.access(entry, &accessor, &|_| rewrites)

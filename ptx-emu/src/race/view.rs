@@ -89,6 +89,8 @@ pub struct Views {
     /// For each private stream, how far each lane has waited for its own copies.
     pub waited: [[u32; 32]; 3],
     has_waited: [bool; 3],
+    /// Whether `groups` has changed since the start.
+    has_learnt: bool,
 }
 
 impl Views {
@@ -101,6 +103,7 @@ impl Views {
             groups: vec![(u32::MAX, View::default())],
             waited: [[0; 32]; 3],
             has_waited: [false; 3],
+            has_learnt: false,
         }
     }
 
@@ -110,8 +113,10 @@ impl Views {
             (self.waited, self.has_waited) = Default::default();
         }
         (self.block, self.now, self.readers) = (block, 1, 0);
-        self.groups.clear();
-        self.groups.push((u32::MAX, View::default()));
+        if std::mem::take(&mut self.has_learnt) {
+            self.groups.clear();
+            self.groups.push((u32::MAX, View::default()));
+        }
     }
 
     /// A lane has waited for its own copies in a private stream up to `time`.
@@ -129,6 +134,7 @@ impl Views {
 
     /// Changes the views of `mask`'s lanes alone.
     pub fn update(&mut self, mask: u32, mut change: impl FnMut(&mut View)) {
+        self.has_learnt = true;
         for index in 0..self.groups.len() {
             let (lanes, view) = &mut self.groups[index];
             if *lanes & !mask == 0 {
@@ -182,6 +188,7 @@ impl Views {
 
     /// Gives `mask`'s lanes a view that includes each of theirs.
     pub fn replace(&mut self, mask: u32, view: View) {
+        self.has_learnt = true;
         self.groups.retain_mut(|group| {
             group.0 &= !mask;
             group.0 != 0

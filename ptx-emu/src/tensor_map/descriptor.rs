@@ -3,7 +3,7 @@
 //! Kernels build maps from zeroed bytes with `tensormap.replace`, so each field holds just what
 //! that instruction writes, and there is no magic number.
 
-use super::{Element, Fill, Im2col, Interleave, Layout, Swizzle, Window};
+use ptx_tensor_map::{Element, Fill, Im2col, Interleave, Layout, Swizzle, Window};
 
 /// A field, or an array of five with one for each dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,5 +5,6 @@ mod catalogue;
 mod faults;
 mod hardware;
 mod kernels;
+mod profile;
 mod rust;
 mod tensors;

@@ -125,7 +125,6 @@ impl Copy {
                     }
                 }
             }
-            _ => unreachable!(),
         }
     }
 

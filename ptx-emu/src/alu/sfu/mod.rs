@@ -10,20 +10,10 @@
 mod tables;
 
 use ptx_float::{Format, Overflow, Rounding, Value};
+use tables::Table;
 
 const FRACTION_BITS: u32 = 23;
 const FRACTION: u32 = (1 << FRACTION_BITS) - 1;
-
-#[derive(Clone, Copy)]
-struct Table {
-    /// The constant, linear and quadratic coefficient of each segment.
-    segments: &'static [[i32; 3]],
-    /// How far the constant is shifted up, and what is then added to it.
-    shift: u32,
-    bias: i64,
-    /// How many bits of the sum follow the point.
-    point: i32,
-}
 
 impl Table {
     fn interpolate(self, fraction: u32) -> i64 {

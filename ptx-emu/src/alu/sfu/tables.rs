@@ -3,7 +3,16 @@
 //! They are measurements: each row is the solution, in integers, that reproduces an H200's results
 //! on its segment. The hardware records hold them to it.
 
-use super::Table;
+#[derive(Clone, Copy)]
+pub(super) struct Table {
+    /// The constant, linear and quadratic coefficient of each segment.
+    pub segments: &'static [[i32; 3]],
+    /// How far the constant is shifted up, and what is then added to it.
+    pub shift: u32,
+    pub bias: i64,
+    /// How many bits of the sum follow the point.
+    pub point: i32,
+}
 
 /// 1 / x, for x from 1 to 2.
 pub(super) const RCP: Table = Table { shift: 13, bias: 0x7E7, point: 39, segments: &[
