@@ -75,7 +75,7 @@ impl WarpState {
 
 pub struct Definedness {
     memory: UndefinedMemory,
-cells: UndefinedCells,
+    cells: UndefinedCells,
     warps: Vec<WarpState>,
 }
 
@@ -85,7 +85,7 @@ impl Definedness {
         Ok(Definedness {
             memory: UndefinedMemory::new(context)?,
             warps: (0..warps).map(|_| WarpState::default()).collect(),
-cells: UndefinedCells::default(),
+            cells: UndefinedCells::default(),
         })
     }
 
@@ -399,7 +399,7 @@ cells: UndefinedCells::default(),
 impl Observer for Definedness {
     fn start(&mut self, _: u32) {
         self.memory.clear();
-self.cells = UndefinedCells::default();
+        self.cells = UndefinedCells::default();
         for warp in &mut self.warps {
             warp.registers.clear();
             warp.saved.clear();
@@ -490,10 +490,12 @@ self.cells = UndefinedCells::default();
             } => self.warps[number]
                 .registers
                 .collective(view.pc, lanes, parts, sources),
-            Event::Tensor(ref event) => {
-                self.cells
-                    .observe(view, event, &self.shared, &mut self.warps[number].registers)
-            }
+            Event::Tensor(ref event) => self.cells.observe(
+                view,
+                event,
+                self.memory.shared(),
+                &mut self.warps[number].registers,
+            ),
             Event::Copy { lane, transfer, .. } => self.copy(view, lane, transfer)?,
             Event::Wgmma { op, chunks, d, .. } => self.wgmma(view, op, chunks, d),
             _ => {}

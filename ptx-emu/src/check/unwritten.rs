@@ -40,6 +40,11 @@ impl UndefinedMemory {
         })
     }
 
+    /// The undefined bits of shared memory, by rank.
+    pub fn shared(&self) -> &[Vec<u8>] {
+        &self.shared
+    }
+
     /// Makes everything unwritten, but for the shared memory that the system reserves.
     pub fn clear(&mut self) {
         for shared in &mut self.shared {

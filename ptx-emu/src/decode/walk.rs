@@ -127,8 +127,8 @@ impl<'a> Builder<'a> {
         let successors = flow::resolve(ops, entry, &local.labels);
         dataflow::forward_copies(ops, virtuals);
         dataflow::drop_unused_results(ops, virtuals);
-        let parameters = Vec::from_iter(program.parameter_constants.iter().map(|it| it.reg));
-        used_bytes::infer(ops, virtuals, &program.constants, &parameters);
+        let unknown = Vec::from_iter(program.parameter_constants.iter().map(|it| it.reg));
+        used_bytes::infer(ops, virtuals, &program.constants, &unknown);
         dataflow::find_neighbourhoods(ops);
         let accesses = provenance::analyse(ops, entry, virtuals, &local.roots, &program.constants);
         program.provenance.extend(accesses);

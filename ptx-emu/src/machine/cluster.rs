@@ -1,8 +1,8 @@
 //! All of a cluster but its warps: shared memory, barriers and copies in flight.
 
 use super::place::{Place, split_shared};
-use super::tensor_core::TensorCore;
 use super::reductions::Log;
+use super::tensor_core::TensorCore;
 use super::transfer::{Mbarrier, Queue};
 use crate::error::Error;
 use crate::memory::Memory;

@@ -210,7 +210,7 @@ impl Action {
         match self {
             Action::Load(Load { access, .. }) | Action::Store(Store { access, .. }) => Some(access),
             Action::Atomic(atomic) => Some(&atomic.access),
-Action::Multimem(it) => Some(&it.access),
+            Action::Multimem(it) => Some(&it.access),
             _ => None,
         }
     }
