@@ -147,6 +147,7 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize, S: Swizzle, const RANK
     /// As for [`Self::prefetch`], the tensor is still allocated, and `at` is not negative. Whoever
     /// wrote the tile has called [`tma::fence`](crate::tma::fence) and then synchronised with this
     /// thread. Until the store is waited for, the tile stays and nothing touches that part of the tensor.
+    /// The rest of the 16 bytes in which a row ends is overwritten too, so it holds only padding.
     #[inline(always)]
     pub unsafe fn store(&self, tile: SharedTile<Tile<T, ROWS, COLUMNS, S>>, at: [i32; RANK]) {
         // SAFETY: the caller's contract.

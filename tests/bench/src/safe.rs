@@ -91,14 +91,17 @@ const PROBLEMS: [(&str, New); 10] = problems! {
     "f32 GEMM, 4001×4100×1004" Gemm [4001, 4100, 1004], [129, 7, 9];
 };
 
+/// Two of them again, with rows that are not aligned to 16 bytes. The mean leaves these out.
+const UNALIGNED: [(&str, New); 2] = problems! {
+    "Layer norm, unaligned, 16001×5001" LayerNorm [16_001, 5001], [3, 1103];
+    "Scan of each row, unaligned, 16001×5001" Scan [16_001, 5001], [3, 1103];
+};
+
 pub fn run(gpu: &Gpu) -> Result<Vec<Row>> {
-    let (kernels, twins) = (
-        Kernels::new(&gpu.device)?,
-        gpu.device.load(&cuda::twins(gpu.bundle.as_ref())?)?,
-    );
+    let kernels = Kernels::new(&gpu.device)?;
+    let twins = gpu.device.load(&cuda::twins(gpu.bundle.as_ref())?)?;
     let name = format!("CUDA C++, nvcc {}", Peers::get(gpu)?.version("nvcc")?);
-    let (mut rows, mut times) = (Vec::new(), Vec::new());
-    for (title, new) in PROBLEMS {
+    let duel = |(title, new): (&str, New)| -> Result<(Row, [Spread; 2])> {
         let mut twin = new(&gpu.device, true)?;
         twin.launch_twin(&twins)?;
         twin.check()
@@ -106,30 +109,35 @@ pub fn run(gpu: &Gpu) -> Result<Vec<Row>> {
         drop(twin);
         let mut problem = new(&gpu.device, true)?;
         problem.launch(&kernels)?;
-        problem.check().context(title)?;
+        problem.check().with_context(|| title.to_owned())?;
 
         // Both work on the same buffers, so that where those lie favours neither.
         let ((unit, work), problem) = (problem.work(), RefCell::new(problem));
         let ours = gpu.contender(|| problem.borrow_mut().launch(&kernels));
-        let seconds = RACE.duel(
-            ours,
-            gpu.contender(|| problem.borrow_mut().launch_twin(&twins)),
-        )?;
-        times.push(seconds);
+        let peer = gpu.contender(|| problem.borrow_mut().launch_twin(&twins));
+        let seconds = RACE.duel(ours, peer)?;
         let [ours, measured] = seconds.map(|seconds| seconds.rate(work as f64));
         let peer = Some(Peer {
             name: name.clone(),
             measured,
             target: Some(0.97),
         });
-        rows.push(Row {
-            title: title.into(),
-            unit,
-            ours,
-            peer,
-        });
+        Ok((
+            Row {
+                title: title.into(),
+                unit,
+                ours,
+                peer,
+            },
+            seconds,
+        ))
+    };
+    let (mut rows, times): (Vec<_>, Vec<_>) =
+        PROBLEMS.into_iter().map(duel).collect::<Result<_>>()?;
+    rows.push(geometric_mean(&times, name.clone()));
+    for problem in UNALIGNED {
+        rows.push(duel(problem)?.0);
     }
-    rows.push(geometric_mean(&times, name));
     Ok(rows)
 }
 
@@ -160,7 +168,7 @@ fn geometric_mean(times: &[[Spread; 2]], name: String) -> Row {
 fn the_twins_are_right() -> Result<()> {
     let device = Device::emulator();
     let twins = device.load(&cuda::twins(None)?)?;
-    for (title, new) in PROBLEMS {
+    for (title, new) in PROBLEMS.into_iter().chain(UNALIGNED) {
         let mut problem = new(&device, false)?;
         problem.launch_twin(&twins).context(title)?;
         problem.check().context(title)?;
