@@ -24,7 +24,7 @@ fn nvcc(sources: &str) -> Result<Nvcc> {
     Ok(nvcc.flags(["-O3"]).include(sources))
 }
 
-/// The PTX of the twins: that of the `bundle`, or else new. The driver assembles it, as it does ours.
+/// The PTX of the twins: that of the `bundle`, or else new.
 pub fn twins(bundle: Option<&Bundle>) -> Result<String> {
     match bundle {
         Some(bundle) => bundle.text(TWINS),
