@@ -1,4 +1,4 @@
-//! Gives each kernel the directives and alignments that rustc cannot write.
+//! Gives each kernel the directives, alignments and stack that rustc cannot write.
 
 use std::collections::HashMap;
 
@@ -31,7 +31,11 @@ pub fn apply(module: &mut Module, records: &[Record], target: Target) -> Result<
         let directives = directives(&kernel.limits, target).map_err(error)?;
         function.signature.directives.extend(directives);
     }
-    Ok(())
+    let stated = |symbol: &str| Some((*kernels.get(symbol)?.limits.stack.first()?).into());
+    super::stack::declare(module, stated).map_err(|(symbol, reason)| LinkError::Kernel {
+        kernel: ptx_abi::symbol::source_name(&symbol).into_owned(),
+        reason,
+    })
 }
 
 fn align_parameters(function: &mut Function, kernel: &Kernel) -> Result<(), String> {

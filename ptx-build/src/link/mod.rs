@@ -158,10 +158,6 @@ impl Linker {
             ptx_codegen::work_around_ptxas(&mut self.module);
         }
         kernels::apply(&mut self.module, records, target)?;
-        stack::declare(&mut self.module, |_| None).map_err(|(kernel, reason)| {
-            let kernel = ptx_abi::symbol::source_name(&kernel).into_owned();
-            LinkError::Kernel { kernel, reason }
-        })?;
         Ok(self.into_text())
     }
 

@@ -1,5 +1,6 @@
 //! Where a GPU leaves the report of a panic, as `ptx_abi::panic` describes.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cudarc::driver::sys::{self, CUresult};
@@ -14,6 +15,8 @@ static PAGES: Mutex<Vec<Arc<Page>>> = Mutex::new(Vec::new());
 struct Page {
     address: usize,
     table: Table,
+    /// Whether an error has carried its message.
+    is_told: AtomicBool,
 }
 
 /// A module's hold on its page. Drop it only when the module's kernels have ended.
@@ -34,7 +37,11 @@ impl Mailbox {
             page
         };
         let address = page.expose_provenance();
-        let mailbox = Mailbox(Arc::new(Page { address, table }));
+        let mailbox = Mailbox(Arc::new(Page {
+            address,
+            table,
+            is_told: AtomicBool::new(false),
+        }));
         pages().push(mailbox.0.clone());
         // SAFETY: the memory is mapped.
         unsafe { sys::cuMemHostGetDevicePointer_v2(&mut for_kernels, page, 0) }.result()?;
@@ -58,14 +65,23 @@ pub fn panic_behind(error: DriverError) -> Option<String> {
         error.0,
         CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ILLEGAL_INSTRUCTION
     );
-    is_trap.then(|| pages().iter().find_map(|page| page.message()))?
+    is_trap.then(|| {
+        let told = |page: &Arc<Page>| {
+            page.message()
+                .inspect(|_| page.is_told.store(true, Relaxed))
+        };
+        pages().iter().find_map(told)
+    })?
 }
 
 impl Drop for Mailbox {
     fn drop(&mut self) {
         // A program that waits through cudarc or PyTorch gets only the driver's code from them.
         if let Some(message) = self.0.message() {
-            return eprintln!("a kernel panicked at {message}");
+            if !self.0.is_told.load(Relaxed) {
+                eprintln!("a kernel panicked at {message}");
+            }
+            return;
         }
         pages().retain(|page| !Arc::ptr_eq(page, &self.0));
         // SAFETY: no kernel and no list has the memory any more.

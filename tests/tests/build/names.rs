@@ -1,6 +1,8 @@
 //! Any Rust name can be a kernel's or a static's, and each `shared!` is an allocation of its own.
 
-use crate::ptx;
+use ptx_host::{Device, Launch};
+
+use crate::{assert_has, ptx};
 
 const SOURCE: &str = r#"
     #[global] pub static WARP_SZ: u32 = 1;
@@ -64,4 +66,12 @@ fn each_instance_of_a_shared_has_its_own_memory() {
     let distinct = std::collections::BTreeSet::from_iter(&addresses[..8]);
     assert_eq!(distinct.len(), 8, "{addresses:?}");
     assert_eq!(addresses[8..], [addresses[7], addresses[6]]);
+}
+
+#[test]
+fn a_report_names_a_shared_as_its_variable_is_named() {
+    let module = Device::emulator().load(&ptx(SOURCE)).unwrap();
+    // SAFETY: the emulator stops the race.
+    let race = unsafe { module.launch("races", Launch::new(1, 64), &[]) }.unwrap_err();
+    assert_has(&race.to_string(), &["race", "`größe`"]);
 }

@@ -2,6 +2,7 @@
 
 use ptx_build::{ResourceCheck, Target};
 use ptx_host::Launch;
+use ptx_toolchain::Ptxas;
 
 use crate::{assert_has, error, kernels, ptx};
 
@@ -43,8 +44,16 @@ mod on_any_device {
     use super::*;
 
     #[test]
-    fn shallow_recursion_fits_the_default_stack() {
-        assert_eq!(run(&ptx(&recursive("")), 50).unwrap(), down(50));
+    fn recursion_runs_until_it_overflows_and_then_fails() {
+        let ptx = ptx(&recursive(""));
+        assert_eq!(run(&ptx, 50).unwrap(), down(50));
+        run(&ptx, 1000).expect_err("1,000 frames fit in the default stack");
+    }
+
+    #[test]
+    fn a_kernel_that_states_its_stack_gets_it() {
+        let ptx = ptx(&recursive("stack = 64 * 1024"));
+        assert_eq!(run(&ptx, 1000).unwrap(), down(1000));
     }
 
     #[test]
@@ -69,4 +78,32 @@ fn recursion_and_a_callees_frame_count_as_local_memory() {
 fn a_need_that_no_gpu_can_meet_is_refused() {
     let source = THROUGH_POINTERS.replace("3000", "200_000");
     assert_has(&error(&source), &["kernel `k`", "bytes of stack"]);
+}
+
+#[test]
+fn no_frame_is_larger_than_its_estimate() {
+    let prints =
+        r#"#[kernel] pub fn prints(x: f64) { println!("{x:?} {x:.3} {:#?}", Some((1, "a"))) }"#;
+    let ptx = ptx(&format!(
+        "{THROUGH_POINTERS}{prints}{}",
+        recursive("").replace("fn k", "fn r")
+    ));
+    let cuda = ptx_tests::tools().cuda().unwrap();
+    // Compiled apart, each function keeps a frame of its own.
+    let ptxas = Ptxas::new(&cuda, Target::SM_90A).verbose().relocatable();
+    let frames = ptxas.run(&ptx).unwrap().frames();
+    let module: ptx_text::Module = ptx.parse().unwrap();
+    let called = module
+        .functions()
+        .filter(|f| !f.is_kernel && f.body.is_some());
+    let called = Vec::from_iter(called.filter_map(|f| Some((f, *frames.get(&f.name)?))));
+    assert!(called.len() > 20, "{frames:?}");
+    for (function, frame) in called {
+        let estimate = ptx_abi::stack::frame_bytes(function);
+        assert!(
+            estimate >= frame.into(),
+            "{}: {estimate} < {frame}",
+            function.name
+        );
+    }
 }
