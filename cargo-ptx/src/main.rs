@@ -4,6 +4,7 @@ mod asm;
 mod bind;
 mod build;
 mod doctor;
+mod emulate;
 mod lookup;
 mod new;
 mod run;
@@ -24,6 +25,8 @@ enum Command {
     Build(build::Arguments),
     /// Launch a kernel of any PTX file
     Run(run::Arguments),
+    /// Run a whole CUDA program on the emulator
+    Emulate(emulate::Arguments),
     /// Show a kernel's PTX or SASS between its source lines
     Asm(asm::Arguments),
     /// Say which tools were found, and how to get the missing ones
@@ -39,7 +42,7 @@ fn main() -> ExitCode {
     let arguments = std::env::args_os().enumerate();
     let arguments = arguments.filter(|(index, argument)| *index != 1 || argument != "ptx");
     match run(arguments.map(|(_, argument)| argument)) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
@@ -47,8 +50,9 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(arguments: impl Iterator<Item = std::ffi::OsString>) -> anyhow::Result<()> {
-    match Command::parse_from(arguments) {
+fn run(arguments: impl Iterator<Item = std::ffi::OsString>) -> anyhow::Result<ExitCode> {
+    let outcome = match Command::parse_from(arguments) {
+        Command::Emulate(arguments) => return arguments.run(),
         Command::New(arguments) => arguments.run(),
         Command::Run(arguments) => arguments.run(),
         Command::Asm(arguments) => arguments.run(),
@@ -56,5 +60,6 @@ fn run(arguments: impl Iterator<Item = std::ffi::OsString>) -> anyhow::Result<()
         Command::Build(arguments) => arguments.run(),
         Command::Bind(arguments) => arguments.run(),
         Command::Lookup(command) => command.run(),
-    }
+    };
+    outcome.map(|()| ExitCode::SUCCESS)
 }

@@ -17,6 +17,17 @@ pub struct Module {
     programs: Arc<Mutex<HashMap<String, Arc<Program>>>>,
 }
 
+pub struct KernelFacts {
+    /// Where each lies among the bytes of all.
+    pub parameters: Vec<std::ops::Range<usize>>,
+    /// Of static shared memory.
+    pub shared_bytes: u32,
+    pub most_threads: u32,
+    /// The block and the cluster that it requires.
+    pub block: Option<[u32; 3]>,
+    pub cluster: Option<[u32; 3]>,
+}
+
 impl std::fmt::Debug for Module {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_set().entries(self.kernels()).finish()
@@ -54,6 +65,35 @@ impl Module {
             .iter()
             .map(|slot| slot.size as usize)
             .collect())
+    }
+
+    /// What a driver would say of a kernel.
+    #[doc(hidden)]
+    pub fn kernel(&self, kernel: &str) -> Result<KernelFacts, Error> {
+        let program = self.program(kernel)?;
+        let block = program.directive("reqntid");
+        let most = block.or(program.directive("maxntid"));
+        let parameters = program.parameters.iter();
+        Ok(KernelFacts {
+            parameters: parameters
+                .map(|slot| slot.offset as usize..slot.end() as usize)
+                .collect(),
+            shared_bytes: program.shared.declared,
+            most_threads: most.map_or(1024, |sides| {
+                sides.into_iter().fold(1, u32::saturating_mul).min(1024)
+            }),
+            block,
+            cluster: program.directive("reqnctapercluster"),
+        })
+    }
+
+    /// The number of its `.target`, such as 90.
+    #[doc(hidden)]
+    pub fn architecture(&self) -> u32 {
+        let numbers = self.loaded.tree.target.iter();
+        let mut numbers =
+            numbers.map(|word| word.trim_matches(|c: char| !c.is_ascii_digit()).parse());
+        numbers.find_map(Result::ok).unwrap_or(0)
     }
 
     pub(crate) fn belongs_to(&self, memory: &Memory) -> bool {

@@ -12,12 +12,12 @@ use cudarc::driver::CudaContext;
 use ptx_sys::TensorMap;
 
 use crate::capture::{Capture, Owner};
-use crate::clock::lock;
 use crate::error::{Error, Result};
 use crate::gpu::interop::Alias;
 use crate::history::History;
 use crate::stream::{Stream, Work};
 use crate::work::Access;
+use ptx_streams::lock;
 
 #[derive(Default)]
 pub struct Context(Mutex<State>);

@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::buffer::Buffer;
-use crate::clock::lock;
 use crate::error::{Error, Result};
 use crate::resource::Resource;
 use crate::stream::Backend;
+use ptx_streams::lock;
 
 /// A multicast object: one buffer on each of several devices, for kernels that use `multimem`.
 ///

@@ -7,13 +7,13 @@ use std::{fmt, slice};
 use bytemuck::Zeroable;
 use ptx_sys::DeviceCopy;
 
-use crate::clock::lock;
 use crate::device::Device;
 use crate::error::Result;
 use crate::resource::{Held, Resource};
 use crate::stream::Marker;
 use crate::work::HostAddress;
 use crate::{bytes, gpu};
+use ptx_streams::lock;
 
 /// Elements in page-locked host memory, which a stream can copy while the host goes on.
 ///

@@ -3,9 +3,9 @@
 use ptx_emu::Profile;
 
 use crate::buffer::Buffer;
-use crate::clock::lock;
 use crate::device::Device;
 use crate::stream::Backend;
+use ptx_streams::lock;
 
 impl Device {
     /// Takes what launches have added to the profile so far. That needs an emulator with

@@ -11,13 +11,13 @@ use ptx_sys::TensorMap;
 use ptx_tensor_map::Layout;
 
 #[cfg(feature = "emulator")]
-use crate::clock::lock;
-use crate::clock::{Clock, Timeline};
-#[cfg(feature = "emulator")]
 use crate::emulated::{self, Machine, races::Footprint};
 use crate::error::{Error, Result};
 use crate::gpu::{self, fault};
 use crate::work::{Access, KernelLaunch, Transfer};
+#[cfg(feature = "emulator")]
+use ptx_streams::lock;
+use ptx_streams::{Clock, Timeline};
 
 pub struct Stream {
     pub backend: Backend,

@@ -14,10 +14,10 @@ use ptx_emu::{Emulator, Options};
 pub use ptx_streams::races;
 use races::{Footprint, Races};
 
-use crate::clock::{Timeline, lock};
 use crate::error::{Error, Result};
 use crate::properties::Properties;
 use crate::work::{Access, KernelLaunch, Transfer};
+use ptx_streams::{Timeline, lock};
 
 /// One emulated GPU.
 pub struct Machine {

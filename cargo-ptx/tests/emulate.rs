@@ -1,0 +1,159 @@
+//! `cargo ptx emulate`, on CUDA C++ programs and on `ptx-host`'s own path to a GPU.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use ptx_schema::Target;
+use ptx_toolchain::{Nvcc, Tools, process};
+
+const CARGO_PTX: &str = env!("CARGO_BIN_EXE_cargo-ptx");
+
+/// The program that nvcc makes of a file in `programs`, with these flags.
+fn compile(name: &str, output: &str, flags: &[&str]) -> PathBuf {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/programs/{name}.cu"));
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(output);
+    let tools = Tools::pinned();
+    let nvcc = Nvcc::new(
+        &tools,
+        &tools.cuda().unwrap(),
+        "sm_90".parse::<Target>().unwrap(),
+    )
+    .unwrap();
+    let command = nvcc
+        .flags(flags.iter().copied())
+        .command("--link", &source, &program);
+    process::stdout(&mut command.unwrap()).unwrap();
+    program
+}
+
+const SHARED: &str = "-cudart=shared";
+const WITH_PTX: &str = "-gencode=arch=compute_90,code=compute_90";
+
+static WHOLE: LazyLock<PathBuf> = LazyLock::new(|| compile("whole", "whole", &[SHARED, WITH_PTX]));
+
+struct Outcome {
+    succeeded: bool,
+    stdout: String,
+    stderr: String,
+}
+
+fn emulate(program: impl AsRef<Path>, arguments: &[&str]) -> Outcome {
+    // Cargo has built it for this test, as a dependency.
+    let library = std::env::current_exe()
+        .unwrap()
+        .with_file_name("libptx_driver.so");
+    let mut command = Command::new(CARGO_PTX);
+    command
+        .args(["emulate", "--library"])
+        .arg(library)
+        .arg("--");
+    let output = process::output(command.arg(program.as_ref()).args(arguments)).unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let succeeded = output.status.success();
+    Outcome {
+        succeeded,
+        stdout,
+        stderr,
+    }
+}
+
+#[test]
+fn a_program_prints_what_it_printed_on_a_gpu() {
+    let recorded = include_str!("programs/whole.txt").split("== ").skip(1);
+    let recorded = Vec::from_iter(recorded.map(|part| part.split_once('\n').unwrap()));
+    assert_eq!(recorded.len(), 7);
+    for (part, printed) in recorded {
+        let outcome = emulate(&*WHOLE, &[part]);
+        assert_eq!(outcome.stdout, printed, "{part}: {}", outcome.stderr);
+        // A fault fails the command even though the program takes no notice of it.
+        let is_fault = ["null", "misaligned", "trap"].contains(&part);
+        assert_eq!(outcome.succeeded, !is_fault, "{part}: {}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_missing_event_or_edge_is_a_race() {
+    for part in ["race", "graph-race"] {
+        let outcome = emulate(&*WHOLE, &[part]);
+        assert!(
+            !outcome.succeeded && outcome.stderr.contains("race: the kernel"),
+            "{}",
+            outcome.stderr
+        );
+        assert!(
+            outcome.stdout.contains("cudaErrorLaunchFailure"),
+            "{}",
+            outcome.stdout
+        );
+    }
+}
+
+#[test]
+fn a_call_that_is_not_supported_fails_and_is_named() {
+    let outcome = emulate(&*WHOLE, &["unsupported"]);
+    assert!(
+        outcome.stdout.contains("counting(8)): 801\n"),
+        "{}",
+        outcome.stdout
+    );
+    assert_eq!(
+        outcome.stderr,
+        "ptx-emu: cudaIpcGetMemHandle is not supported on the emulator\n"
+    );
+}
+
+#[test]
+fn a_program_that_was_built_otherwise_is_told_how_to_build() {
+    for (name, flags, advice) in [
+        ("no-ptx", [SHARED], "no PTX"),
+        ("static", [WITH_PTX], "`nvcc -cudart shared`"),
+    ] {
+        let outcome = emulate(compile("whole", name, &flags), &["memory"]);
+        assert!(
+            !outcome.succeeded && outcome.stderr.contains(advice),
+            "{}",
+            outcome.stderr
+        );
+        assert_eq!(outcome.stderr.lines().count(), 1, "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn thrust_sorts_scans_and_reduces() {
+    let flags = [SHARED, WITH_PTX, "--compress-mode=speed"];
+    let outcome = emulate(compile("thrust", "thrust", &flags), &[]);
+    assert_eq!(
+        outcome.stdout, "12345 199990000 50005000\n",
+        "{}",
+        outcome.stderr
+    );
+}
+
+#[test]
+fn ptx_hosts_path_to_a_gpu_runs_with_the_emulators_checks() {
+    let folder = tempfile::tempdir().unwrap();
+    let [module, out] = ["k.ptx", "out"].map(|name| folder.path().join(name).display().to_string());
+    let ptx = ".version 8.0 .target sm_75 .address_size 64 .entry k(.param .u64 out) {
+        .reg .b64 a; .reg .b32 t; ld.param.u64 a, [out]; mov.u32 t, %tid.x; add.u32 t, t, 7; st.global.u8 [a], t; }";
+    std::fs::write(&module, ptx).unwrap();
+    let run = |threads| {
+        let buffer = format!("out:1:{out}");
+        emulate(
+            CARGO_PTX,
+            &[
+                "run", &module, "k", "--on=gpu", "--grid=1", "--block", threads, &buffer,
+            ],
+        )
+    };
+    let alone = run("1");
+    assert!(alone.succeeded, "{}", alone.stderr);
+    assert_eq!(std::fs::read(&out).unwrap(), [7]);
+    let racing = run("64");
+    assert!(
+        !racing.succeeded && racing.stderr.contains("ptx-emu: race"),
+        "{}",
+        racing.stderr
+    );
+}
