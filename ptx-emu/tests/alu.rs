@@ -187,11 +187,6 @@ fn bad_instructions_are_refused_with_their_cause() {
         let error = decode(mnemonic, sources).unwrap_err().to_string();
         assert!(error.contains(mnemonic) && error.contains(cause), "{error}");
     }
-    let newer = "mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e2m1.e2m1.f32";
-    assert!(matches!(
-        Mma::decode(newer),
-        Err(DecodeError::NotEmulated(_))
-    ));
 }
 
 /// A mnemonic made of words that might plausibly meet.
@@ -253,7 +248,7 @@ fn no_matrix_mnemonic_causes_a_panic() {
     for _ in 0..30_000 {
         let mnemonic = scramble(&mut rng, opcodes, shapes, types);
         let garbage = [(); 8].map(|()| [(); 32].map(|()| rng.u64(..)));
-        if let Ok(mma) = Mma::decode(&mnemonic) {
+        if let Ok(mma) = Mma::decode(&mnemonic, ptx_emu::tensor::Fp8Unit::Widened) {
             let sparsity = ptx_emu::tensor::Sparsity {
                 metadata: &garbage[0],
                 selector: rng.u32(..),
@@ -263,6 +258,7 @@ fn no_matrix_mnemonic_causes_a_panic() {
                 &garbage,
                 &garbage,
                 Some(sparsity),
+                None,
                 &mut [[0; 32]; 8],
             );
             decoded += 1;

@@ -6,6 +6,8 @@
 //! [`WORDS`] words.
 #![no_std]
 #![allow(clippy::missing_safety_doc)]
+// C++ gets the address of a reference, and only of a copy of a value.
+#![allow(clippy::needless_borrows_for_generic_args)]
 
 use ptx_sys::ptx;
 
