@@ -100,7 +100,7 @@ fn a_call_that_is_not_supported_fails_and_is_named() {
     );
     assert_eq!(
         outcome.stderr,
-        "ptx-emu: cudaIpcGetMemHandle is not supported on the emulator\n"
+        "ptx-emu: cudaIpcGetMemHandle: this call is not supported on the emulator\n"
     );
 }
 

@@ -143,12 +143,14 @@ api! { d;
             "the program has CUDA's runtime, or a closed library, linked into it; build it with `nvcc -cudart shared`",
         ))
     }
+}
 
-    // What the libraries that `cargo ptx emulate` makes call for a function that is missing here.
-    fn cudaNotEmulated (name: *const c_char) {
-        // SAFETY: they pass a C string.
-        Err(unsupported(&unsafe { string(name)? }))
-    }
+/// What the libraries that `cargo ptx emulate` makes call for a function that is missing here.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cudaNotEmulated(name: *const c_char) -> u32 {
+    // SAFETY: they pass a C string.
+    let name = unsafe { string(name) }.unwrap_or_default();
+    crate::device::call(&name, |_| Err(unsupported("this call")))
 }
 
 fn describe(code: u32, index: usize) -> *const c_char {
