@@ -73,6 +73,7 @@ macro_rules! float {
                     } else {
                         y.to_bits()
                     },
+                    f64::from(x as f32).abs().to_bits() >> 63,
                     x.abs() >= -3.5,
                     -y.abs() < 2.0,
                 ]
@@ -91,6 +92,8 @@ macro_rules! float {
                     pick(|x| if x > 0.0 { 0.0 } else { x }),
                     pick(|x| if x >= 0.0 { 0.0 } else { x }),
                     pick(|x| if x <= 0.0 { -0.0 } else { x }),
+                    pick(|x| -if x != 3.0 { 0.0 } else { 1.0 }),
+                    pick(|x| if x < 2.0 { 1.0 } else { -0.0 }),
                     pick(|x| 1.0 / if x < 0.0 { x } else { 0.0 }),
                     computed(Some(x()).filter(|&x| x < whole).unwrap_or(whole)),
                     computed(Some(x()).filter(|&x| x >= whole).unwrap_or(whole)),

@@ -71,7 +71,8 @@ fn floats_used(user: Instruction, how: Use) -> impl Iterator<Item = Value> {
 fn use_of(user: Instruction, index: u32) -> Use {
     use Opcode::*;
     match (user.opcode(), user.intrinsic().as_deref(), index) {
-        (LLVMFNeg | LLVMPHI | LLVMSelect | LLVMFreeze, ..)
+        // LLVM moves `abs` and `neg` before a widening, which on a GPU keeps the sign.
+        (LLVMFPExt | LLVMFNeg | LLVMPHI | LLVMSelect | LLVMFreeze, ..)
         | (LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector, ..)
         | (_, Some("fabs"), _)
         | (_, Some("copysign"), 0) => Use::PassesOn,

@@ -6,6 +6,7 @@ mod complement;
 mod known_signs;
 mod mixed_comparisons;
 mod narrow;
+mod negative_zero;
 mod registers;
 mod remote_atomics;
 
@@ -19,11 +20,13 @@ pub fn work_around_ptxas(module: &mut Module) {
         let signs = known_signs::KnownSigns::of(&code);
         let complements = complement::Complements::of(&code);
         let comparisons = mixed_comparisons::SignedPairs::of(&code);
+        let zeros = negative_zero::NegativeZeros::of(&code);
         let replacement = |instruction: &Instruction| {
             narrow::widened(instruction)
                 .or_else(|| signs.disguised(instruction))
                 .or_else(|| complements.subtracted(instruction))
                 .or_else(|| comparisons.made_signed(instruction))
+                .or_else(|| zeros.chosen_as_bits(instruction))
                 .or_else(|| remote_atomics.looped(instruction))
         };
         if let Some(body) = &mut function.body {
