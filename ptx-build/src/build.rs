@@ -263,7 +263,8 @@ impl Build {
             ptx: unlinked,
             foreign,
         } = codegen::emit_ptx(tools, rustc, &job)?;
-        let (unlinked, records) = record::read(&unlinked)?;
+        let (unlinked, records) =
+            record::read(&unlinked).map_err(|error| Error::Invalid(error.to_string()))?;
 
         let mut linker = Linker::new(&unlinked)?;
         let marked = version::marked(&unlinked, target, cuda.as_ref())?;

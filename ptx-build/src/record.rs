@@ -4,12 +4,20 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
-use crate::error::{Error, Result};
-
 const MARK: &str = "// ptx-rs ";
 const VERSION: &str = "2";
 /// How the symbol starts under which rustc exports a kernel. Sixteen hexadecimal digits follow.
 const PLACEHOLDER: &str = "__ptx_kernel_";
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("`{}` and `{}` both have a kernel `{name}`: rename one", modules[0], modules[1])]
+    Clash { name: String, modules: [String; 2] },
+    #[error("ptx-sys and ptx-build must be of one release; cannot read `{0}`")]
+    Unreadable(String),
+}
+
+type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Record {
@@ -155,9 +163,10 @@ fn name_kernels(records: &mut [Record]) -> Result<()> {
             let is_foreign = first.split("::").next() != module.split("::").next();
             let other = owners.insert(kernel.name.clone(), module);
             if let Some(other) = other.or(is_foreign.then_some(first)) {
-                return Err(Error::Invalid(format!(
-                    "`{other}` and `{module}` both have a kernel `{instance}`: rename one"
-                )));
+                return Err(Error::Clash {
+                    name: instance,
+                    modules: [other, module].map(String::clone),
+                });
             }
         }
     }
@@ -178,13 +187,8 @@ fn parse(ptx: &str) -> Result<Vec<Record>> {
             item: serde_json::from_str(json).ok()?,
         })
     };
-    let unreadable = |line| {
-        Error::Invalid(format!(
-            "ptx-sys and ptx-build must be of one release; cannot read `{line}`"
-        ))
-    };
     lines
-        .map(|line| parse(line).ok_or_else(|| unreadable(line)))
+        .map(|line| parse(line).ok_or_else(|| Error::Unreadable(line.to_owned())))
         .collect()
 }
 

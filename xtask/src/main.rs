@@ -15,6 +15,8 @@ enum Task {
     Regenerate(Regenerate),
     /// Runs every entry on the emulator or a GPU, and compares the results.
     Validate(Forwarded),
+    /// Builds every variant of every instruction from Rust, and assembles it.
+    Assemble(Forwarded),
     /// Runs random Rust functions on the host, the emulator and a GPU, and compares the results.
     Differential(Forwarded),
     /// Carries the examples, and the tests that run kernels, to a machine with a GPU.
@@ -64,6 +66,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Regenerate(arguments) => arguments.run(),
         Task::Validate(forwarded) => run("ptx-validate", &forwarded),
+        Task::Assemble(forwarded) => run("ptx-tests", &forwarded),
         Task::Differential(forwarded) => run("ptx-differential", &forwarded),
         Task::Gpu(forwarded) => run("ptx-gpu-tests", &forwarded),
         Task::Bench(forwarded) => run("ptx-bench", &forwarded),

@@ -1,7 +1,7 @@
 //! A stand-in for CUDA's driver library and for the runtime library of CUDA 13, over the emulator.
 //! `cargo ptx emulate` runs a program with it. It is internal to ptx-rs.
 //!
-//! [`api`] has the C functions, which only convert arguments. The other modules are one GPU that is
+//! `api` has the C functions, which only convert arguments. The other modules are one GPU that is
 //! like an H100, with one context. Work runs when it is queued, and `ptx-streams` checks that any
 //! other order that CUDA allows would give the same result.
 

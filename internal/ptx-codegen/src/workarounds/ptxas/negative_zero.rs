@@ -46,6 +46,8 @@ impl NegativeZeros {
         };
         (self.contains(yes) || self.contains(no)).then_some(())?;
         let (guard, yes, no) = (guard(instruction, false), bits(yes)?, bits(no)?);
-        Some(format!("{guard} selp.b{width} {result}, {yes}, {no}, {condition};"))
+        Some(format!(
+            "{guard} selp.b{width} {result}, {yes}, {no}, {condition};"
+        ))
     }
 }
