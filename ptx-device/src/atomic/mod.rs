@@ -140,15 +140,13 @@ impl<A: Place<S>, S: Scope> Atomic<'_, A, S> {
 
     #[inline(always)]
     fn apply(self, operation: Operation, ordering: Ordering, a: A::Value, b: A::Value) -> A::Value {
-        use Operation::{Add, And, Max, Min, Or, Swap, Xor};
+        use Operation::{Add, Swap};
         if ordering == Ordering::SeqCst {
             fence::<S>(ordering);
         }
         let has_no_instruction = match (size_of::<A::Value>(), operation) {
             (2, Swap) => true,
             (2, Add) => matches!(A::Value::KIND, Kind::Brain) && !target_supports!("sm_90"),
-            // On another block's shared memory, ptxas 13.0 makes these a plain load and store.
-            (8, Min | Max | And | Or | Xor) => matches!(A::SPACE, Space::Cluster),
             // In global memory `atom.add.f32` takes subnormals for zero. That can change a sum
             // only if the operand is below 2⁻¹⁰¹, where half a unit in its last place is subnormal.
             (4, Add) => {
@@ -164,10 +162,9 @@ impl<A: Place<S>, S: Scope> Atomic<'_, A, S> {
         unsafe { self.0.access(operation, ordering, a, b) }
     }
 
-    /// An update that has no exact instruction, as a loop of compare-and-swap.
+    /// A swap or an addition that has no exact instruction, as a loop of compare-and-swap.
     #[inline(always)]
     fn apply_by_swapping(self, operation: Operation, ordering: Ordering, operand: u64) -> A::Value {
-        let sign = u64::from(matches!(A::Value::KIND, Kind::Signed)) << 63;
         let unused = A::Value::default();
         // SAFETY: the contract of `new`.
         let mut guess = unsafe {
@@ -178,19 +175,14 @@ impl<A: Place<S>, S: Scope> Atomic<'_, A, S> {
             let old = guess.to_word();
             let new = A::Value::from_word(match operation {
                 Operation::Swap => operand,
-                Operation::Add if size_of::<A::Value>() == 4 => {
+                _ if size_of::<A::Value>() == 4 => {
                     (f32::from_word(old) + f32::from_word(operand)).to_word()
                 }
                 // An `f32` has so many more bits that rounding twice gives the same sum.
-                Operation::Add => {
+                _ => {
                     let [a, b] = [old, operand].map(|bits| Bf16::from_word(bits).to_f32());
                     Bf16::from_f32(a + b).to_word()
                 }
-                Operation::Min => (old ^ sign).min(operand ^ sign) ^ sign,
-                Operation::Max => (old ^ sign).max(operand ^ sign) ^ sign,
-                Operation::And => old & operand,
-                Operation::Or => old | operand,
-                _ => old ^ operand,
             });
             // Adding zero is common, and must not make threads queue up.
             if ordering == Ordering::Relaxed && new.to_word() == old {
