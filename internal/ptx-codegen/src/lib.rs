@@ -11,6 +11,7 @@ mod error;
 mod foreign;
 mod inlining;
 mod job;
+mod lent;
 mod libm;
 mod lines;
 mod llvm;

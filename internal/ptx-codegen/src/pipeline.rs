@@ -9,7 +9,8 @@ use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
 use crate::{
-    bounds_checks, counters, culprit, libm, lines, load, prepare, runtime, shared, workarounds,
+    bounds_checks, counters, culprit, lent, libm, lines, load, prepare, runtime, shared,
+    workarounds,
 };
 
 /// One module.
@@ -70,6 +71,7 @@ fn place_of_error(llvm: Llvm, job: Job) -> Option<String> {
 fn final_ir(job: &Job, machine: &Machine, foreign: &mut Foreign) -> Result<Module> {
     let panics = &mut Panics::new(job.panic);
     let module = optimise(job, machine, panics, foreign, prepare::is_exported)?;
+    lent::unroll_copies(module);
 
     // Only now is it known what the runtime has to supply. Optimising all of it beforehand would
     // take longer than a small kernel does.

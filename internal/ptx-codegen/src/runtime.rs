@@ -11,7 +11,7 @@ use crate::llvm::{Attribute, Builder, Call, Instruction, Module, Opcode};
 pub const RUNTIME_PREFIX: &str = "__ptx_runtime_";
 
 /// From this size on, LLVM copies and fills one byte at a time.
-const LARGE_COPY: u64 = 128;
+pub const LARGE_COPY: u64 = 128;
 
 /// The functions that [`insert_calls`] would call.
 pub fn wanted(module: Module) -> HashSet<String> {

@@ -99,6 +99,19 @@ pub unsafe fn pinned(out: *mut i32) {
     }
 }
 
+#[kernel]
+pub unsafe fn wide(out: *mut i32) {
+    unsafe {
+        out.add(1).write_volatile(5);
+        out.add(66).write_volatile(7);
+        let (mut wide, mut filled) = (out.cast::<Wide>().read(), Wide { cells: [-1; 67] });
+        filled.fold(&wide);
+        wide.fold(&filled);
+        out.cast::<Wide>().write(wide);
+        *out = filled.cells[66];
+    }
+}
+
 fn product(a: f32, b: f32) -> f32 {
     a * b
 }
@@ -159,6 +172,13 @@ fn classes_have_their_members_and_are_destroyed_where_they_were_built() {
 }
 
 #[test]
+fn a_large_struct_is_copied_and_lent_whole() {
+    let mut expected = [0; 67];
+    (expected[0], expected[1], expected[66]) = (-2, 5, 11);
+    assert_eq!(results("wide", 1, 67), expected);
+}
+
+#[test]
 fn closures_and_functions_are_functors() {
     assert_eq!(results("functors", 1, 4), [12, 15, 32, 432]);
 }
@@ -166,7 +186,7 @@ fn closures_and_functions_are_functors() {
 #[test]
 fn references_and_closures_cost_no_call_and_no_memory() {
     let module: ptx_text::Module = PTX.parse().unwrap();
-    for name in ["names", "functors"] {
+    for name in ["names", "functors", "wide"] {
         let kernel = module
             .functions()
             .find(|it| it.name == name)

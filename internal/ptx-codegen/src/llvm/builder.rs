@@ -164,23 +164,26 @@ impl Builder {
         call
     }
 
+    fn offset(&self, Value(address): Value, bytes: u64) -> Value {
+        let Type(byte) = Type::integer(8);
+        let Value(mut bytes) = Value::integer(Type::integer(64), bytes as i64);
+        Value(unsafe {
+            call!(core::LLVMBuildGEP2(
+                self.0, byte, address, &mut bytes, 1, UNNAMED
+            ))
+        })
+    }
+
     /// Loads from `offset` bytes after `address`.
-    pub fn load_at(&self, Type(ty): Type, Value(address): Value, offset: u64) -> Value {
-        let (Type(byte), Value(mut offset)) = (
-            Type::integer(8),
-            Value::integer(Type::integer(64), offset as i64),
-        );
-        unsafe {
-            let address = call!(core::LLVMBuildGEP2(
-                self.0,
-                byte,
-                address,
-                &mut offset,
-                1,
-                UNNAMED
-            ));
-            Value(call!(core::LLVMBuildLoad2(self.0, ty, address, UNNAMED)))
-        }
+    pub fn load_at(&self, Type(ty): Type, address: Value, offset: u64) -> Value {
+        let Value(address) = self.offset(address, offset);
+        Value(unsafe { call!(core::LLVMBuildLoad2(self.0, ty, address, UNNAMED)) })
+    }
+
+    /// Stores at `offset` bytes after `address`.
+    pub fn store_at(&self, Value(value): Value, address: Value, offset: u64) {
+        let Value(address) = self.offset(address, offset);
+        unsafe { call!(core::LLVMBuildStore(self.0, value, address)) };
     }
 
     /// Extends an integer with zeros, or cuts it.

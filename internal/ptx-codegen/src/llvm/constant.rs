@@ -1,13 +1,10 @@
-//! What is known of a pointer when the kernel is built, and constants in memory.
+//! What is known of a pointer when the kernel is built.
 
 // SAFETY, for every call here: each handle is live, and its kind is tested where it matters.
 
 use llvm_sys::LLVMOpcode;
 
-use super::global::Variable;
 use super::library::{call, non_null};
-use super::module::Module;
-use super::types::Space;
 use super::value::Value;
 
 impl Value {
@@ -46,21 +43,5 @@ impl Value {
                 std::slice::from_raw_parts(start.cast(), length).to_vec()
             })
         }
-    }
-}
-
-impl Module {
-    /// A new variable in global memory that holds `bytes`. It has no name yet.
-    pub fn add_bytes(self, bytes: &[u8]) -> Variable {
-        let array = Value::bytes(bytes);
-        let variable = self.add_variable(array.ty(), Space::Global);
-        variable.set_initializer(array);
-        variable
-    }
-
-    /// Adds text to the module, as `global_asm!` does.
-    pub fn append_assembly(self, text: &str) {
-        let (start, length) = (text.as_ptr().cast(), text.len());
-        unsafe { call!(core::LLVMAppendModuleInlineAsm(self.0, start, length)) }
     }
 }

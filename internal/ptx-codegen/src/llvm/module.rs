@@ -10,6 +10,7 @@ use super::global::{Function, Global, Variable};
 use super::instruction::Instruction;
 use super::library::{c_string, call, check_diagnostics, context, list, non_null, owned_text};
 use super::types::{Space, Type};
+use super::value::Value;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -150,6 +151,20 @@ impl Module {
     /// Drops what `global_asm!` wrote.
     pub fn clear_assembly(self) {
         unsafe { call!(core::LLVMSetModuleInlineAsm2(self.0, c"".as_ptr(), 0)) }
+    }
+
+    /// A new variable in global memory that holds `bytes`. It has no name yet.
+    pub fn add_bytes(self, bytes: &[u8]) -> Variable {
+        let array = Value::bytes(bytes);
+        let variable = self.add_variable(array.ty(), Space::Global);
+        variable.set_initializer(array);
+        variable
+    }
+
+    /// Adds text to the module, as `global_asm!` does.
+    pub fn append_assembly(self, text: &str) {
+        let (start, length) = (text.as_ptr().cast(), text.len());
+        unsafe { call!(core::LLVMAppendModuleInlineAsm(self.0, start, length)) }
     }
 }
 

@@ -12,6 +12,10 @@ struct Cache {
   int value;
   __device__ int get() const { return ++reads, value; }
 };
+struct Wide {
+  int cells[67];
+  __device__ void fold(const Wide &other) { cells[66] += cells[1] + other.cells[65]; }
+};
 struct Sly {
   int value;
   __device__ void bump() const { const_cast<Sly *>(this)->value++; }
