@@ -73,7 +73,8 @@ fn an_instruction_of_a_later_ptx_names_the_toolkit_that_it_needs() {
         .ptx(Target::SM_90A)
         .unwrap_err();
     assert!(
-        error.contains("`frob.later.b32` is PTX 9.9, which needs CUDA 13.9"),
+        error.starts_with("`frob.later.b32` at ")
+            && error.contains("is PTX 9.9, which needs CUDA 13.9"),
         "{error}"
     );
 }
