@@ -8,7 +8,7 @@ use super::library::{call, non_null};
 use super::value::Value;
 
 impl Value {
-    /// The operand of a constant cast of this kind.
+    /// The first operand of a constant expression of this kind.
     fn cast_from(self, cast: LLVMOpcode) -> Option<Value> {
         let expression = non_null(unsafe { call!(core::LLVMIsAConstantExpr(self.0)) })?;
         (unsafe { call!(core::LLVMGetConstOpcode(expression)) } == cast).then(|| self.operand(0))
@@ -17,6 +17,14 @@ impl Value {
     fn without_space_cast(self) -> Value {
         self.cast_from(LLVMOpcode::LLVMAddrSpaceCast)
             .unwrap_or(self)
+    }
+
+    /// Whether it is a constant pointer into some state space, made generic.
+    pub fn is_cast_from_a_space(self) -> bool {
+        match self.cast_from(LLVMOpcode::LLVMGetElementPtr) {
+            Some(base) => base.is_cast_from_a_space(),
+            None => self.cast_from(LLVMOpcode::LLVMAddrSpaceCast).is_some(),
+        }
     }
 
     /// The number that a constant pointer was made of.

@@ -4,6 +4,7 @@
 //! when no supported compiler has the fault. `docs/internals/compiler.md` lists them.
 
 mod atomics;
+mod constant_pointers;
 mod guarded_shift;
 mod nan;
 mod parameters;
@@ -20,6 +21,10 @@ pub use ptxas::work_around_ptxas;
 
 /// Mends optimised IR, just before the backend gets it.
 pub fn apply(module: Module, machine: &Machine, job: &Job) -> Result<()> {
+    module
+        .functions()
+        .into_iter()
+        .for_each(constant_pointers::hide);
     atomics::lower(module, machine, job)?;
     for function in module.functions() {
         function.instructions().for_each(wide_shift::split);

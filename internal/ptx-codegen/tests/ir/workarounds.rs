@@ -63,6 +63,28 @@ fn a_shift_into_the_sign_is_no_wide_product() {
     }
 }
 
+/// Without the workaround this ends the process, so that half is not run.
+#[test]
+fn a_pointer_into_a_constant_can_be_chosen() {
+    for base in ["@table", "null", "inttoptr (i64 8 to ptr)"] {
+        for last in [
+            "store i64 %x, ptr %out",
+            "atomicrmw add ptr %out, i64 %x monotonic",
+        ] {
+            let body = format!(
+                "%entry = getelementptr i64, ptr {base}, i64 %index
+                 %other = getelementptr i64, ptr %out, i64 2
+                 %chosen = select i1 %is_entry, ptr %entry, ptr %other
+                 %x = load volatile i64, ptr %chosen
+                 {last}"
+            );
+            let table = "@table = private constant [2 x i64] [i64 3, i64 5]";
+            let ptx = ptx(&(kernel("i64 %index, i1 %is_entry", &body) + table));
+            assert!(ptx.contains("ld.volatile.b64"), "{ptx}");
+        }
+    }
+}
+
 fn has_sign_instruction(ptx: &str) -> bool {
     ptx.contains("neg.f") || ptx.contains("abs.f")
 }
