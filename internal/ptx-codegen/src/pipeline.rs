@@ -118,6 +118,9 @@ fn optimise(
         module = reachable(job.core.as_deref())?;
     }
     foreign.survey(module, job)?;
+    if job.workarounds {
+        workarounds::before_folding(module);
+    }
     prepare::cast_addresses(module);
     prepare::mark_returning(module);
     prepare::mark_convergent(module);
@@ -125,6 +128,9 @@ fn optimise(
     module.run_passes("always-inline,function(sroa,instsimplify,simplifycfg),globaldce")?;
     panics.resolve(module)?;
     shared::declare(module)?;
+    if job.workarounds {
+        workarounds::before_optimising(module);
+    }
     // LLVM threads no jumps for a GPU, and without that a loop over an iterator never unrolls. So it
     // first simplifies for no machine in particular.
     module.run_passes("thinlto-pre-link<O2>")?;

@@ -5,10 +5,12 @@
 
 mod atomics;
 mod constant_pointers;
+mod converted_zero;
 mod guarded_shift;
 mod nan;
 mod parameters;
 mod ptxas;
+mod signalling_nan;
 mod signed_zero;
 mod wide_multiply;
 mod wide_shift;
@@ -19,8 +21,19 @@ use crate::llvm::{Builder, Effects, Machine, Module, Type, Value};
 
 pub use ptxas::work_around_ptxas;
 
+/// Mends what rustc emitted, before anything is folded.
+pub fn before_folding(module: Module) {
+    signalling_nan::ignore_in_extrema(module);
+}
+
+/// Keeps the optimiser from its faults, once values are in registers.
+pub fn before_optimising(module: Module) {
+    converted_zero::fence(module);
+}
+
 /// Mends optimised IR, just before the backend gets it.
 pub fn apply(module: Module, machine: &Machine, job: &Job) -> Result<()> {
+    converted_zero::unfence(module)?;
     module
         .functions()
         .into_iter()

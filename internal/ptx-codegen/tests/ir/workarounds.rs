@@ -85,6 +85,31 @@ fn a_pointer_into_a_constant_can_be_chosen() {
     }
 }
 
+#[test]
+fn a_signalling_nan_hides_no_bound() {
+    for name in ["minnum", "maxnum"] {
+        let body = format!(
+            "%bounded = call float @llvm.{name}(float %x, float 2.0)
+             %y = call float @llvm.{name}(float %bounded, float 0x7FF4000000000000)
+             store float %y, ptr %out"
+        );
+        mends(&kernel("float %x", &body), |ptx| {
+            !ptx.contains("0f40000000")
+        });
+    }
+}
+
+#[test]
+fn a_narrowed_choice_of_zeros_is_no_maximum() {
+    let body = "%is_negative = fcmp olt double %x, 0.0
+        %narrow = fptrunc double %x to float
+        %y = select i1 %is_negative, float 0.0, float %narrow
+        store float %y, ptr %out";
+    mends(&kernel("double %x", body), |ptx| {
+        !ptx.contains("setp.lt.f64") || ptx.contains("max.")
+    });
+}
+
 fn has_sign_instruction(ptx: &str) -> bool {
     ptx.contains("neg.f") || ptx.contains("abs.f")
 }

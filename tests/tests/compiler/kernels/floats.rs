@@ -94,6 +94,9 @@ macro_rules! float {
                     pick(|x| if x <= 0.0 { -0.0 } else { x }),
                     pick(|x| -if x != 3.0 { 0.0 } else { 1.0 }),
                     pick(|x| if x < 2.0 { 1.0 } else { -0.0 }),
+                    pick(|x| (if x < 0.0 { 0.0 } else { x as f32 }) as $float),
+                    if x() < 0.0 { 0.0 } else { x() as f32 }.to_bits() == 0,
+                    if x() > 0.0 { 0.0 } else { x() as f64 }.to_bits() == 0,
                     pick(|x| 1.0 / if x < 0.0 { x } else { 0.0 }),
                     computed(Some(x()).filter(|&x| x < whole).unwrap_or(whole)),
                     computed(Some(x()).filter(|&x| x >= whole).unwrap_or(whole)),
@@ -107,6 +110,10 @@ macro_rules! float {
                 digest![
                     computed(p.min(q)),
                     computed(p.max(q)),
+                    computed(
+                        p.min(-2.0)
+                            .min($float::from_bits($float::INFINITY.to_bits() + 1))
+                    ),
                     computed(x / y),
                     computed(x % y),
                     computed(x * y + x),

@@ -13,7 +13,8 @@ use llvm_sys::LLVMRealPredicate::{self, *};
 use super::opaque;
 
 use crate::llvm::{Builder, Function, Instruction, Opcode, Type, Value};
-use observed::{Observed, is_arithmetic};
+use observed::Observed;
+pub use observed::is_arithmetic;
 
 pub fn keep_bits(function: Function) {
     for instruction in function.instructions() {
