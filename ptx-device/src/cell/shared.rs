@@ -70,6 +70,9 @@ unsafe impl<T: KernelArg, const D: usize> KernelParam for SharedArray<'_, T, D> 
                 "a dynamic shared array is aligned to 16 bytes at most"
             )
         };
+        // In a struct, a side shares a 64-bit load with the offset. LLVM then tests it in several
+        // forms that it cannot relate, and a kernel's own assertion would remove no bounds check.
+        let sides = sides.map(opaque);
         SharedArray {
             start: shared!(dynamic u128).add(offset as usize).cast(),
             sides,
