@@ -11,7 +11,7 @@
 //! is Merrill and Garland's decoupled look-back.
 
 use ptx_device::Words;
-use ptx_device::atomic::Ordering::Relaxed;
+use ptx_device::atomic::Ordering::{Acquire, Relaxed};
 use ptx_device::prelude::*;
 
 /// The threads of a block, which the kernel states as `#[kernel(threads = 256)]`.
@@ -74,6 +74,20 @@ impl<'a> Chain<'a> {
                 .at(words::<T>(block) + i)
                 .store(tag << 32 | u64::from(word), Relaxed);
         }
+    }
+
+    /// Says that `block` has joined, in a chain of `u32` that carries no values.
+    #[inline(always)]
+    pub fn signal(self, block: usize, ordering: Ordering) {
+        let word = self.words.at(words::<u32>(block));
+        word.store(u64::from(self.launch) << 33, ordering);
+    }
+
+    /// Waits for the [`signal`](Self::signal) of `block`, and acquires what it released.
+    #[inline(always)]
+    pub fn wait_for(self, block: usize) {
+        let word = self.words.at(words::<u32>(block));
+        while word.load(Acquire) >> 33 != self.launch.into() {}
     }
 
     /// What `block` has published so far.

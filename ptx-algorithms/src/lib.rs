@@ -1,4 +1,5 @@
-//! Reductions and scans over a whole buffer, for your own element type and operator.
+//! Reduce, scan, select, histogram and sort over a whole buffer, for your own element type and
+//! operator.
 //!
 //! Each algorithm is a kernel's parameter. Your kernel takes it and runs it with an operator, and so
 //! gets a typed, safe launcher like any other. On the host, a `Workspace` makes the argument.
@@ -15,12 +16,20 @@
 #![forbid(unsafe_code)]
 
 mod chain;
+mod histogram;
+mod input;
 mod reduce;
 mod scan;
+mod select;
+mod sort;
+mod tally;
 #[cfg(all(feature = "host", not(target_arch = "nvptx64")))]
 mod workspace;
 
+pub use histogram::{Histogram, HistogramArgs};
 pub use reduce::{Reduce, ReduceArgs};
 pub use scan::{Scan, ScanArgs, SegmentedScan, SegmentedScanArgs};
+pub use select::{Select, SelectArgs};
+pub use sort::{Key, Sort, SortArgs, SortPairs, SortPairsArgs};
 #[cfg(all(feature = "host", not(target_arch = "nvptx64")))]
-pub use workspace::Workspace;
+pub use workspace::{SortPairsStep, SortStep, Workspace};

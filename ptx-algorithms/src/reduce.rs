@@ -4,9 +4,7 @@ use ptx_device::prelude::*;
 use ptx_sys::KernelParam;
 
 use crate::chain::{Chain, Covers};
-
-/// The elements that a block takes are a multiple of this.
-pub(crate) const STEP: usize = 4096;
+use crate::input::span;
 
 /// A kernel's parameter that reduces a buffer. The host gives `Workspace::reduce`.
 #[derive(KernelParam)]
@@ -28,9 +26,7 @@ impl<T: KernelArg> Reduce<'_, T> {
             return;
         };
         let chain = Chain::join::<T>(self.workspace, blocks);
-        let span = self.input.len().div_ceil(STEP).div_ceil(blocks) * STEP;
-        let rest = self.input.get(own * span..).unwrap_or_default();
-        let mut total = block::share_wide(&rest[..rest.len().min(span)]).fold(identity, &combine);
+        let mut total = block::share_wide(span(self.input, own, blocks)).fold(identity, &combine);
         let is_last = own == blocks - 1;
         if is_last {
             for other in block::share(0..own) {

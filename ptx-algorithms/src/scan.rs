@@ -9,6 +9,7 @@ use ptx_device::prelude::*;
 use ptx_sys::{KernelParam, unroll};
 
 use crate::chain::{Chain, THREADS};
+use crate::input::prefetch;
 
 const WIDTH: usize = 4;
 const WARPS: usize = THREADS / 32;
@@ -58,7 +59,7 @@ impl<T: KernelArg, const TILE: usize> Scan<'_, T, TILE> {
         scan(
             self.output,
             self.workspace,
-            |start| prefetch::<T, TILE>(self.input, start + self.ahead),
+            |start| prefetch(self.input, start + self.ahead, TILE),
             load,
             identity,
             combine,
@@ -73,7 +74,7 @@ impl<T: KernelArg, const TILE: usize> Scan<'_, T, TILE> {
         scan(
             self.output,
             self.workspace,
-            |start| prefetch::<T, TILE>(self.input, start + self.ahead),
+            |start| prefetch(self.input, start + self.ahead, TILE),
             load,
             identity,
             combine,
@@ -123,23 +124,13 @@ impl<T: KernelArg, const TILE: usize> SegmentedScan<'_, T, TILE> {
         scan(
             self.output,
             self.workspace,
-            |start| prefetch::<T, TILE>(self.input, start + self.ahead),
+            |start| prefetch(self.input, start + self.ahead, TILE),
             load,
             Segment(identity, false),
             join,
             result,
         );
     }
-}
-
-/// Has the block ask for the tile at `start` to be brought into L2.
-///
-/// A block holds its registers while it waits for the slowest load of the blocks before it. With
-/// their input in L2 already, that wait is short, and memory stays busy during it.
-#[inline(always)]
-fn prefetch<T: KernelArg, const TILE: usize>(input: &[T], start: usize) {
-    let line = (128 / size_of::<T>().max(1)).max(1);
-    block::share([TILE.div_ceil(line)]).for_each(|[i]| input.prefetch(start + i * line));
 }
 
 /// Scans what `load` gives for each position. `result` makes an output from the total before an

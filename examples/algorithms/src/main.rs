@@ -1,6 +1,10 @@
 //! Compares each kernel with the standard library, on a GPU or else on the emulator.
 #![forbid(unsafe_code)]
 
+mod histogram;
+mod select;
+mod sort;
+
 use std::iter::repeat_with;
 
 use algorithms::{Kernels, running};
@@ -13,9 +17,10 @@ use ptx_host::{Device, Launch};
 fn main() -> Result<()> {
     let device = Device::new()?;
     check_all(&device, 0)?;
-    println!("reductions and scans match the standard library");
+    println!("all algorithms match the standard library");
     if device.is_gpu() {
         check_beyond_32_bits(&device)?;
+        sort::check_beyond_32_bits(&device)?;
         println!("and so they do on more than 2³² elements");
     }
     Ok(())
@@ -27,7 +32,7 @@ fn check_all(device: &Device, seed: u64) -> Result<()> {
     let (kernels, mut workspace) = (Kernels::new(device)?, Workspace::new(device)?);
     let mut rng = Rng::with_seed(seed);
     let most = if device.is_gpu() { 20_000_000 } else { 10_000 };
-    for length in [
+    let lengths = [
         70_001,
         0,
         1,
@@ -38,9 +43,23 @@ fn check_all(device: &Device, seed: u64) -> Result<()> {
         16_384,
         rng.usize(..most),
         rng.usize(..most),
-    ] {
-        check_reductions(&kernels, &mut workspace, &mut rng, length)
-            .and_then(|()| check_scans(&kernels, &mut workspace, &mut rng, length))
+    ];
+    for (turn, length) in (1..).zip(lengths) {
+        let checks = [
+            check_reductions,
+            check_scans,
+            select::check,
+            histogram::check,
+            sort::check,
+        ];
+        // The last three are slow on the emulator, where three seeds share the lengths.
+        let count = if device.is_gpu() || turn % 3 == seed % 3 {
+            5
+        } else {
+            2
+        };
+        (checks[..count].iter())
+            .try_for_each(|check| check(&kernels, &mut workspace, &mut rng, length))
             .with_context(|| format!("with {length} elements and seed {seed}"))?;
     }
     Ok(())
@@ -204,5 +223,16 @@ fn buffers_of_other_lengths_are_refused() -> Result<()> {
         "`output` has 2 elements, and must have 3"
     );
     assert!(workspace.reduce(&x, &mut y).is_err());
+    let (mut z, mut count) = (device.zeros(3)?, device.zeros(2)?);
+    assert!(workspace.select(&x, &mut y, count.slice_mut(..1)).is_err());
+    assert!(workspace.select(&x, &mut z, &mut count).is_err());
+    assert!(workspace.sort(&x, &mut y, 32, |_| Ok(())).is_err());
+    let pairs = workspace.sort_pairs((&x, &x), (&mut z, &mut y), 32, |_| Ok(()));
+    assert!(pairs.is_err());
+    let error = workspace.sort(&x, &mut z, 65, |_| Ok(())).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "`bits` is 65, and no key has more than 64"
+    );
     Ok(())
 }

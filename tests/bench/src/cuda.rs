@@ -108,30 +108,54 @@ impl Peers {
         Ok(())
     }
 
-    /// Queues CUB's `sum`, `scan_u32` or `scan_f32`, and gives the bytes of workspace that it needs.
-    /// With none, it only does that.
-    pub fn cub<T>(
-        &self,
-        name: &str,
-        workspace: Option<&mut Buffer<u8>>,
-        values: &Buffer<T>,
-        out: &mut Buffer<T>,
-    ) -> Result<usize> {
+    /// Queues one of CUB's algorithms, and gives the bytes of workspace that it needs. With none, it
+    /// only does that.
+    pub fn cub(&self, workspace: Option<&mut Buffer<u8>>, work: Cub) -> Result<usize> {
         let (start, mut bytes) = workspace.map_or((0, 0), |w| (w.address(), w.len()));
-        let results = if name == "sum" { 1 } else { values.len() };
-        ensure!(
-            size_of::<T>() == 4 && out.len() >= results,
-            "there is no room for the results"
-        );
-        let name = format!("launch_{name}");
-        // SAFETY: as in `black_scholes`.
-        unsafe {
-            launch!(self, name.as_str(),
-                start => u64, &raw mut bytes => *mut usize,
-                values.address() => u64, i32::try_from(values.len())? => i32,
-                out.address() => u64,
-            );
+        macro_rules! cub {
+            ($name:literal, $has_room:expr, $input:ident, $($other:ident),*) => {{
+                ensure!($has_room, "there is no room for the results");
+                // SAFETY: as in `black_scholes`.
+                unsafe {
+                    launch!(self, concat!("launch_", $name),
+                        start => u64, &raw mut bytes => *mut usize,
+                        $input.address() => u64, i32::try_from($input.len())? => i32,
+                        $($other.address() => u64,)*
+                    );
+                }
+            }};
+        }
+        match work {
+            Cub::Sum(x, total) => cub!("sum", total.len() == 1, x, total),
+            Cub::ScanWords(x, y) => cub!("scan_u32", y.len() == x.len(), x, y),
+            Cub::ScanFloats(x, y) => cub!("scan_f32", y.len() == x.len(), x, y),
+            Cub::Select(x, y, n) => cub!("select", y.len() == x.len() && n.len() == 1, x, y, n),
+            Cub::Histogram(x, counts) => cub!("histogram", counts.len() == 256, x, counts),
+            Cub::Sort(x, y) => cub!("sort", y.len() == x.len(), x, y),
+            Cub::SortPairs([x, v], [y, w]) => {
+                cub!(
+                    "sort_pairs",
+                    [v.len(), y.len(), w.len()] == [x.len(); 3],
+                    x,
+                    y,
+                    v,
+                    w
+                )
+            }
         }
         Ok(bytes)
     }
+}
+
+/// One of CUB's algorithms, with its inputs and then its outputs.
+pub enum Cub<'a> {
+    Sum(&'a Buffer<f32>, &'a mut Buffer<f32>),
+    ScanWords(&'a Buffer<u32>, &'a mut Buffer<u32>),
+    ScanFloats(&'a Buffer<f32>, &'a mut Buffer<f32>),
+    /// The words below 2³¹, and how many they are.
+    Select(&'a Buffer<u32>, &'a mut Buffer<u32>, &'a mut Buffer<usize>),
+    Histogram(&'a Buffer<u8>, &'a mut Buffer<u32>),
+    Sort(&'a Buffer<u32>, &'a mut Buffer<u32>),
+    /// Keys and values.
+    SortPairs([&'a Buffer<u32>; 2], [&'a mut Buffer<u32>; 2]),
 }

@@ -9,7 +9,7 @@ use throughput::sum::Sum;
 use throughput::{Kernels, Problem};
 use throughput_kernels::smith_waterman::QUERY;
 
-use crate::cuda::Peers;
+use crate::cuda::{Cub, Peers};
 use crate::gpu::Gpu;
 use crate::race::Race;
 use crate::results::{Peer, Row, Unit};
@@ -61,8 +61,8 @@ pub fn sum(gpu: &Gpu) -> Result<Vec<Row>> {
     let (kernels, peers) = (Kernels::new(&gpu.device)?, Peers::get(gpu)?);
     let (problem, twin) = (Sum::new(&kernels, ELEMENTS)?, Sum::new(&kernels, ELEMENTS)?);
     let mut total = gpu.device.zeros(1)?;
-    let mut workspace = (gpu.device).zeros(peers.cub("sum", None, &twin.values, &mut total)?)?;
-    let mut cub = |total: &mut _| peers.cub("sum", Some(&mut workspace), &twin.values, total);
+    let mut workspace = (gpu.device).zeros(peers.cub(None, Cub::Sum(&twin.values, &mut total))?)?;
+    let mut cub = |total: &mut _| peers.cub(Some(&mut workspace), Cub::Sum(&twin.values, total));
     cub(&mut total)?;
     twin.check_total(&total).context("CUB")?;
     let duel = Duel {

@@ -1,8 +1,11 @@
-// The peers that are CUDA C++: CUB's sum and scan, and twins of two kernels of examples/throughput.
+// The peers that are CUDA C++: CUB's algorithms, and twins of two kernels of examples/throughput.
 // Each function queues its work on the default stream, and returns a cudaError_t.
 
+#include <cub/device/device_histogram.cuh>
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
 
 #include "black_scholes.cu"
 
@@ -36,6 +39,10 @@ void smith_waterman(Query query, const unsigned char* __restrict__ subjects,
     }
 }
 
+struct IsInLowerHalf {
+    __device__ bool operator()(unsigned word) const { return word < 1u << 31; }
+};
+
 extern "C" {
 
 int launch_black_scholes(unsigned blocks, unsigned threads, const Contract* contracts, size_t count,
@@ -61,6 +68,26 @@ int launch_scan_u32(void* workspace, size_t* workspace_bytes, const unsigned* va
 
 int launch_scan_f32(void* workspace, size_t* workspace_bytes, const float* values, int count, float* sums) {
     return cub::DeviceScan::InclusiveSum(workspace, *workspace_bytes, values, sums, count);
+}
+
+int launch_select(void* workspace, size_t* workspace_bytes, const unsigned* words, int count, unsigned* kept,
+                  size_t* kept_count) {
+    return cub::DeviceSelect::If(workspace, *workspace_bytes, words, kept, kept_count, count, IsInLowerHalf{});
+}
+
+int launch_histogram(void* workspace, size_t* workspace_bytes, const unsigned char* bytes, int count,
+                     unsigned* counts) {
+    return cub::DeviceHistogram::HistogramEven(workspace, *workspace_bytes, bytes, counts, 257, 0, 256, count);
+}
+
+int launch_sort(void* workspace, size_t* workspace_bytes, const unsigned* keys, int count, unsigned* sorted) {
+    return cub::DeviceRadixSort::SortKeys(workspace, *workspace_bytes, keys, sorted, count);
+}
+
+int launch_sort_pairs(void* workspace, size_t* workspace_bytes, const unsigned* keys, int count,
+                      unsigned* sorted_keys, const unsigned* values, unsigned* sorted_values) {
+    return cub::DeviceRadixSort::SortPairs(workspace, *workspace_bytes, keys, sorted_keys, values, sorted_values,
+                                           count);
 }
 
 extern const int nvcc_version[] = {__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__, __CUDACC_VER_BUILD__};

@@ -28,7 +28,13 @@ pub const BENCHMARKS: &[(&str, Run)] = &[
     ("black-scholes", Run::Gpu(kernels::black_scholes)),
     ("smith-waterman", Run::Gpu(kernels::smith_waterman)),
     ("safe", Run::Gpu(crate::safe::run)),
-    ("algorithms", Run::Gpu(crate::algorithms::run)),
+    ("algorithms", Run::Gpu(crate::algorithms::scans_and_sums)),
+    ("algorithms-select", Run::Gpu(crate::algorithms::select)),
+    (
+        "algorithms-histogram",
+        Run::Gpu(crate::algorithms::histogram),
+    ),
+    ("algorithms-sort", Run::Gpu(crate::algorithms::sort)),
     ("build-edit", Run::Cpu(crate::builds::edit)),
     ("build-cold", Run::Cpu(crate::builds::cold)),
     (

@@ -2,7 +2,9 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
-use ptx_algorithms::{Reduce, Scan, SegmentedScan};
+use core::cmp::Reverse;
+
+use ptx_algorithms::{Histogram, Reduce, Scan, SegmentedScan, Select, Sort, SortPairs};
 use ptx_sys::{KernelArg, kernel};
 
 /// The map `x -> scale × x + shift`, in wrapping arithmetic. It has padding.
@@ -72,4 +74,68 @@ pub fn segment_sums(is_inclusive: bool, scan: SegmentedScan<'_, u32>) {
         true => scan.inclusive(0, u32::wrapping_add),
         false => scan.exclusive(0, u32::wrapping_add),
     }
+}
+
+/// The words that are less than `limit`.
+#[kernel(threads = 256)]
+pub fn below(limit: u32, select: Select<'_, u32>) {
+    select.run(|_, word| word < limit);
+}
+
+/// The first of each run of equal bytes. `bytes` is the selection's input.
+#[kernel(threads = 256)]
+pub fn dedup(bytes: &[u8], select: Select<'_, u8>) {
+    select.run(|index, byte| index == 0 || bytes[index - 1] != byte);
+}
+
+/// The points whose first coordinate exceeds their last.
+#[kernel(threads = 256)]
+pub fn wide_points(select: Select<'_, [i32; 3]>) {
+    select.run(|_, [x, _, z]| x > z);
+}
+
+/// How often each byte occurs.
+#[kernel(threads = 256)]
+pub fn byte_counts(histogram: Histogram<'_, u8>) {
+    histogram.run(usize::from);
+}
+
+/// How many floats lie in each step of `width` from 0 up. The first bin also takes all below 0.
+#[kernel(threads = 256)]
+pub fn float_counts(width: f32, histogram: Histogram<'_, f32>) {
+    histogram.run(|x| (x / width) as usize);
+}
+
+/// The words in ascending order.
+#[kernel(threads = 256, min_blocks = 3)]
+pub fn sort_words(sort: Sort<'_, u32>) {
+    sort.by_key(|word| word);
+}
+
+/// Pairs of words in ascending order of their keys.
+#[kernel(threads = 256, min_blocks = 2)]
+pub fn sort_pairs(sort: SortPairs<'_, u32, u32>) {
+    sort.by_key(|key| key);
+}
+
+/// The bytes in ascending order as signed numbers.
+#[kernel(threads = 256)]
+pub fn sort_bytes(sort: Sort<'_, u8>) {
+    sort.by_key(u8::cast_signed);
+}
+
+/// A player's result. It has padding.
+#[derive(Clone, Copy, Debug, PartialEq, KernelArg)]
+#[repr(C)]
+pub struct Score {
+    /// Who played.
+    pub player: u32,
+    /// More is better.
+    pub points: f64,
+}
+
+/// The scores with the best first.
+#[kernel(threads = 256)]
+pub fn sort_scores(sort: Sort<'_, Score>) {
+    sort.by_key(|score| Reverse(score.points));
 }
