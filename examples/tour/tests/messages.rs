@@ -3,7 +3,7 @@
 use std::process::Command;
 
 fn run(arguments: &[&str]) -> (bool, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_tour"))
+    let output = Command::new(std::env::var_os("CARGO_BIN_EXE_tour").unwrap())
         .args(arguments)
         .output()
         .unwrap();

@@ -27,6 +27,9 @@ pub fn run(bundle: &Bundle, results: &Path) -> Result<()> {
             "PTX_DEVICE",
             if device.is_gpu() { "gpu" } else { "emulator" },
         );
+        // As under Cargo, a test can start its package's program.
+        let path = |name| (format!("CARGO_BIN_EXE_{name}"), folder.path().join(name));
+        command.envs(programs.iter().map(path));
         finish(command.env(carried::READING, bundle.folder()), step)
     });
     let (passed, printed): (Vec<_>, Vec<_>) = finished.collect::<Result<_>>()?;
