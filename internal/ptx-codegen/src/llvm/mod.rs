@@ -22,6 +22,7 @@ pub use library::Llvm;
 pub(crate) use {
     builder::{Builder, Effects},
     debug::Location,
+    flow::Phi,
     global::{Attribute, Function, Global},
     instruction::{Block, Call, Instruction},
     library::call,

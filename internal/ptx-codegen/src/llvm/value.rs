@@ -102,6 +102,15 @@ impl Value {
         })
     }
 
+    pub fn zero(ty: Type) -> Value {
+        Value(unsafe { call!(core::LLVMConstNull(ty.0)) })
+    }
+
+    /// Whether it is `undef` or `poison`.
+    pub fn is_undefined(self) -> bool {
+        unsafe { call!(core::LLVMIsUndef(self.0)) != 0 }
+    }
+
     pub fn poison(ty: Type) -> Value {
         Value(unsafe { call!(core::LLVMGetPoison(ty.0)) })
     }

@@ -12,6 +12,7 @@ mod parameters;
 mod ptxas;
 mod signalling_nan;
 mod signed_zero;
+mod undefined;
 mod wide_multiply;
 mod wide_shift;
 
@@ -45,6 +46,7 @@ pub fn apply(module: Module, machine: &Machine, job: &Job) -> Result<()> {
         for instruction in function.instructions() {
             guarded_shift::hide_amount(instruction);
             signed_zero::hide_comparison(instruction);
+            instruction.as_phi().into_iter().for_each(undefined::define);
             wide_multiply::forget_no_overflow(instruction);
         }
         parameters::hide_loads(function);

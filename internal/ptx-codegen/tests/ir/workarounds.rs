@@ -110,6 +110,20 @@ fn a_narrowed_choice_of_zeros_is_no_maximum() {
     });
 }
 
+#[test]
+fn a_value_that_two_paths_compute_is_set_on_all() {
+    let body = "entry: br i1 %first, label %set, label %join
+        set: %part = udiv i64 %x, %y
+          store volatile i64 1, ptr %out
+          br label %join
+        join: %spare = phi i64 [ %part, %set ], [ undef, %entry ]
+          store volatile i64 %spare, ptr %out
+          store volatile i64 %x, ptr %out";
+    let ir = kernel("i64 %x, i64 %y, i1 %first", body);
+    let is_zeroing = |line: &str| line.contains("mov.b64") && line.ends_with(", 0;");
+    mends(&ir, |ptx| !ptx.lines().any(is_zeroing));
+}
+
 fn has_sign_instruction(ptx: &str) -> bool {
     ptx.contains("neg.f") || ptx.contains("abs.f")
 }
@@ -213,6 +227,8 @@ fn ptxas_is_not_left_to_guess_a_sign() {
         for_ptxas("abs.s32 a, x; setp.lt.s32 p, a, 9;"),
         ["abs", "setp"]
     );
+    let subtracted = "abs.s32 a, x; sub.cc.s32 b, x, a;";
+    assert_eq!(for_ptxas(subtracted), ["neg", "max", "sub"]);
     assert_eq!(
         for_ptxas("or.b32 a, x, -8; shr.s32 b, a, 3;"),
         ["or", "bfe"]

@@ -195,6 +195,20 @@ cases! {
         67.. => unreachable!(),
         _ => 77,
     };
+    spare_bytes: |a, b| {
+        let shape = |kind: u64| match kind % 5 {
+            0 | 1 => Shape::Line(a as i8),
+            2 => Shape::Point,
+            3 => Shape::Box { wide: b as u16, open: a < b },
+            _ => Shape::Far((a as i64).into()),
+        };
+        let first = shape(a);
+        let second = if b <= 7 { first } else { shape(b) };
+        match black_box([first, second])[1] {
+            Shape::Far(far) => narrow(far as u128),
+            _ => 0,
+        }
+    };
     formatted: |a, b| {
         use core::fmt::Write;
         let mut text = Text([0; 96], 0);

@@ -120,6 +120,7 @@ cases! {
         let (x, y) = ((a as i32).wrapping_abs(), (a as i64).wrapping_abs());
         digest![x, x < 0, x.wrapping_neg() > 0, x.wrapping_rem(b as i32 | 7), y, y < 0, y.signum()]
     };
+    negated_magnitude: |a, _| narrow(((a as i64).wrapping_abs() as u128).wrapping_neg());
     magnitude_is_negative: |a, b| if (a as i32).wrapping_abs() < 0 { b / 3 } else { (a as i32).wrapping_abs() as u64 };
     complement_under_equality: |a, b| {
         let (x, flipped) = (a as u32, !(a as u32));

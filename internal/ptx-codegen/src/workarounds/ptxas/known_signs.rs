@@ -1,6 +1,7 @@
-//! ptxas 13.0 folds code on two wrong beliefs about the sign of an integer.
+//! ptxas 13.0 folds code on wrong beliefs about the sign of an integer.
 //!
 //! - That `abs` is never negative, so that `i32::MIN.wrapping_abs() < 0` is false.
+//! - That subtracting `abs` borrows as adding its negation carries, which fails for zero.
 //! - That `shr.s32` brings in zeros, if an `or` with a constant has set the sign bit:
 //!   <https://github.com/SemiAnalysisAI/FuzzX>, `m010-shr-s32-range-fold`.
 //!
@@ -58,6 +59,8 @@ fn tests_sign(instruction: &Instruction) -> bool {
         // ptxas may find that a register holds zero.
         "setp" | "set" => is_signed() && constants(instruction).all(|number| number <= 0),
         "slct" | "div" | "rem" => is_signed(),
+        "sub" => instruction.modifiers().any(|m| m == "cc"),
+        "subc" => true,
         _ => false,
     }
 }
