@@ -61,6 +61,7 @@ impl Unit for u8 {}
 impl Unit for u16 {}
 impl Unit for u32 {}
 impl Unit for u64 {}
+impl Unit for [u32; 2] {}
 impl Unit for [u32; 4] {}
 
 /// The `T` whose bytes are all zero.

@@ -4,12 +4,13 @@ use crate::error::Error;
 use crate::footprint::Footprint;
 use crate::launch::Launch;
 use crate::loaded::Loaded;
-use crate::memory::{Memory, Owner, SharedBuffer};
+use crate::memory::{Memory, Object, Owner, SharedBuffer};
 use crate::module::Module;
 use crate::options::{Options, Statistics};
 use crate::profile::{Profile, ProfileFile};
 use crate::program::Program;
 use crate::run::Job;
+use crate::texture::{Image, Sampler};
 use std::sync::Arc;
 
 /// One emulated GPU and its memory.
@@ -80,6 +81,34 @@ impl Emulator {
     /// have one size, and each is another GPU's.
     pub fn map_multicast(&mut self, buffers: &[SharedBuffer]) -> Result<u64, Error> {
         self.memory.map_multicast(buffers)
+    }
+
+    /// The handle of a new texture object, which reads the image at `address`.
+    pub fn create_texture(
+        &mut self,
+        address: u64,
+        image: Image,
+        sampler: Sampler,
+    ) -> Result<u64, Error> {
+        self.memory.add_object(Object {
+            address,
+            image,
+            sampler: Some(sampler),
+        })
+    }
+
+    /// The handle of a new surface object, which reads and writes the image at `address`.
+    pub fn create_surface(&mut self, address: u64, image: Image) -> Result<u64, Error> {
+        self.memory.add_object(Object {
+            address,
+            image,
+            sampler: None,
+        })
+    }
+
+    /// Destroys a texture or surface object. Its handle is never used again.
+    pub fn destroy_object(&mut self, handle: u64) -> Result<(), Error> {
+        self.memory.remove_object(handle)
     }
 
     /// Copies to the device.

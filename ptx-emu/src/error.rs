@@ -37,6 +37,9 @@ pub enum Error {
     /// The driver would refuse this tensor map.
     #[error("invalid tensor map: {0}")]
     TensorMap(String),
+    /// The driver would refuse this texture or surface.
+    #[error("invalid texture or surface: {0}")]
+    Texture(String),
     /// The kernel seems to run for ever.
     #[error(
         "step limit: a block ran more than {limit} warp instructions; \

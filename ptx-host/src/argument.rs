@@ -23,6 +23,7 @@ use crate::call::Call;
 /// | an `Option` of a slice or an `Output` | an `Option` of the same, or just the buffer |
 /// | `*const T`, `Global<T>` | `&Buffer<T>`, `&mut Buffer<T>`, or the address itself |
 /// | `*mut T` | `&mut Buffer<T>`, or the address itself |
+/// | `Texture<T, G>`, `Surface<T, G>`, or either's handle as a `u64` | a [`&Texture`](crate::texture::Texture) or a [`&Surface`](crate::texture::Surface) |
 /// | a struct `S` that derives `KernelParam` | an `SArgs` of its fields' arguments |
 ///
 /// A [`View`] or [`ViewMut`], and cudarc's `CudaSlice`, `CudaView` and `CudaViewMut`, do wherever a

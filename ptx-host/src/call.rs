@@ -38,6 +38,8 @@ struct Gathered {
     /// Borrowed memory, whose view may be its only owner and be gone before the launch.
     held: Vec<Arc<Resource>>,
     tensor_maps: Vec<[u8; 128]>,
+    /// The texels of its textures.
+    sampled: Vec<Access>,
     needs: Needs,
     /// Within so many structs, values are fields and not parameters.
     depth: usize,
@@ -137,6 +139,7 @@ impl<'a> Call<'a> {
         parameters.names.clear();
         lent.clear();
         tensor_maps.clear();
+        self.gathered.sampled.clear();
         self.gathered.needs.clear();
         self.gathered.held.clear();
         self.gathered.name = "";
@@ -152,6 +155,7 @@ impl<'a> Call<'a> {
             parameters,
             lent,
             tensor_maps,
+            sampled,
             needs,
             refusal,
             ..
@@ -170,6 +174,14 @@ impl<'a> Call<'a> {
                     self.kernel
                 ))
             })?);
+        }
+        // A texture's cache does not see what its own launch writes.
+        if sampled.iter().any(|texels| {
+            lent.iter()
+                .any(|other| other.writes && other.overlaps(texels))
+        }) {
+            let reason = "it could write the texels of a texture that it is given";
+            return Err(unfit(self.kernel, reason.into()));
         }
         let work = KernelLaunch {
             kernel: self.kernel,
@@ -248,6 +260,22 @@ impl<'a> Call<'a> {
         }
         self.gathered.lent.push(access);
         self.value(buffer.address())
+    }
+
+    /// Adds the handle of a texture or surface, which `object` owns.
+    pub(crate) fn object(mut self, object: &Resource, texels: Access, handle: u64) -> Self {
+        if !self.module.device().shares_memory_with(&object.home) {
+            let reason = format!(
+                "it was given a texture or surface of another device ({})",
+                object.home
+            );
+            return self.refuse_because(reason);
+        }
+        self.gathered
+            .sampled
+            .extend((!texels.writes).then(|| texels.clone()));
+        self.gathered.lent.extend([object.whole(false), texels]);
+        self.value(handle)
     }
 
     /// Adds the address of one of cudarc's buffers, which `borrow` gives for our stream.

@@ -17,7 +17,7 @@ pub enum Held {
     Memory(Range<u64>),
     /// Device memory that another allocator owns.
     Borrowed(Range<u64>),
-    /// Pinned memory or a module, for which the host has to wait.
+    /// Pinned memory, a module, an array or its objects, for which the host has to wait.
     Other(#[expect(dead_code, reason = "it is held to be dropped")] Box<dyn Any + Send + Sync>),
 }
 

@@ -52,6 +52,12 @@ impl Access {
         }
     }
 
+    pub fn overlaps(&self, other: &Access) -> bool {
+        self.slot == other.slot
+            && self.range.start < other.range.end
+            && other.range.start < self.range.end
+    }
+
     /// Whether the range is of device addresses.
     #[cfg(feature = "emulator")]
     pub fn is_device_memory(&self) -> bool {

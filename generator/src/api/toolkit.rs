@@ -81,7 +81,8 @@ pub(super) fn rules() -> Result<Vec<Rules>> {
             [$(($name, include_str!(concat!("../../data/api/", $name, ".txt")))),*]
         };
     }
-    let files = data!("vector" "math" "simd" "intrinsics" "fp16" "bf16" "fp8" "fp6" "fp4" "cub");
+    let files =
+        data!("vector" "math" "simd" "intrinsics" "fp16" "bf16" "fp8" "fp6" "fp4" "texture" "cub");
     let parse = |(name, text)| Rules::parse(name, &format!("generator/data/api/{name}.txt"), text);
     files.into_iter().map(parse).collect()
 }

@@ -159,6 +159,7 @@ pub const RUST_PRELUDE: &str = r#"#![no_std]
 #![allow(warnings)]
 use core::ffi::c_void;
 use ptx_sys::{*, bf16::*, fp16::*, fp4::*, fp6::*, fp8::*, intrinsics::cudaRoundMode, vector::*};
+use ptx_sys::texture::cudaSurfaceBoundaryMode;
 
 #[inline(always)]
 fn thread() -> usize {

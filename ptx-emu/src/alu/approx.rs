@@ -33,6 +33,11 @@ fn unit(function: fn(Value) -> Value, x: f32) -> f32 {
     ))
 }
 
+/// `rcp.approx.ftz.f32`
+pub fn reciprocal(x: f32) -> f32 {
+    unit(sfu::rcp, x)
+}
+
 /// In double precision the unit reads and writes only the upper word.
 fn upper_word(function: fn(Value) -> Value, bits: u64) -> u64 {
     const UPPER: u64 = u64::MAX << 32;

@@ -17,6 +17,7 @@ mod sfu;
 pub(crate) mod types;
 mod video;
 
+pub(crate) use approx::reciprocal;
 use modifiers::Modifiers;
 pub use modifiers::{DecodeError, Decoration};
 pub use op::{Lanes, Op};

@@ -70,6 +70,14 @@ impl Reduction {
         })
     }
 
+    /// The same, on integers that are `signed` or not.
+    pub(crate) fn with_sign(mut self, signed: bool) -> Self {
+        if let Operation::Int(_, int) = &mut self.operation {
+            int.signed = signed;
+        }
+        self
+    }
+
     /// The size of one element. A packed pair is one element.
     pub fn bytes(&self) -> usize {
         self.bits as usize / 8

@@ -20,6 +20,7 @@ mod scope;
 mod stack;
 mod sync;
 mod tcgen05;
+mod texture;
 mod used_bytes;
 mod walk;
 

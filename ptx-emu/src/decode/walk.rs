@@ -258,9 +258,10 @@ impl<'a> Builder<'a> {
             "ldmatrix" | "stmatrix" | "movmatrix" | "wmma" | "mma" | "wgmma" => {
                 self.branching(|b| b.matrix(m, operands))
             }
-            "tex" | "tld4" | "txq" | "istypep" | "suld" | "sust" | "sured" | "suq" => {
-                Err(self.not_emulated(m.mnemonic))
-            }
+            "tex" | "tld4" => self.texture_fetch(m, operands),
+            "suld" | "sust" | "sured" => self.surface_access(m, operands),
+            "txq" | "suq" => self.size_query(m, operands),
+            "istypep" => self.is_type(m, operands),
             _ => self.arithmetic(m, operands),
         }?;
         (self.guard, self.local.named_origin, self.local.used_bytes) = (None, None, None);

@@ -22,6 +22,7 @@ mod system;
 mod tensor_copy;
 mod tensor_memory;
 mod tensor_work;
+mod texture;
 mod transfer;
 mod turn;
 

@@ -351,6 +351,9 @@ impl<'a> Turn<'a, '_> {
             Action::Mma(ref mma) => self.mma(mma)?,
             Action::Tcgen05(ref it) => self.tcgen05(it, split, mask)?,
             Action::Multimem(ref it) => self.multimem(it, mask)?,
+            Action::TextureFetch(ref it) => self.texture_fetch(it, mask)?,
+            Action::SurfaceAccess(ref it) => self.surface_access(it, mask)?,
+            Action::SizeQuery(ref it) => self.size_query(it, mask)?,
             Action::TryCancel {
                 response,
                 mbarrier,

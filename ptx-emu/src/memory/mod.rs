@@ -5,9 +5,12 @@
 //! slots, so that an index with a stray high bit does not land in the next.
 
 mod multicast;
+mod objects;
 mod words;
 
 pub use multicast::SharedBuffer;
+pub use objects::Object;
+use objects::Objects;
 use words::Words;
 
 use crate::error::Error;
@@ -180,6 +183,7 @@ pub struct Memory {
     /// Tells one emulator from another.
     pub identity: u64,
     slots: Vec<Allocation>,
+    objects: Objects,
     used: u64,
 }
 
@@ -191,6 +195,7 @@ impl Default for Memory {
             slots: (0..3)
                 .map(|_| Allocation::small(0, Owner::Driver))
                 .collect(),
+            objects: Objects::default(),
             used: 0,
         }
     }

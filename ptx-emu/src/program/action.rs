@@ -3,6 +3,7 @@
 use super::layout::Slot;
 use super::reg::{Reg, Regs};
 use super::tcgen05::Tcgen05;
+use super::texture::{SizeQuery, SurfaceAccess, TextureFetch};
 use crate::alu::multimem::Combination;
 use crate::alu::{self, Reduction};
 use crate::race::{Scope, Stream};
@@ -98,6 +99,9 @@ pub enum Action {
     Store(Store),
     Atomic(Box<Atomic>),
     Multimem(Box<Multimem>),
+    TextureFetch(Box<TextureFetch>),
+    SurfaceAccess(Box<SurfaceAccess>),
+    SizeQuery(Box<SizeQuery>),
     /// `st.bulk`
     ZeroShared {
         at: Pointer,

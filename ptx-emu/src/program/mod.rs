@@ -8,6 +8,7 @@ mod reg;
 mod source;
 mod special;
 mod tcgen05;
+mod texture;
 
 pub use action::*;
 pub use kernel::{Function, Op, ParameterConstant, Program};
@@ -16,3 +17,4 @@ pub use reg::{Reg, Regs};
 pub use source::Sources;
 pub use special::Special;
 pub use tcgen05::{RowReduction, Tcgen05, TensorOp, TensorProduct};
+pub use texture::{Boundary, Location, SizeQuery, SurfaceAccess, SurfaceOp, TextureFetch};

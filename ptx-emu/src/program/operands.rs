@@ -2,6 +2,7 @@
 
 use super::action::{Action, Callee, Completion, Fragment, MultimemOp, Pointer, Sparsity, Update};
 use super::reg::{Reg, Regs};
+use super::texture::{Location, SurfaceOp};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {
@@ -32,6 +33,7 @@ operands! {
     Pointer: |pointer, visit| visit(&mut pointer.address);
     Sparsity: |it, visit| [&mut it.metadata, &mut it.selector].into_iter().for_each(visit);
     Completion: |it, visit| it.blocks.iter_mut().chain([&mut it.mbarrier]).for_each(visit);
+    Location: |it, visit| it.at.iter_mut().chain(&mut it.layer).chain([&mut it.handle]).for_each(visit);
     Callee: |callee, visit| if let Callee::Pointer(pointer) = callee { visit(pointer) };
     Update: |update, visit| if let Update::CompareAndSwap { expected } = update { expected.each(visit) };
 }
@@ -103,6 +105,14 @@ impl Action {
                 uses!([op.values] <- [op.address])
             }
             Multimem(op) => uses!([] <- [op.address, op.values]),
+            TextureFetch(op) => {
+                uses!([op.results] <- [op.location, op.level, op.gradients, op.offset, op.sample]);
+            }
+            SurfaceAccess(op) if matches!(op.op, SurfaceOp::Load) => {
+                uses!([op.values] <- [op.location])
+            }
+            SurfaceAccess(op) => uses!([] <- [op.location, op.values]),
+            SizeQuery(op) => uses!([op.result] <- [op.handle, op.level]),
             Tcgen05(op) => op.visit_registers(visit),
             TryCancel {
                 response, mbarrier, ..

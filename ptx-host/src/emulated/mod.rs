@@ -4,12 +4,14 @@
 //! another would give the same result is checked: see [`races`].
 
 mod module;
+mod object;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub use module::Module;
+pub use object::Object;
 use ptx_emu::{Emulator, Options};
 pub use ptx_streams::races;
 use races::{Footprint, Races};

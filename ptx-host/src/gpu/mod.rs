@@ -10,3 +10,4 @@ pub mod mailbox;
 pub mod memory;
 pub mod module;
 pub mod tensor_map;
+pub mod texture;

@@ -10,6 +10,7 @@ mod libm;
 mod line;
 #[cfg(target_arch = "nvptx64")]
 mod memory;
+pub mod object;
 #[cfg(target_arch = "nvptx64")]
 mod panic;
 pub mod param;

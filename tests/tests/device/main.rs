@@ -7,6 +7,7 @@ mod manual;
 mod refusals;
 mod safe;
 mod targets;
+mod textures;
 mod tiles;
 mod views;
 
@@ -30,7 +31,15 @@ macro_rules! modules {
 }
 
 static PTX: LazyLock<String> = LazyLock::new(|| {
-    let built = modules!("collectives", "hostile", "safe", "tiles", "views").ptx(Target::SM_90A);
+    let built = modules!(
+        "collectives",
+        "hostile",
+        "safe",
+        "textures",
+        "tiles",
+        "views"
+    )
+    .ptx(Target::SM_90A);
     built.unwrap_or_else(|error| panic!("{error}"))
 });
 

@@ -6,12 +6,20 @@ use ptx_host::emulator::{Emulator, Error};
 
 use ptx_schema::instruction::{Register, Variant, embedded};
 
-/// The opcodes that are not emulated.
-const WAITING: [&str; 8] = [
-    "tex", "tld4", "txq", "istypep", "suld", "sust", "sured", "suq",
-];
-/// Nor are loads, and changes to tensor maps, with one of these modifiers.
+/// Loads, and changes to tensor maps, with one of these modifiers are not emulated.
 const WAITING_FORMS: [&str; 3] = ["im2col::w", "im2col::w::128", "swizzle_atomicity"];
+
+/// Whether it is one of the texture instructions that keep a kernel from running on a GPU too.
+fn is_unloadable(variant: &Variant) -> bool {
+    let mnemonic = variant.mnemonic.as_str();
+    let compares = variant.operands.iter().any(|each| each.name == "depth");
+    match variant.mnemonic.opcode() {
+        "txq" | "suq" => !["width", "height", "depth"]
+            .iter()
+            .any(|side| mnemonic.contains(side)),
+        _ => mnemonic.starts_with("tex.grad") && mnemonic.ends_with(".s32") && compares,
+    }
+}
 
 fn kernel(index: usize, variant: &Variant) -> String {
     let instruction = variant.example(|operand, element| {
@@ -41,16 +49,21 @@ fn every_variant_decodes_or_is_said_not_to_be_emulated() {
         let module = module.unwrap_or_else(|error| panic!("{error} in\n{kernels}"));
         for (index, variant) in variants.iter().enumerate() {
             let has = |modifier: &str| variant.mnemonic.modifiers().any(|it| it == modifier);
-            let waits = WAITING.contains(&variant.mnemonic.opcode())
-                || WAITING_FORMS.into_iter().any(has) && !has("prefetch");
+            let waits = WAITING_FORMS.into_iter().any(has) && !has("prefetch");
             let problem = match module.parameter_sizes(&format!("k{index}")) {
-                Ok(_) if waits => "decodes".to_owned(),
+                Ok(_) if waits || is_unloadable(variant) => "decodes".to_owned(),
                 Ok(_) => {
                     decoded += 1;
                     continue;
                 }
                 Err(Error::NotEmulated { instruction, .. })
                     if waits && instruction == variant.mnemonic.as_str() =>
+                {
+                    continue;
+                }
+                Err(Error::Invalid { message, .. })
+                    if is_unloadable(variant)
+                        && message.starts_with("the driver runs no kernel") =>
                 {
                     continue;
                 }

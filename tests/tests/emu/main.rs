@@ -8,3 +8,4 @@ mod kernels;
 mod profile;
 mod rust;
 mod tensors;
+mod textures;

@@ -14,7 +14,7 @@ macro_rules! catalogue {
 pub fn embedded() -> &'static [Module] {
     static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| {
         let files = catalogue!(
-            "vector" "math" "intrinsics" "simd" "fp16" "bf16" "fp8" "fp6" "fp4" "cub" "cuda_ptx"
+            "vector" "math" "intrinsics" "simd" "fp16" "bf16" "fp8" "fp6" "fp4" "texture" "cub" "cuda_ptx"
         );
         let parse = |text: &str| text.parse().expect("the catalogue is generated");
         files.into_iter().map(parse).collect()

@@ -9,5 +9,6 @@ pub mod bf16;
 pub mod fp8;
 pub mod fp6;
 pub mod fp4;
+pub mod texture;
 pub mod cub;
 pub mod cuda_ptx;

@@ -4,7 +4,7 @@ use std::iter;
 
 use ptx_host::{Device, Launch, Module, Multicast};
 
-use crate::input::Input;
+use crate::input::{Input, Live};
 use ptx_records::Digest;
 
 /// A launch and its arguments: the address of an output buffer, which starts as zeros, the address
@@ -132,7 +132,17 @@ impl Trial {
         let mut buffers = vec![device.zeros::<u8>(self.output_bytes)?];
         let output = buffers[0].address();
         let (mut addresses, mut members, mut objects) = (vec![output], Vec::new(), Vec::new());
+        let mut live = Vec::new();
         for input in &self.inputs {
+            if let Input::Objects(wanted) = input {
+                let made = wanted.iter().map(|object| object.create(device));
+                let made = made.collect::<Result<Vec<_>, _>>()?;
+                let handles = made.iter().flat_map(|each| each.handle().to_le_bytes());
+                buffers.push(device.upload(&Vec::from_iter(handles))?);
+                addresses.push(buffers[buffers.len() - 1].address());
+                live.extend(made);
+                continue;
+            }
             let Input::Multicast(contents) = input else {
                 buffers.push(device.upload(&input.bytes_on(device, output)?)?);
                 addresses.push(buffers[buffers.len() - 1].address());
@@ -162,7 +172,8 @@ impl Trial {
             Ok(()) => {
                 let parts = iter::once(&buffers[0])
                     .chain(&members)
-                    .map(|buffer| buffer.to_vec());
+                    .map(|buffer| buffer.to_vec())
+                    .chain(live.iter().map(Live::written));
                 Ending::Output(parts.collect::<Result<Vec<_>, _>>()?.concat())
             }
             Err(fault) => Ending::Fault(fault.to_string()),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ptx_schema::instruction::{Entry, Kind, Space};
+use ptx_schema::instruction::Entry;
 
 use crate::HARDWARE;
 
@@ -11,9 +11,8 @@ use crate::HARDWARE;
 pub enum Untested {
     /// Hopper lacks it, and the emulator lacks the kind of tensor map that it needs.
     NeedsBlackwell,
-
-    /// It needs a texture or surface object, which `ptx-host` cannot make.
-    NeedsTexture,
+    /// ptxas takes it, and the driver then cannot load or launch its kernel.
+    DriverRefuses,
     /// Hopper has it, and nothing here tests it. A test refuses this.
     NoScenario,
 }
@@ -22,13 +21,14 @@ impl Untested {
     /// What keeps any scenario from running `entry`.
     pub(crate) fn of(entry: &Entry) -> Option<Self> {
         let variant = entry.variant(0);
-        let is_handle = |kind: &Kind| *kind == Kind::Address(Space::Handle);
+        let has = |modifier: &str| variant.mnemonic.modifiers().any(|other| other == modifier);
+        let compares = variant.operands.iter().any(|each| each.name == "depth");
         match variant.mnemonic.opcode() {
-            "cp" if variant.mnemonic.as_str().contains("im2col::w") => Some(Self::NeedsBlackwell),
-            "istypep" => Some(Self::NeedsTexture),
-            _ if variant.operands.iter().any(|each| is_handle(&each.kind)) => {
-                Some(Self::NeedsTexture)
+            "txq" | "suq" if !has("width") => Some(Self::DriverRefuses),
+            "tex" if has("grad") && compares && variant.mnemonic.as_str().ends_with(".s32") => {
+                Some(Self::DriverRefuses)
             }
+            "cp" if variant.mnemonic.as_str().contains("im2col::w") => Some(Self::NeedsBlackwell),
             _ => None,
         }
     }
@@ -45,8 +45,7 @@ impl fmt::Display for Untested {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NeedsBlackwell => "needs Blackwell",
-
-            Self::NeedsTexture => "needs a texture or surface",
+            Self::DriverRefuses => "the driver runs no kernel that has it",
             Self::NoScenario => "has no scenario",
         })
     }

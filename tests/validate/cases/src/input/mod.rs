@@ -5,6 +5,7 @@ mod matrix;
 mod random;
 mod rows;
 mod tensor_maps;
+mod textures;
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
@@ -16,6 +17,7 @@ pub use matrix::{Content, Matrices, REGIMES};
 pub use random::Random;
 pub use rows::Rows;
 pub use tensor_maps::TensorMaps;
+pub use textures::{Live, Object};
 
 use ptx_records::Digest;
 
@@ -26,6 +28,8 @@ pub enum Input {
     Matrices(Matrices),
     /// Its [`Input::data`] only describes the maps.
     TensorMaps(TensorMaps),
+    /// The handle of each. What the surfaces hold follows the output when the kernel ends.
+    Objects(Arc<[Object]>),
     /// Just these bytes.
     Bytes(Vec<u8>),
     /// A multicast object, with what each GPU holds. That follows the output when the kernel ends.
@@ -60,6 +64,7 @@ impl Input {
                 Self::Rows(rows) => rows.bytes(),
                 Self::Matrices(matrices) => matrices.bytes(),
                 Self::TensorMaps(maps) => maps.description(),
+                Self::Objects(objects) => objects.iter().flat_map(Object::description).collect(),
                 Self::Bytes(bytes) => bytes.clone(),
                 Self::Multicast(members) => members.concat(),
             };

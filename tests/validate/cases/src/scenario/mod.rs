@@ -7,6 +7,7 @@ pub mod literals;
 mod matrix;
 mod multimem;
 mod scalar;
+mod textures;
 mod threads;
 
 use ptx_schema::instruction::Entry;
@@ -23,6 +24,7 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
         copies::cases,
         blackwell::cases,
         multimem::cases,
+        textures::cases,
     ];
     scenarios.iter().flat_map(|cases| cases(entry)).collect()
 }
