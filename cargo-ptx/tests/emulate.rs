@@ -74,6 +74,20 @@ fn a_program_prints_what_it_printed_on_a_gpu() {
 }
 
 #[test]
+fn textures_and_surfaces_give_what_they_gave_on_a_gpu() {
+    let program = compile("textures", "textures", &[SHARED, WITH_PTX]);
+    let recorded = Vec::from_iter(include_str!("programs/textures.txt").split("== ").skip(1));
+    assert_eq!(recorded.len(), 4);
+    for (part, printed) in recorded.iter().map(|part| part.split_once('\n').unwrap()) {
+        let outcome = emulate(&program, &[part]);
+        assert_eq!(outcome.stdout, printed, "{part}: {}", outcome.stderr);
+    }
+    let refused = emulate(&program, &["srgb"]);
+    assert_eq!(refused.stdout, "sRGB: 801\n");
+    assert!(refused.stderr.contains("an sRGB texture is not supported"));
+}
+
+#[test]
 fn a_missing_event_or_edge_is_a_race() {
     for part in ["race", "graph-race"] {
         let outcome = emulate(&*WHOLE, &[part]);

@@ -8,6 +8,7 @@ use std::sync::{LazyLock, Mutex};
 use ptx_emu::Options;
 use ptx_streams::lock;
 
+use crate::array::Array;
 use crate::error::{Code, Error, Result};
 use crate::graph::Graph;
 use crate::handle::{Handle, Table};
@@ -19,6 +20,7 @@ use crate::stream::Streams;
 pub struct Device {
     pub machine: Machine,
     pub memory: Memory,
+    pub arrays: Table<Array>,
     pub programs: Programs,
     pub streams: Streams,
     pub graphs: Table<Graph>,
@@ -45,6 +47,7 @@ static DEVICE: LazyLock<Mutex<Device>> = LazyLock::new(|| {
     Mutex::new(Device {
         machine: Machine::new(options()),
         memory: Memory::default(),
+        arrays: Table::default(),
         programs: Programs::default(),
         streams: Streams::default(),
         graphs: Table::default(),
@@ -128,7 +131,7 @@ impl Device {
     /// Forgets all memory, streams and faults. The program's modules are loaded again when needed.
     pub fn reset(&mut self) {
         self.machine = Machine::new(options());
-        (self.memory, self.streams) = Default::default();
+        (self.memory, self.arrays, self.streams) = Default::default();
         (self.graphs, self.executables) = Default::default();
         self.programs.unload_all();
         self.failure = None;

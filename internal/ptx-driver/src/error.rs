@@ -30,7 +30,10 @@ codes! {
     InvalidValue = 1, c"CUDA_ERROR_INVALID_VALUE", c"cudaErrorInvalidValue", c"invalid argument";
     OutOfMemory = 2, c"CUDA_ERROR_OUT_OF_MEMORY", c"cudaErrorMemoryAllocation", c"out of memory";
     InvalidSymbol = 13, c"", c"cudaErrorInvalidSymbol", c"no such device variable";
+    InvalidChannels = 20, c"", c"cudaErrorInvalidChannelDescriptor", c"invalid format of a texel";
     InvalidDirection = 21, c"", c"cudaErrorInvalidMemcpyDirection", c"invalid direction of a copy";
+    InvalidFilter = 26, c"", c"cudaErrorInvalidFilterSetting", c"integers cannot be filtered";
+    InvalidNormalization = 27, c"", c"cudaErrorInvalidNormSetting", c"that format cannot be normalized";
     InvalidDevice = 101, c"CUDA_ERROR_INVALID_DEVICE", c"cudaErrorInvalidDevice", c"no such device";
     InvalidImage = 200, c"CUDA_ERROR_INVALID_IMAGE", c"cudaErrorInvalidKernelImage", c"invalid module";
     InvalidContext = 201, c"CUDA_ERROR_INVALID_CONTEXT", c"cudaErrorDeviceUninitialized", c"no context is current";

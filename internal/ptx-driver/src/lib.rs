@@ -9,6 +9,7 @@
 #![allow(clippy::unit_arg)]
 
 mod api;
+mod array;
 mod attributes;
 mod device;
 mod error;

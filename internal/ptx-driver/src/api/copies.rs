@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use cudarc::runtime::sys::{cudaMemcpy3DParms, cudaPitchedPtr, cudaPos};
 use ptx_streams::Transfer;
 
 use super::{Out, Parts, give};
 use crate::device::Device;
-use crate::error::{Code, Result, unsupported};
+use crate::error::{Code, Result};
 use crate::handle::Handle;
 use crate::memory::{self, Direction, Kind};
 use crate::work::Work;
 
 impl Device {
     /// A copy of `bytes` for each pair of a destination and a source.
-    fn copy_rows(
+    pub(super) fn copy_rows(
         &mut self,
         rows: impl Iterator<Item = [u64; 2]>,
         bytes: usize,
@@ -66,23 +65,6 @@ impl Device {
         self.copy_rows(rows, width, Direction::of(kind)?)
     }
 
-    pub(super) fn copy_3d(&mut self, copy: Option<&cudaMemcpy3DParms>) -> Result<Work> {
-        let copy = copy.ok_or(Code::InvalidValue)?;
-        if !copy.srcArray.is_null() || !copy.dstArray.is_null() {
-            return Err(unsupported("a CUDA array"));
-        }
-        let row = |(of, at): (cudaPitchedPtr, cudaPos), y, z| {
-            of.ptr as u64 + (((at.z + z) * of.ysize + at.y + y) * of.pitch + at.x) as u64
-        };
-        let (ends, extent) = (
-            [(copy.dstPtr, copy.dstPos), (copy.srcPtr, copy.srcPos)],
-            copy.extent,
-        );
-        let rows = (0..extent.depth)
-            .flat_map(|z| (0..extent.height).map(move |y| ends.map(|end| row(end, y, z))));
-        self.copy_rows(rows, extent.width, Direction::of(copy.kind as u32)?)
-    }
-
     /// Fills `count` elements in each of `height` rows.
     pub(super) fn fill_rows(
         &mut self,
@@ -109,7 +91,13 @@ impl Device {
     }
 
     /// A copy that the host waits for, unless it stays within device memory.
-    fn copy_now(&mut self, to: u64, from: u64, bytes: usize, direction: Direction) -> Result {
+    pub(super) fn copy_now(
+        &mut self,
+        to: u64,
+        from: u64,
+        bytes: usize,
+        direction: Direction,
+    ) -> Result {
         let work = self.copy(to, from, bytes, direction)?;
         let is_device = |address| {
             self.memory
@@ -183,8 +171,6 @@ api! { d;
         let work = d.copy_2d([(to, to_pitch), (from, from_pitch)], width, height, kind)?;
         d.queue(stream, work)
     }
-    fn cudaMemcpy3D (copy: Option<&cudaMemcpy3DParms>) { d.copy_3d(copy).and_then(|work| d.run(work)) }
-    fn cudaMemcpy3DAsync (copy: Option<&cudaMemcpy3DParms>, stream: Handle) { d.copy_3d(copy).and_then(|work| d.queue(stream, work)) }
 
     fn cudaGetSymbolAddress (out: Out<u64>, symbol: Handle) { give(out, d.variable(symbol)?.0) }
     fn cudaGetSymbolSize (out: Out<usize>, symbol: Handle) { give(out, d.variable(symbol)?.1) }

@@ -32,7 +32,7 @@ impl Device {
     }
 
     /// Freeing outside a stream waits for the device.
-    fn wait_and_free(&mut self, kinds: &[Kind], address: u64) -> Result {
+    pub(super) fn wait_and_free(&mut self, kinds: &[Kind], address: u64) -> Result {
         self.streams.synchronize_all()?;
         self.free(kinds, address)
     }

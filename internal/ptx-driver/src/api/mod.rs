@@ -21,6 +21,8 @@ macro_rules! api {
     )+};
 }
 
+mod arrays;
+mod boxes;
 mod copies;
 mod device;
 mod graphs;
@@ -30,6 +32,7 @@ mod modules;
 mod registration;
 mod streams;
 mod tensor_maps;
+mod textures;
 
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
