@@ -127,8 +127,8 @@ fn meaningless_ptx_is_refused_with_its_line() {
         ("st.global.sideways.u32 [out], t;", "cannot take .sideways"),
         (".local .b8 big[600000];", "does not fit"),
         (
-            "tex.1d.v4.u32.s32 {r0,r1,r2,r3}, [out, {t}];",
-            "line 3: `tex.1d.v4.u32.s32` is not emulated",
+            "suld.p.1d.b32.trap {r0}, [out, {t}];",
+            "line 3: `suld.p.1d.b32.trap` is not emulated",
         ),
     ] {
         assert_has(&refusal(&kernel("", body), launch(1, 1)), words);
