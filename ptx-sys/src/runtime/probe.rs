@@ -48,7 +48,7 @@ impl<F: TakesStatic> Is<F> {
     pub const STATIC: bool = true;
 }
 
-/// Chooses what stands for a type: [`ITSELF`], [`AS_POD`] or [`NOTHING`].
+/// Chooses what stands for a type: `ITSELF`, `AS_POD` or `NOTHING`.
 pub struct Route<const WAY: u8>;
 
 const ITSELF: u8 = 0;
