@@ -29,8 +29,9 @@ pub struct Footprint<'a> {
     image: &'a Image,
     sampler: &'a Sampler,
     combination: Combination,
-    /// Up to two depths of up to two levels, each with x changing first.
+    /// The two depths of each level, each with x changing first.
     quads: [[Tap; 4]; 4],
+    /// How many levels it reads.
     count: usize,
 }
 
@@ -159,12 +160,8 @@ impl<'a> Footprint<'a> {
             _ => whole - share(whole, ONE - z.weight),
         };
         let sides = |pair: Pair| 1 + usize::from(pair.weight != 0);
-        let mut parts = [(z.texels[0], whole - far), (z.texels[1], far)];
-        // A second level is summed from its far side, which shows in the rounding.
-        if self.count > 0 {
-            parts.reverse();
-        }
-        for (depth, part) in parts {
+        let parts = [(z.texels[0], whole - far), (z.texels[1], far)];
+        for (side, (depth, part)) in parts.into_iter().enumerate() {
             if part == 0 {
                 continue;
             }
@@ -172,7 +169,7 @@ impl<'a> Footprint<'a> {
             let left = part - right;
             let (first, last) = (share(left, ONE - y.weight), share(right, y.weight));
             let weights = [first, right - last, left - first, last];
-            self.quads[self.count] = std::array::from_fn(|corner| Tap {
+            self.quads[2 * self.count + side] = std::array::from_fn(|corner| Tap {
                 offset: self.offset(
                     level,
                     slice,
@@ -181,8 +178,8 @@ impl<'a> Footprint<'a> {
                 weight: weights[corner],
                 is_used: corner % 2 < sides(x) && corner / 2 < sides(y),
             });
-            self.count += 1;
         }
+        self.count += 1;
     }
 
     fn offset(&self, level: u32, slice: u32, [x, y, z]: [Option<u32>; 3]) -> Option<u64> {
@@ -203,7 +200,7 @@ impl<'a> Footprint<'a> {
         let (format, sampler) = (self.image.format, self.sampler);
         let gathers = matches!(self.combination, Combination::Gather(_));
         let mut texels = [[[0; 4]; 4]; 4];
-        for (quad, texels) in self.quads[..self.count].iter().zip(&mut texels) {
+        for (quad, texels) in self.quads[..2 * self.count].iter().zip(&mut texels) {
             for (tap, texel) in quad.iter().zip(texels) {
                 *texel = match tap.offset {
                     _ if !tap.is_used && !gathers => continue,
@@ -230,12 +227,15 @@ impl<'a> Footprint<'a> {
                             .then_some((texels[quad][corner][at], tap.weight))
                     })
                 });
-                blend::blend(format.channel, &quads[..self.count])
+                blend::blend(format.channel, &quads.as_chunks().0[..self.count])
             }),
             Combination::Gather(at) => [2, 3, 1, 0].map(|corner| {
                 let bits = texels[0][corner][at];
                 match format.channel.is_float() || sampler.normalized_values {
-                    true => blend::blend(format.channel, &[[Some((bits, ONE)), None, None, None]]),
+                    true => {
+                        let quad = [Some((bits, ONE)), None, None, None];
+                        blend::blend(format.channel, &[[quad, [None; 4]]])
+                    }
                     false => texel::widen(format, sampler, bits),
                 }
             }),
