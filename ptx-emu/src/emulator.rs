@@ -4,7 +4,7 @@ use crate::error::Error;
 use crate::footprint::Footprint;
 use crate::launch::Launch;
 use crate::loaded::Loaded;
-use crate::memory::{Memory, Object, Owner, SharedBuffer};
+use crate::memory::{Contents, Memory, Object, Owner, SharedBuffer};
 use crate::module::Module;
 use crate::options::{Options, Statistics};
 use crate::profile::{Profile, ProfileFile};
@@ -53,6 +53,11 @@ impl Emulator {
     /// Makes reports call the allocation that holds `address` by this name.
     pub fn name_allocation(&mut self, address: u64, name: &str) {
         self.memory.name(address, name);
+    }
+
+    /// Says what the allocation that holds `address` is for. At first that is [`Contents::Values`].
+    pub fn set_contents(&mut self, address: u64, contents: Contents) {
+        self.memory.set_contents(address, contents);
     }
 
     /// Frees what [`allocate`](Self::allocate) returned. Its address is never used again.
@@ -115,6 +120,7 @@ impl Emulator {
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
         let (allocation, offset) = self.memory.for_host(address, bytes.len())?;
         allocation.write(offset, bytes);
+        self.memory.undefined.define(address, bytes.len());
         Ok(())
     }
 
@@ -154,7 +160,9 @@ impl Emulator {
             memory: &self.memory,
             parameters: &parameters,
         };
-        let outcome = job.run(&options).map_err(|error| *error)?;
+        let outcome = job.run(&options);
+        self.memory.end_launch(options.checks);
+        let outcome = outcome.map_err(|error| *error)?;
         self.output.extend(outcome.output);
         self.footprint = outcome.footprint;
         if let Some(kernel) = outcome.profile {

@@ -37,7 +37,7 @@ impl Shared {
         Box::new(move || {
             let checks = || -> Result<_> {
                 Ok(Checks {
-                    provenance: ProvenanceCheck(&self.bounds),
+                    provenance: ProvenanceCheck::new(context, &self.bounds),
                     in_flight: InFlight::new(context),
                     races: Races::new(context, &self.shadow, releases.clone())?,
                     definedness: Definedness::new(context)?,
@@ -80,6 +80,7 @@ struct Checks<'a> {
 
 impl Observer for Checks<'_> {
     fn start(&mut self, cluster: u32) {
+        self.provenance.start(cluster);
         self.in_flight.start(cluster);
         self.races.start(cluster);
         self.definedness.start(cluster);
@@ -87,7 +88,9 @@ impl Observer for Checks<'_> {
 
     #[inline]
     fn wants_steps(&self, warp: usize) -> bool {
-        self.in_flight.wants_steps(warp) || self.definedness.wants_steps(warp)
+        self.provenance.wants_steps(warp)
+            || self.in_flight.wants_steps(warp)
+            || self.definedness.wants_steps(warp)
     }
 
     #[inline(never)]

@@ -1,13 +1,15 @@
 //! Follows, bit by bit, the values that come from unwritten shared or local memory.
 //!
 //! Loading garbage is no fault; libraries do it for partial tiles. It is one when the garbage decides
-//! a branch or an address, is printed, or reaches global memory other than as padding.
+//! a branch or an address, is printed, or reaches global memory other than as a part of a value that
+//! is only copied. Such a part stays undefined there.
 
 use super::padding::UNWRITTEN;
 use super::propagation::{PROBES, is_wholly_undefined};
 use super::speculation::{Speculation, pure_paths};
 use super::undefined::{Undefined, UndefinedRegisters};
 use super::undefined_cells::UndefinedCells;
+use super::undefined_global;
 use super::unwritten::UndefinedMemory;
 use crate::alu::Lanes;
 use crate::error::{Error, Result};
@@ -150,8 +152,7 @@ impl Definedness {
     #[inline]
     fn loaded(&mut self, view: &WarpView, span: Span, values: &[Reg], element: usize) {
         let suspects = match span.place {
-            Place::Global(_) => 0,
-            Place::Shared(_) => {
+            Place::Global(_) | Place::Shared(_) => {
                 u32::from(self.memory.has_undefined(view, span.place, 0, span.len())) * span.lanes
             }
             Place::Local(_) => lanes(span.lanes).fold(0, |all, lane| {
@@ -180,19 +181,17 @@ impl Definedness {
             let mut new = Undefined::default();
             for lane in lanes(suspects) {
                 let place = span.place_of(lane).after(offset);
-                let bytes = self.memory.bytes(view, place, lane, element);
-                let Some(first) = bytes.iter().position(|&bits| bits != 0) else {
+                let is_first_written = self.memory.bytes(view, place, lane, 1) != [UNWRITTEN];
+                let copied = (around.len() > element || is_first_written)
+                    .then(|| around.start - offset as i32..around.end - offset as i32);
+                let Some((bits, is_part)) =
+                    self.memory.copied_bits(view, place, lane, element, copied)
+                else {
                     continue;
                 };
-                let has_neighbours = around.len() > element || bytes[0] != UNWRITTEN;
-                new.bits[lane] = extend(bytes, signed);
-                let copied = has_neighbours
-                    .then(|| around.start - offset as i32..around.end - offset as i32);
-                new.padding |= u32::from(
-                    self.memory
-                        .first_missing(view, place, lane, element, copied)
-                        .is_none(),
-                ) << lane;
+                let first = bits.iter().position(|&bits| bits != 0).unwrap_or(0);
+                new.bits[lane] = extend(&bits, signed);
+                new.padding |= u32::from(is_part) << lane;
                 new.origin = self.memory.origin(view, place.after(first), lane);
             }
             self.warps[view.warp.number]
@@ -210,8 +209,9 @@ impl Definedness {
         element: usize,
     ) -> Result<()> {
         match span.place {
-            Place::Global(_) => {}
-            Place::Shared(_) => self.memory.bytes(view, span.place, 0, span.len()).fill(0),
+            Place::Global(_) | Place::Shared(_) => {
+                self.memory.define(view, span.place, 0, span.len())
+            }
             Place::Local(_) => lanes(span.lanes)
                 .for_each(|lane| self.memory.bytes(view, span.place, lane, span.size).fill(0)),
         }
@@ -247,8 +247,12 @@ impl Definedness {
             .map_or((0, 0, 0), |it| (it.bits[lane], it.padding, it.origin));
         let bits = bits >> (8 * byte) & u64::MAX >> (64 - 8 * len);
         match place {
-            Place::Global(_) if bits != 0 && padding >> lane & 1 == 0 => {
-                return Err(used(view, lane, origin, "is stored to global memory"));
+            Place::Global(_) if bits == 0 => self.memory.define(view, place, lane, len),
+            Place::Global(address) => {
+                let (bits, is_part) = (&bits.to_le_bytes()[..len], padding >> lane & 1 == 1);
+                if undefined_global::store(view, address, bits, is_part)?.is_some() {
+                    return Err(used(view, lane, origin, "is stored to global memory"));
+                }
             }
             Place::Local(address) if bits != 0 => {
                 self.memory.note_origin(view, lane, address, len, origin)
@@ -269,7 +273,13 @@ impl Definedness {
         lane: usize,
         byte: usize,
     ) {
-        let bits = from_bytes(self.memory.bytes(view, place, lane, len));
+        let bits = match place {
+            Place::Global(address) => {
+                let bits = view.context.memory.undefined.get(address, len);
+                bits.map_or(0, |bits| from_bytes(&bits))
+            }
+            _ => from_bytes(self.memory.bytes(view, place, lane, len)),
+        };
         if bits != 0 {
             let registers = &mut self.warps[view.warp.number].registers;
             let mut new = Undefined {
@@ -309,21 +319,22 @@ impl Definedness {
         let is_small =
             transfer.pieces.iter().map(|piece| piece.len).sum::<usize>() <= MOST_STRUCT_BYTES;
         for &Piece { from, to, len } in &transfer.pieces {
-            let Some(from) = from.filter(|&from| self.memory.has_undefined(view, from, lane, len))
-            else {
-                self.memory.bytes(view, to, lane, len).fill(0);
+            let copied = is_small.then_some(0..len as i32);
+            let found =
+                from.and_then(|from| self.memory.copied_bits(view, from, lane, len, copied));
+            let (Some(from), Some((bits, is_part))) = (from, found) else {
+                self.memory.define(view, to, lane, len);
                 continue;
             };
-            if let Place::Shared(_) = to {
-                let bits = self.memory.bytes(view, from, lane, len).to_vec();
+            let Place::Global(address) = to else {
                 self.memory
                     .bytes(view, to, lane, len)
                     .copy_from_slice(&bits);
-            } else if let Some(byte) =
-                self.memory
-                    .first_missing(view, from, lane, len, is_small.then_some(0..len as i32))
-            {
-                let place = view.context.describe(from.after(byte));
+                continue;
+            };
+            if let Some(byte) = undefined_global::store(view, address, &bits, is_part)? {
+                let missing = bits.iter().position(|&bits| bits == UNWRITTEN);
+                let place = view.context.describe(from.after(missing.unwrap_or(byte)));
                 let message = format!(
                     "nothing has written {place}, and a bulk copy takes it to global memory"
                 );
@@ -429,6 +440,11 @@ impl Observer for Definedness {
                 values,
                 element,
             } => self.stored(view, span, values, element)?,
+            Event::Updated { span, changed } if matches!(span.place, Place::Global(_)) => {
+                if changed {
+                    self.memory.define(view, span.place, 0, span.size);
+                }
+            }
             Event::Updated { span, .. } => {
                 let bytes = self.memory.bytes(view, span.place, 0, span.size);
                 // Flags may be set and cleared one by one in a word that nothing else wrote.
@@ -442,7 +458,7 @@ impl Observer for Definedness {
                     _ => {}
                 }
             }
-            Event::Filled { place, len } => self.memory.bytes(view, place, 0, len).fill(0),
+            Event::Filled { place, len } => self.memory.define(view, place, 0, len),
             Event::Printing { lane, place, len }
                 if self.memory.has_undefined(view, place, lane, len) =>
             {
@@ -507,7 +523,7 @@ impl Observer for Definedness {
 /// The fault of using, in the way `how`, what the op `origin` gave.
 #[cold]
 fn used(view: &WarpView, lane: usize, origin: u32, how: &str) -> Box<Error> {
-    use crate::program::Space::{Generic, Local, Param};
+    use crate::program::Space::{Generic, Global, Local, Param};
     let (kind, what) = match &view.context.program.ops[origin as usize].action {
         Action::Collective(_) => (
             FaultKind::Divergence,
@@ -520,6 +536,10 @@ fn used(view: &WarpView, lane: usize, origin: u32, how: &str) -> Box<Error> {
         Action::Load(load) if matches!(load.access.space, Local | Param) => (
             FaultKind::Uninitialised,
             "from local memory that nothing has written",
+        ),
+        action if action.access().is_some_and(|it| it.space == Global) => (
+            FaultKind::Uninitialised,
+            "from global memory to which unwritten bytes were copied",
         ),
         Action::Load(load) if load.access.space == Generic => (
             FaultKind::Uninitialised,

@@ -1,6 +1,6 @@
 //! The history of global memory in one launch, which all cores share.
 
-use crate::memory::{Allocation, Memory};
+use crate::memory::{Allocation, Chunks, Memory};
 use crate::race::{LINE_BYTES, Line};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -19,13 +19,15 @@ type Pages = Box<[Mutex<Option<Box<Page>>>]>;
 pub struct GlobalShadow {
     /// By allocation.
     slots: Vec<OnceLock<Pages>>,
-    can_undo: bool,
+    /// The undefined bits before the launch, if that can be undone.
+    before: Option<Chunks>,
 }
 
 impl GlobalShadow {
     pub fn new(memory: &Memory, can_undo: bool) -> Self {
         let slots = memory.slots().iter().map(|_| OnceLock::new()).collect();
-        GlobalShadow { slots, can_undo }
+        let before = can_undo.then(|| memory.undefined.save());
+        GlobalShadow { slots, before }
     }
 
     /// The history of one page of an allocation, if it has any.
@@ -59,7 +61,7 @@ impl GlobalShadow {
             *grown += size_of::<Page>();
             Box::default()
         });
-        if self.can_undo && writes && page.original.is_none() {
+        if self.before.is_some() && writes && page.original.is_none() {
             let mut bytes = vec![0; PAGE_BYTES.min(allocation.len - index * PAGE_BYTES)];
             allocation.read(index * PAGE_BYTES, &mut bytes);
             (page.original, *grown) = (Some(bytes.into()), *grown + PAGE_BYTES);
@@ -69,6 +71,7 @@ impl GlobalShadow {
 
     /// Gives memory back what it held before the launch.
     pub fn undo(self, memory: &Memory) {
+        memory.undefined.restore(&self.before.unwrap_or_default());
         for (pages, allocation) in self.slots.into_iter().zip(memory.slots()) {
             for (index, page) in pages.into_inner().into_iter().flatten().enumerate() {
                 let page = page.into_inner().unwrap_or_else(PoisonError::into_inner);

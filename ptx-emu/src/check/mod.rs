@@ -5,6 +5,7 @@ mod global_shadow;
 mod in_flight;
 mod ordering;
 mod padding;
+mod pointers;
 mod propagation;
 mod provenance;
 mod races;
@@ -12,6 +13,7 @@ mod speculation;
 mod tensor_races;
 mod undefined;
 mod undefined_cells;
+mod undefined_global;
 mod unwritten;
 
 pub use definedness::Definedness;

@@ -9,6 +9,9 @@ use std::ops::Range;
 
 /// In a map of undefined bits, a byte that nothing has written.
 pub const UNWRITTEN: u8 = 0xFF;
+/// Such a byte once it has been taken for padding. It differs in a bit that is hardly used alone, so
+/// that the judgement goes wherever the byte is copied.
+pub const PADDING: u8 = 0xDF;
 
 const MOST_ALIGNMENT: usize = 64;
 /// The largest struct whose padding is seen to recur.
@@ -39,7 +42,7 @@ impl Region<'_> {
     /// Whether the byte at `at`, which has undefined bits, may be padding. `copied` are the bytes that
     /// the thread takes together with it, if there are others.
     pub fn is_padding(&self, at: usize, copied: Option<Range<usize>>) -> bool {
-        // The spare bits of a bit-field.
+        // The spare bits of a bit-field, or `PADDING`.
         if self.map[at] != UNWRITTEN {
             return true;
         }

@@ -9,7 +9,7 @@ use crate::program::Reg;
 pub struct Undefined {
     /// For each lane.
     pub bits: Lanes,
-    /// The lanes in which those bits look like padding, and have only been moved about.
+    /// The lanes in which those bits are padding or another part of a value, and have only been moved.
     pub padding: u32,
     /// The op that they came from.
     pub origin: u32,

@@ -1,6 +1,6 @@
-//! Which bits of shared and local memory are undefined.
+//! Which bits of memory are undefined. Those of global memory are kept with it.
 
-use super::padding::{Region, UNWRITTEN};
+use super::padding::{PADDING, Region, UNWRITTEN};
 use crate::error::Result;
 use crate::machine::{Context, Place, WarpView, split_shared};
 use crate::memory::{LOCAL_START, SHARED_START};
@@ -123,21 +123,55 @@ impl UndefinedMemory {
         lane: usize,
         len: usize,
     ) -> bool {
+        if let Place::Global(address) = place {
+            let undefined = &view.context.memory.undefined;
+            return undefined.is_any() && undefined.get(address, len).is_some();
+        }
         self.bytes(view, place, lane, len)
             .iter()
             .fold(0, |any, byte| any | byte)
             != 0
     }
 
-    /// The first of `len` bytes that is undefined and no padding. `copied` is relative to `place`.
-    pub fn first_missing(
+    /// Makes `len` bytes defined.
+    #[inline]
+    pub fn define(&mut self, view: &WarpView, place: Place, lane: usize, len: usize) {
+        match place {
+            Place::Global(address) => view.context.memory.undefined.define(address, len),
+            _ => self.bytes(view, place, lane, len).fill(0),
+        }
+    }
+
+    /// The undefined bits of `len` bytes that are being copied, with their padding marked, and whether
+    /// they are a part of a value: padding, or copied along with written bytes. `copied` are all the
+    /// bytes that the thread takes, relative to `place`.
+    pub fn copied_bits(
         &mut self,
         view: &WarpView,
         place: Place,
         lane: usize,
         len: usize,
         copied: Option<Range<i32>>,
-    ) -> Option<usize> {
+    ) -> Option<(Vec<u8>, bool)> {
+        match place {
+            Place::Global(address) => {
+                Some((view.context.memory.undefined.get(address, len)?, true))
+            }
+            _ if self.has_undefined(view, place, lane, len) => {
+                self.judge(view, place, lane, len, copied)
+            }
+            _ => None,
+        }
+    }
+
+    fn judge(
+        &mut self,
+        view: &WarpView,
+        place: Place,
+        lane: usize,
+        len: usize,
+        copied: Option<Range<i32>>,
+    ) -> Option<(Vec<u8>, bool)> {
         let (slot, align) = match place {
             Place::Global(_) => return None,
             Place::Shared(address) => view
@@ -175,10 +209,14 @@ impl UndefinedMemory {
         let copied = copied.map(|it| {
             at.saturating_add_signed(it.start as isize)..at.saturating_add_signed(it.end as isize)
         });
-        (0..len).find(|&byte| {
-            region.map.get(at + byte).is_some_and(|&bits| bits != 0)
-                && !region.is_padding(at + byte, copied.clone())
-        })
+        let judged = |at: usize| match region.map[at] {
+            UNWRITTEN if region.is_padding(at, copied.clone()) => PADDING,
+            bits => bits,
+        };
+        let bits = Vec::from_iter((at..at + len).map(judged));
+        let is_written = |at: usize| region.bounds.contains(&at) && region.map[at] == 0;
+        let is_part = !bits.contains(&UNWRITTEN) || copied.into_iter().flatten().any(is_written);
+        Some((bits, is_part))
     }
 
     pub fn origin(&self, view: &WarpView, place: Place, lane: usize) -> u32 {

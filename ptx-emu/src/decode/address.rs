@@ -98,10 +98,10 @@ impl<'a> Builder<'a> {
             (Some(Binding::Shared(variable)), _) => variable,
             (Some(_), _) => return Err(self.invalid(format!("`{name}` has no address"))),
             (None, Some(Symbol::Global { address, .. })) => {
-                return located(Space::Global, None, address, Some(Origin::Static(address)));
+                return located(Space::Global, None, address, None);
             }
             (None, Some(Symbol::Const { offset, .. })) => {
-                let origin = Origin::Static(self.module.constants + offset);
+                let origin = Origin::Constant(self.module.constants + offset);
                 return located(Space::Const, None, offset, Some(origin));
             }
             (None, Some(Symbol::Function(item))) => {

@@ -4,7 +4,7 @@ use super::scope::Scope;
 use crate::alu::DecodeError;
 use crate::error::Error;
 use crate::loaded::Loaded;
-use crate::program::{Action, Op, Origin, Program, Provenance, Reg, Slot, Special, Variable};
+use crate::program::{Action, Op, Origin, Program, Reg, Slot, Special, Variable};
 use std::collections::HashMap;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
@@ -27,7 +27,7 @@ pub(super) struct Local<'a> {
     /// The size of the `.local` variables without gaps.
     pub declared_bytes: u32,
     pub carry: Option<Reg>,
-    /// The registers that hold the address of a variable, or a kernel's parameter.
+    /// The registers that hold the address of a variable.
     pub roots: Vec<(Reg, Origin)>,
     /// The variable that the present instruction names in brackets.
     pub named_origin: Option<Origin>,
@@ -120,12 +120,8 @@ impl<'a> Builder<'a> {
         if let Action::Load(_) | Action::Store(_) | Action::Atomic(_) = action
             && let Some(origin) = self.local.named_origin
         {
-            let (pc, bases) = (self.program.ops.len() as u32, vec![origin]);
-            self.program.provenance.push(Provenance {
-                pc,
-                bases,
-                others: Vec::new(),
-            });
+            let pc = self.program.ops.len() as u32;
+            self.program.provenance.accesses.push((pc, origin));
         }
         self.program.sources.note_op(self.line);
         self.program.ops.push(Op::new(action, self.guard));

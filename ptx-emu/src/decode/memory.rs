@@ -7,8 +7,7 @@ use crate::alu::modifiers::Modifiers;
 use crate::literal::Width;
 use crate::memory::PARAM_START;
 use crate::program::{
-    Access, Action, Atomic, Load, Order, Origin, ParameterConstant, Reg, Regs, Slot, Space, Store,
-    Update,
+    Access, Action, Atomic, Load, Order, ParameterConstant, Reg, Regs, Slot, Space, Store, Update,
 };
 use crate::race::Scope;
 use ptx_text::{Operand, Type};
@@ -184,9 +183,6 @@ impl<'a> Builder<'a> {
                     slot,
                     signed: access.signed,
                 });
-                self.local
-                    .roots
-                    .extend((element == 8).then_some((reg, Origin::Parameter(offset))));
                 reg
             });
         Some(constants.collect())

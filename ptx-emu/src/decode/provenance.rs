@@ -1,9 +1,10 @@
-//! Works out which variable or parameter each access's address is derived from.
+//! Works out which variable each access's address is derived from.
 //!
-//! The analysis follows registers within one function, whatever the order of its ops. A pointer
-//! that has been through memory or a call has no known origin.
+//! The analysis follows registers within one function, whatever the order of its ops. That is all
+//! that most kernels need. It also lists the variables whose pointers it loses sight of, which the
+//! checks then follow as the kernel runs.
 
-use crate::program::{Action, AddressOp, AluClass, Op, Origin, Provenance, Reg};
+use crate::program::{Action, AddressOp, AluClass, Op, Origin, Provenance, Reg, Root};
 use std::collections::HashMap;
 
 /// Sets of origins, by their place in the function's list. The last bit stands for all further ones.
@@ -88,14 +89,6 @@ impl Analysis<'_> {
             _ => all().mixed(),
         }
     }
-
-    fn listed(&self, set: u128) -> Vec<Origin> {
-        let origins = self.origins.iter().take(OVERFLOW).enumerate();
-        origins
-            .filter(|(index, _)| set >> index & 1 == 1)
-            .map(|(_, &origin)| origin)
-            .collect()
-    }
 }
 
 /// `ops` start at `entry`. `roots` are the registers that hold the address of something.
@@ -105,7 +98,8 @@ pub(super) fn analyse(
     virtuals: usize,
     roots: &[(Reg, Origin)],
     constants: &[u64],
-) -> Vec<Provenance> {
+    found: &mut Provenance,
+) {
     let (origins, flows) = (Vec::new(), vec![None; virtuals]);
     let mut analysis = Analysis {
         origins,
@@ -122,6 +116,10 @@ pub(super) fn analyse(
             others: 0,
         };
         analysis.roots.insert(reg, flow);
+        (found.roots).extend(
+            reg.is_constant()
+                .then(|| (Root::Constant(reg.index()), origin)),
+        );
     }
     // `or` only shrinks `bases` and grows `others`, so this ends.
     let mut changed = true;
@@ -134,18 +132,31 @@ pub(super) fn analyse(
             }
         }
     }
-    let accesses = (entry..).zip(ops).filter_map(|(pc, op)| {
-        let Flow { bases, others } = analysis.of(match &op.action {
-            Action::Load(load) => load.address,
-            Action::Store(store) => store.address,
-            Action::Atomic(atomic) => atomic.address,
-            _ => return None,
-        });
-        (bases != 0 && (bases | others) >> OVERFLOW == 0).then(|| Provenance {
-            pc,
-            bases: analysis.listed(bases),
-            others: analysis.listed(others),
-        })
-    });
-    accesses.collect()
+    let (roots, mut escaping) = (HashMap::<_, _>::from_iter(roots.iter().copied()), 0);
+    for (pc, op) in (entry..).zip(ops) {
+        let root = op.writes.first().and_then(|reg| roots.get(reg));
+        (found.roots).extend(root.map(|&origin| (Root::Result(pc), origin)));
+        let passed = match &op.action {
+            Action::Store(it) => &it.values[..],
+            Action::Atomic(it) => &it.values,
+            Action::StoreAsync(it) => &it.values,
+            Action::Collective(it) => std::slice::from_ref(&it.value),
+            _ => &[],
+        };
+        for &reg in passed {
+            escaping |= analysis.of(reg).mixed().others;
+        }
+        let Some(Flow { bases, others }) = op.action.pointer().map(|reg| analysis.of(reg)) else {
+            continue;
+        };
+        match bases.trailing_zeros() as usize {
+            only @ ..OVERFLOW if bases.is_power_of_two() && others == 0 => {
+                found.accesses.push((pc, analysis.origins[only]))
+            }
+            _ => escaping |= bases | others,
+        }
+    }
+    let origins = analysis.origins.iter().enumerate();
+    let origins = origins.filter(|(index, _)| escaping >> index.min(&OVERFLOW) & 1 == 1);
+    found.escaping.extend(origins.map(|(_, &origin)| origin));
 }

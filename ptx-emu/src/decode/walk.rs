@@ -130,8 +130,15 @@ impl<'a> Builder<'a> {
         let unknown = Vec::from_iter(program.parameter_constants.iter().map(|it| it.reg));
         used_bytes::infer(ops, virtuals, &program.constants, &unknown);
         dataflow::find_neighbourhoods(ops);
-        let accesses = provenance::analyse(ops, entry, virtuals, &local.roots, &program.constants);
-        program.provenance.extend(accesses);
+        let (roots, constants) = (&local.roots, &program.constants);
+        provenance::analyse(
+            ops,
+            entry,
+            virtuals,
+            roots,
+            constants,
+            &mut program.provenance,
+        );
         let blocks: Vec<_> = ops.chunk_by(|_, next| !next.is_leader).collect();
         let live = dataflow::live_in(&blocks, &successors, virtuals);
         // A kernel has no caller whose registers it must keep.

@@ -6,11 +6,13 @@
 
 mod multicast;
 mod objects;
+mod undefined;
 mod words;
 
 pub use multicast::SharedBuffer;
 pub use objects::Object;
 use objects::Objects;
+pub use undefined::{Chunks, Contents, UndefinedBits};
 use words::Words;
 
 use crate::error::Error;
@@ -72,6 +74,7 @@ pub struct Allocation {
     words: Words,
     pub len: usize,
     pub owner: Owner,
+    pub contents: Contents,
 }
 
 /// Zeros that take no memory until they are written, or `None` if the system refuses them.
@@ -94,10 +97,10 @@ impl Allocation {
             words: Words::Own(words),
             len,
             owner,
+            contents: Contents::default(),
         }
     }
 
-    #[inline]
     /// The bytes that count against the limit.
     fn counted(&self) -> u64 {
         if let Words::Lent(_) = self.words {
@@ -107,6 +110,7 @@ impl Allocation {
         }
     }
 
+    #[inline]
     pub fn is_read_only(&self) -> bool {
         matches!(self.owner, Owner::Constants(_) | Owner::Parameters)
     }
@@ -184,7 +188,14 @@ pub struct Memory {
     pub identity: u64,
     slots: Vec<Allocation>,
     objects: Objects,
+    pub undefined: UndefinedBits,
     used: u64,
+}
+
+/// A copy of all that kernels can write.
+pub struct Saved {
+    allocations: Vec<Vec<u8>>,
+    undefined: Chunks,
 }
 
 impl Default for Memory {
@@ -196,6 +207,7 @@ impl Default for Memory {
                 .map(|_| Allocation::small(0, Owner::Driver))
                 .collect(),
             objects: Objects::default(),
+            undefined: UndefinedBits::default(),
             used: 0,
         }
     }
@@ -226,6 +238,7 @@ impl Memory {
             words: Words::Own(words),
             len: len as usize,
             owner,
+            contents: Contents::default(),
         });
         Ok(slot_address(self.slots.len() - 1))
     }
@@ -282,8 +295,13 @@ impl Memory {
         }
     }
 
-    /// A copy of all that kernels can write.
-    pub fn save(&self) -> Result<Vec<Vec<u8>>, Error> {
+    pub fn set_contents(&mut self, address: u64, contents: Contents) {
+        if let Some(allocation) = self.slots.get_mut(slot_of(address)) {
+            allocation.contents = contents;
+        }
+    }
+
+    pub fn save(&self) -> Result<Saved, Error> {
         let copy = |allocation: &Allocation| {
             let (mut bytes, len) = (Vec::new(), allocation.len);
             bytes
@@ -293,17 +311,22 @@ impl Memory {
             allocation.read(0, &mut bytes);
             Ok(bytes)
         };
-        self.slots.iter().map(copy).collect()
+        Ok(Saved {
+            allocations: self.slots.iter().map(copy).collect::<Result<_, _>>()?,
+            undefined: self.undefined.save(),
+        })
     }
 
-    pub fn restore(&self, saved: &[Vec<u8>]) {
+    pub fn restore(&self, saved: &Saved) {
+        self.undefined.restore(&saved.undefined);
         self.slots
             .iter()
-            .zip(saved)
+            .zip(&saved.allocations)
             .for_each(|(allocation, bytes)| allocation.write(0, bytes));
     }
 
     pub fn begin_launch(&mut self, parameters: &[u8]) {
+        self.forget_overwritten();
         let allocation = Allocation::small(parameters.len(), Owner::Parameters);
         allocation.write(0, parameters);
         self.slots[slot_of(PARAMETERS)] = allocation;

@@ -1,7 +1,7 @@
 //! Buffers that several emulators share, and the multicast objects made of them.
 
 use super::words::Words;
-use super::{Allocation, Memory, Owner, slot_address, slot_of};
+use super::{Allocation, Contents, Memory, Owner, slot_address, slot_of};
 use crate::error::Error;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
@@ -14,6 +14,7 @@ pub struct SharedBuffer {
     address: u64,
     words: Arc<[AtomicU32]>,
     len: usize,
+    contents: Contents,
 }
 
 impl Memory {
@@ -38,6 +39,7 @@ impl Memory {
             address,
             words,
             len: allocation.len,
+            contents: allocation.contents,
         })
     }
 
@@ -60,6 +62,7 @@ impl Memory {
                 words: Words::Shared(buffer.words.clone()),
                 len: buffer.len,
                 owner: Owner::Peer,
+                contents: buffer.contents,
             });
             slot_address(self.slots.len() - 1)
         };

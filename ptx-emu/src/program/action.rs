@@ -218,6 +218,27 @@ impl Action {
             _ => None,
         }
     }
+
+    /// The register that points to the variable that the op works on. For a copy, that is its
+    /// destination, unless only its source is in shared memory.
+    #[inline]
+    pub fn pointer(&self) -> Option<Reg> {
+        Some(match self {
+            Action::Load(Load { address, .. }) | Action::Store(Store { address, .. }) => *address,
+            Action::Atomic(atomic) => atomic.address,
+            Action::ZeroShared { at, .. }
+            | Action::Mbarrier { at, .. }
+            | Action::Wmma { at, .. }
+            | Action::MoveMatrices { row: at, .. }
+            | Action::MoveBytes { row: at, .. }
+            | Action::CpAsync { to: at, .. } => at.address,
+            Action::Bulk(bulk) if bulk.completion.is_some() => bulk.to.address,
+            Action::Bulk(bulk) => bulk.from.address,
+            Action::Tensor(copy) => copy.buffer.address,
+            Action::StoreAsync(store) => store.address,
+            _ => return None,
+        })
+    }
 }
 
 pub struct Alu {

@@ -109,7 +109,7 @@ pub struct Program {
     /// The generic address of constant address 0.
     pub constant_bank: u64,
     pub sources: Sources,
-    pub provenance: Vec<Provenance>,
+    pub provenance: Provenance,
     /// The stack that a driver provides whatever the limit, or that the module asks for.
     pub stack_bytes: u32,
     /// The texts of a Rust module's panics.

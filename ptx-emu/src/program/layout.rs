@@ -1,7 +1,7 @@
 //! Where variables lie, and which one an address was computed from.
 
 /// Some bytes of a frame, of shared memory or of the kernel's parameters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slot {
     pub offset: u32,
     pub size: u32,
@@ -65,24 +65,32 @@ pub struct SharedLayout {
     pub dynamic: u32,
 }
 
-/// Something that pointers are derived from.
+/// A variable that pointers are derived from. Buffers and statics lie too far apart to need this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// The eight bytes at this offset of the kernel's parameters, which may be a mere integer.
-    Parameter(u32),
-    /// The `.global` or `.const` variable at this generic address.
-    Static(u64),
+    /// At this generic address.
+    Constant(u64),
     Shared(Slot),
     DynamicShared,
-    /// In the frame of the function that makes the access.
+    /// In the frame of the function that names it.
     Local(Slot),
 }
 
-/// The origins that flow into the address of one op.
+/// Where a program takes the address of a variable.
+#[derive(Clone, Copy)]
+pub enum Root {
+    /// The constant with this index holds it.
+    Constant(usize),
+    /// The op at this place computes it.
+    Result(u32),
+}
+
+/// What the decoder knows of the variables that addresses are computed from.
+#[derive(Default)]
 pub struct Provenance {
-    pub pc: u32,
-    /// Those that are added in just once, on every path.
-    pub bases: Vec<Origin>,
-    /// Those that take part in any other way, as in a difference of pointers.
-    pub others: Vec<Origin>,
+    pub roots: Vec<(Root, Origin)>,
+    /// The ops whose address has the same origin on every path.
+    pub accesses: Vec<(u32, Origin)>,
+    /// The origins that only a run can follow, as when a pointer goes through memory or a call.
+    pub escaping: Vec<Origin>,
 }

@@ -12,7 +12,7 @@ mod texture;
 
 pub use action::*;
 pub use kernel::{Function, Op, ParameterConstant, Program};
-pub use layout::{Origin, Provenance, Slot, Variable};
+pub use layout::{Origin, Provenance, Root, Slot, Variable};
 pub use reg::{Reg, Regs};
 pub use source::Sources;
 pub use special::Special;

@@ -90,15 +90,20 @@ TWINS(into_the_next_local) {
 }
 
 // The distance, as an index of which the compiler and the emulator know nothing.
-__device__ inline int64_t distance(const volatile uint32_t* from, const volatile uint32_t* to, uint32_t* scratch) {
-    *(volatile int64_t*)scratch = to - from;
-    return *(volatile int64_t*)scratch;
+__device__ inline int64_t distance(const volatile uint32_t* from, const volatile uint32_t* to) {
+    int64_t distance = 0;
+    for (int bit = 0; bit < 64; bit++) {
+        int is_set;
+        asm volatile("{ .reg .pred p; setp.ne.b64 p, %1, 0; selp.b32 %0, 1, 0, p; }" : "=r"(is_set) : "l"((to - from) >> bit & 1));
+        distance |= int64_t(is_set) << bit;
+    }
+    return distance;
 }
 
-//: grid=1 block=1 | out of bounds | (argument 2), but its address comes from offset 0 of an allocation of 262144 bytes (argument 1)
+// Hosts compute such indices, so that one pointer serves for several buffers.
+//: grid=1 block=1 | out of bounds | offset 262144 of an allocation of 262144 bytes (argument 2)
 TWINS(into_another_buffer) {
-    int64_t index = distance(in, out, out + 2);
-    out[0] = in[BUG ? index : index & 7]; //!
+    out[0] = in[distance(in, out) + WORDS - !BUG]; //!
 }
 
 //: grid=1 block=1 | out of bounds | a read of 4 bytes
@@ -110,18 +115,103 @@ TWINS(index_with_a_high_bit) {
 //: grid=1 block=1 | out of bounds | shared `far`, which has 64 bytes, but its address comes from offset 0 of shared `near`
 TWINS(far_into_another_shared) {
     __shared__ volatile uint32_t near[16], far[16];
-    near[BUG * distance(near, far, out)] = 1; //!
+    near[BUG * distance(near, far)] = 1; //!
     // A difference that the kernel takes itself is a fair way from one to the other.
     int64_t step = far - near;
     asm volatile("" : "+l"(step));
     near[step] = 2;
+    *(volatile int64_t*)out = step;
+    near[*(volatile int64_t*)out] = 3;
 }
 
 //: grid=1 block=1 | out of bounds | but its address comes from offset 0 of a local variable
 TWINS(far_into_another_local) {
     volatile uint32_t first[8], second[8];
-    int64_t index = distance(first, second, out);
+    int64_t index = distance(first, second);
     first[BUG ? index : index & 7] = 1; //!
+}
+
+__device__ __noinline__ void put(volatile uint32_t* cells, int64_t index) { cells[index] = 1; }
+
+//: grid=1 block=1 | out of bounds | but its address comes from offset 0 of a local variable
+TWINS(far_through_a_call) {
+    volatile uint32_t first[8], second[8];
+    put(second, T);
+    put(first, BUG * distance(first, second)); //!
+}
+
+__device__ __noinline__ volatile uint32_t* either(volatile uint32_t* a, volatile uint32_t* b, int depth) {
+    if (depth == 0) return a;
+    return either(b, a, depth - 1)[0] ? a : b;
+}
+
+//: grid=1 block=1 | out of bounds | but its address comes from offset 0 of shared `near`
+TWINS(far_through_recursion) {
+    __shared__ volatile uint32_t near[16], far[16];
+    near[0] = far[0] = 1;
+    either(near, far, 3 + T)[BUG * distance(near, far)] = 1; //!
+}
+
+//: grid=1 block=64 | out of bounds | but its address comes from offset 0 of shared `near`
+TWINS(far_through_memory) {
+    __shared__ volatile uint32_t near[64], far[64];
+    __shared__ volatile uint32_t* volatile table[2];
+    if (T < 2) table[T] = T ? far : near;
+    __syncthreads();
+    table[T & 1][T + (BUG && T == 40) * distance(near, far)] = 1; //!
+}
+
+//: grid=1 block=32 | out of bounds | but its address comes from offset 0 of shared `far`
+TWINS(far_through_a_choice_and_a_shuffle) {
+    __shared__ volatile uint32_t near[32], far[32];
+    auto cells = (volatile uint32_t*)__shfl_xor_sync(ALL, uint64_t(T & 1 ? far : near), 1);
+    cells[T + (BUG && T == 6) * distance(far, near)] = 1; //!
+}
+
+//: grid=1 block=1 | out of bounds | but its address comes from offset 0 of shared `near`
+TWINS(far_in_a_copy) {
+    __shared__ alignas(16) uint32_t near[16], far[16];
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16; cp.async.wait_all;" ::"r"(shared(near + BUG * distance(near, far))), "l"(in) : "memory"); //!
+}
+
+//: grid=1 block=1 | out of bounds | but its address comes from
+TWINS(into_the_next_alloca) {
+    auto first = (volatile uint32_t*)alloca(32 + 32 * T), second = (volatile uint32_t*)alloca(32 + 32 * T);
+    second[0] = 1;
+    first[7 + BUG] = 1; //!
+}
+
+__device__ __noinline__ void leak(volatile uint32_t* volatile* to) {
+    volatile uint32_t cells[4];
+    *to = cells;
+}
+
+__device__ __noinline__ uint32_t overwrite(volatile uint32_t* cell, int index) {
+    volatile uint32_t cells[64];
+    cells[index] = 2;
+    *cell = 1;
+    return cells[index];
+}
+
+//: grid=1 block=1 | out of bounds | a function that has returned
+TWINS(dangling_local) {
+    volatile uint32_t own, * volatile cell = &own;
+    if (BUG) leak(&cell);
+    out[0] = overwrite(cell + 8 * BUG, T); //!
+}
+
+// The fourth word looks like padding, so it may be copied to global memory and back.
+//: grid=1 block=32 | uninitialised | from global memory to which unwritten bytes were copied
+TWINS(padding_used_from_global) {
+    __shared__ Point points[32];
+    points[T].x = points[T].y = points[T].z = in[T];
+    __syncwarp();
+    ((uint4*)out)[T] = ((uint4*)points)[T ^ 1];
+    __syncwarp();
+    ((uint4*)out)[32 + T] = ((uint4*)out)[T ^ 1];
+    __syncwarp();
+    uint32_t word = out[128 + 4 * (T ^ 1) + 2 + BUG]; //!
+    out[256 + T] = word + 1; //!
 }
 
 __constant__ uint32_t primes[4] = {2, 3, 5, 7}, squares[4] = {0, 1, 4, 9};
