@@ -65,6 +65,8 @@ impl Device {
         let bytes = bytes::size::<T>(length)?;
         (self.context.lock()).refuse_capture(&self.stream, "an allocation")?;
         let address = self.stream.allocate(bytes)?;
+        #[cfg(feature = "emulator")]
+        crate::emulated::contents::declare::<T>(&self.stream, address);
         Ok(Buffer {
             resource: Resource::new(self, Held::Memory(address..address + bytes as u64)),
             address,

@@ -3,6 +3,7 @@
 //! Work runs at once, in the order that it is queued, which is one order that CUDA allows. Whether
 //! another would give the same result is checked: see [`races`].
 
+pub mod contents;
 mod module;
 mod object;
 

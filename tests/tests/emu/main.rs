@@ -9,3 +9,4 @@ mod profile;
 mod rust;
 mod tensors;
 mod textures;
+mod unwritten;
