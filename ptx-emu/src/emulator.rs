@@ -4,7 +4,7 @@ use crate::error::Error;
 use crate::footprint::Footprint;
 use crate::launch::Launch;
 use crate::loaded::Loaded;
-use crate::memory::{Contents, Memory, Object, Owner, SharedBuffer};
+use crate::memory::{Contents, Memory, Object, Owner, SharedBuffer, block_memory_offset};
 use crate::module::Module;
 use crate::options::{Options, Statistics};
 use crate::profile::{Profile, ProfileFile};
@@ -77,7 +77,8 @@ impl Emulator {
         self.memory.map(address, words, len)
     }
 
-    /// Lets other emulators put what [`allocate`](Self::allocate) returned in a multicast object.
+    /// Lets other emulators put what [`allocate`](Self::allocate) returned in a multicast object or
+    /// a logical endpoint.
     pub fn share(&mut self, address: u64) -> Result<SharedBuffer, Error> {
         self.memory.share(address)
     }
@@ -86,6 +87,18 @@ impl Emulator {
     /// have one size, and each is another GPU's.
     pub fn map_multicast(&mut self, buffers: &[SharedBuffer]) -> Result<u64, Error> {
         self.memory.map_multicast(buffers)
+    }
+
+    /// The number, for this GPU's `fabric` instructions, of a logical endpoint that is `buffer`.
+    pub fn create_endpoint(&mut self, buffer: &SharedBuffer) -> Result<u32, Error> {
+        self.memory
+            .add_endpoint(std::slice::from_ref(buffer), false)
+    }
+
+    /// The same for a multicast endpoint. The buffers are as for
+    /// [`map_multicast`](Self::map_multicast), and one is this GPU's.
+    pub fn create_multicast_endpoint(&mut self, buffers: &[SharedBuffer]) -> Result<u32, Error> {
+        self.memory.add_endpoint(buffers, true)
     }
 
     /// The handle of a new texture object, which reads the image at `address`.
@@ -153,7 +166,12 @@ impl Emulator {
                 "a thread needs a stack of {stack} bytes, but the most is {most}"
             )));
         }
-        self.memory.begin_launch(&parameters);
+        let blocks = u64::from(shape.clusters()) * u64::from(shape.ranks());
+        let block_memory = program
+            .block_memory()
+            .map(|bytes| block_memory_offset(blocks, bytes));
+        self.memory
+            .begin_launch(&parameters, block_memory, options.memory_limit)?;
         let job = Job {
             program: &program,
             shape,

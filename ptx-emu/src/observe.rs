@@ -242,5 +242,7 @@ pub enum TensorEvent<'a> {
         ranks: Range<usize>,
         work: &'a Work,
         chunks: &'a [Place],
+        /// Those that are in [`Stream::TCGEN05_A`] instead.
+        chunks_of_a: &'a [Place],
     },
 }

@@ -12,6 +12,8 @@ pub struct Gpu {
     pub fp8: Fp8Unit,
     /// Whether `tcgen05.mma` of 4-bit floats can have a K of 96.
     pub has_long_products: bool,
+    /// Whether it is of the family of `sm_107`, with more tensor memory and more kinds of product.
+    pub is_rubin: bool,
 }
 
 /// An H100, which also runs the PTX of every earlier target. A B200 has the same limits.
@@ -23,6 +25,7 @@ impl Default for Gpu {
             resident_blocks: 32,
             fp8: Fp8Unit::Widened,
             has_long_products: false,
+            is_rubin: false,
         }
     }
 }
@@ -38,6 +41,13 @@ impl Gpu {
         match target.trim_end_matches(['a', 'f']) {
             "sm_103" => Gpu {
                 has_long_products: target == "sm_103a",
+                ..Gpu::default()
+            },
+            "sm_107" => Gpu {
+                resident_warps: 32,
+                resident_blocks: 16,
+                has_long_products: target == "sm_107a",
+                is_rubin: true,
                 ..Gpu::default()
             },
             "sm_101" | "sm_110" => smaller,

@@ -5,7 +5,7 @@
 mod walk;
 
 #[doc(hidden)]
-pub use walk::Run;
+pub use walk::{Run, Walk};
 
 /// The most bytes that the driver allows a box.
 const BOX_LIMIT: usize = 228 << 10;
@@ -27,6 +27,12 @@ pub enum Element {
     F32Ftz,
     Tf32,
     Tf32Ftz,
+    /// Four bits, packed in both memories. This and the rest need Blackwell.
+    U4,
+    /// Four bits. In shared memory, each 16 are followed by 8 bytes of padding.
+    U4Padded,
+    /// Six bits. A load follows each 16 by 4 bytes of padding, and a store takes each from a byte.
+    U6Padded,
 }
 
 /// How many bytes of channels lie side by side, as in NC/8HWC8.
@@ -48,6 +54,12 @@ pub enum Swizzle {
     Bytes32,
     Bytes64,
     Bytes128,
+    /// Keeps 32 bytes together. This and the rest need Blackwell.
+    Bytes128Atom32,
+    /// The same, and swaps the halves of each chunk in every other row. Only for loads.
+    Bytes128Atom32Flip8,
+    /// Keeps 64 bytes together.
+    Bytes128Atom64,
 }
 
 /// What a load gives for an element outside the tensor.
@@ -69,6 +81,21 @@ pub enum Window {
     },
     /// A run of pixels, as a convolution reads them.
     Im2col(Im2col),
+    /// A run of pixels of one height and depth, for `.im2col::w` and its kin. It needs Blackwell.
+    Im2colWide(Im2colWide),
+}
+
+/// The pixels that [`Window::Im2colWide`] moves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Im2colWide {
+    /// Where the filter's first position is along W.
+    pub lower_corner: i32,
+    /// Its last position, counted from the last pixel.
+    pub upper_corner: i32,
+    /// The channels of each pixel.
+    pub channels: u32,
+    /// The pixels, or `None` for `.im2col::w::128`.
+    pub pixels: Option<u32>,
 }
 
 /// The pixels that [`Window::Im2col`] moves.
@@ -84,7 +111,7 @@ pub struct Im2col {
     pub pixels: u32,
 }
 
-/// The arguments of `cuTensorMapEncodeTiled` or `cuTensorMapEncodeIm2col`.
+/// The arguments of `cuTensorMapEncodeTiled`, `cuTensorMapEncodeIm2col` or `cuTensorMapEncodeIm2colWide`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     /// The type of the elements.
@@ -108,14 +135,24 @@ pub struct Layout {
 }
 
 impl Element {
-    /// The size in bytes.
+    /// The size in bytes, rounded up.
     pub fn size(self) -> usize {
         use Element::*;
         match self {
-            U8 => 1,
+            U8 | U4 | U4Padded | U6Padded => 1,
             U16 | F16 | Bf16 => 2,
             U32 | I32 | F32 | F32Ftz | Tf32 | Tf32Ftz => 4,
             U64 | I64 | F64 => 8,
+        }
+    }
+
+    /// The width in global memory and in shared memory, where padding counts.
+    pub fn bits(self) -> [usize; 2] {
+        match self {
+            Element::U4 => [4, 4],
+            Element::U4Padded => [4, 8],
+            Element::U6Padded => [6, 8],
+            _ => [8 * self.size(); 2],
         }
     }
 }
@@ -123,7 +160,7 @@ impl Element {
 impl Swizzle {
     /// The width in bytes, if it swizzles.
     pub fn span(self) -> Option<usize> {
-        (self != Swizzle::None).then_some(16 << self as usize)
+        (self != Swizzle::None).then_some(16 << (self as usize).min(3))
     }
 }
 
@@ -194,6 +231,31 @@ impl Layout {
                 );
                 size[0]
             }
+            Window::Im2colWide(run) => {
+                let corners = [run.lower_corner, run.upper_corner];
+                require!(
+                    corners.iter().all(|&at| i16::try_from(at).is_ok()),
+                    "the corners {corners:?} must be from -32768 to 32767"
+                );
+                let width = dimensions[usize::from(plain)] as i64;
+                require!(
+                    width + i64::from(corners[1] - corners[0]) > 0,
+                    "the corners enclose nothing"
+                );
+                require!(
+                    (1..=256).contains(&run.channels)
+                        && (1..=1024).contains(&run.pixels.unwrap_or(128)),
+                    "there must be 1 to 256 channels and 1 to 1024 pixels"
+                );
+                require!(
+                    matches!(
+                        self.swizzle,
+                        Swizzle::Bytes64 | Swizzle::Bytes128 | Swizzle::Bytes128Atom32
+                    ),
+                    "a wide im2col needs the swizzle `Bytes64`, `Bytes128` or `Bytes128Atom32`"
+                );
+                run.channels
+            }
             Window::Im2col(run) => {
                 let bound = 1 << [15, 7, 4][rank - 3];
                 for corner in [&run.lower_corner, &run.upper_corner] {
@@ -220,7 +282,8 @@ impl Layout {
                 run.channels
             }
         };
-        let row = inner as usize * self.element.size();
+        self.check_packing(inner)?;
+        let row = inner as usize * self.element.bits()[1] / 8;
         require!(
             row.is_multiple_of(16),
             "a row of the box has {row} bytes, no multiple of 16"
@@ -230,11 +293,31 @@ impl Layout {
             !plain || row <= span,
             "a row of the box has {row} bytes, but the swizzle spans {span}"
         );
-        let is_float = self.element as u8 >= Element::F16 as u8;
+        let is_float =
+            (Element::F16 as u8..=Element::Tf32Ftz as u8).contains(&(self.element as u8));
         require!(
             is_float || self.fill == Fill::Zero,
             "only floats can be filled with NaN"
         );
         Ok(())
+    }
+
+    /// The further rules for elements of less than a byte, of which a row of the box has `inner`.
+    fn check_packing(&self, inner: u32) -> Result<(), String> {
+        let is_aligned = |bytes: &u64| bytes.is_multiple_of(32);
+        let why = match self.element {
+            Element::U4 if !self.dimensions[0].is_multiple_of(2) || !inner.is_multiple_of(32) => {
+                "a row of 4-bit elements must have whole bytes, and in the box whole chunks"
+            }
+            Element::U4Padded | Element::U6Padded
+                if inner != 128
+                    || !self.dimensions[0].is_multiple_of(128)
+                    || !self.strides.iter().chain([&self.address]).all(is_aligned) =>
+            {
+                "padded elements need rows of 128 in the box, a multiple of that in the tensor, and an address and strides that are multiples of 32"
+            }
+            _ => return Ok(()),
+        };
+        Err(why.into())
     }
 }

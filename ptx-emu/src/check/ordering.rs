@@ -3,7 +3,7 @@
 use crate::lanes::{WARP, lanes};
 use crate::machine::{Context, Place, Progress, Span, WarpView};
 use crate::observe::Event;
-use crate::program::Order;
+use crate::program::{Action, Order};
 use crate::race::{Agent, Clock, Proxy, Released, Stream, View, Views};
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
@@ -194,11 +194,21 @@ impl Ordering {
                 stream,
                 time,
             } => {
-                let (mut passed, agent) =
-                    (views.snapshot(1 << lane), Agent::new(stream, views.warp));
-                passed
-                    .known
-                    .join(&Clock::of(views.block, agent, 1 << lane, |_| time));
+                // Reads that can be waited for alone are over too.
+                let reads = match view.op().action {
+                    Action::Fabric(_) => Some(Stream::FABRIC_READS),
+                    _ if stream == Stream::TCGEN05 && view.context.program.commits_reads_of_a => {
+                        Some(Stream::TCGEN05_A)
+                    }
+                    _ => None,
+                };
+                let mut passed = views.snapshot(1 << lane);
+                for stream in [stream].into_iter().chain(reads) {
+                    let agent = Agent::new(stream, views.warp);
+                    passed
+                        .known
+                        .join(&Clock::of(views.block, agent, 1 << lane, |_| time));
+                }
                 self.mbarriers
                     .entry(address)
                     .or_default()
@@ -218,6 +228,15 @@ impl Ordering {
                     .or_default()
                     .catch_up(completed);
                 views.update(lanes, |view| view.observe(&mbarrier.completed, acquire));
+            }
+            Event::CopiesAwaited { lane, stream, time } if stream.private_index().is_none() => {
+                let done = Clock::of(
+                    views.block,
+                    Agent::new(stream, views.warp),
+                    1 << lane,
+                    |_| time,
+                );
+                views.update(1 << lane, |view| view.known.join(&done));
             }
             Event::CopiesAwaited { lane, stream, time } => {
                 views.note_waited(stream, lane, time);

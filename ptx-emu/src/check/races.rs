@@ -235,23 +235,32 @@ impl<'a> Races<'a> {
         time: u32,
     ) -> Result<()> {
         let by = |stream| (Agent::new(stream, view.warp.index), time);
-        let kind = transfer
-            .reduction
-            .map_or(AccessKind::Write, |_| AccessKind::StrongWrite(Scope::Grid));
+        let strong = transfer.scope.or(transfer.reduction.map(|_| Scope::Grid));
+        // Other GPUs use an endpoint's memory too, and nothing is known of them.
+        let is_tracked = |place: &Place| !(transfer.is_fabric && matches!(place, Place::Global(_)));
         for &Piece { from, to, len } in &transfer.pieces {
-            if let Some(source) = from.map(|from| Span::common(from, 1 << lane, len)) {
-                self.track(view, by(reads), source, AccessKind::Read, &[])?;
-                if reads != Stream::CP_ASYNC {
+            // Of a load, only the reads are strong, and of any other copy the writes.
+            let is_load = from.is_none_or(|from| matches!(from, Place::Global(_)));
+            if let Some(from) = from.filter(is_tracked) {
+                let source = Span::common(from, 1 << lane, if transfer.packs { 16 } else { len });
+                let scope = transfer.scope.filter(|_| is_load);
+                let kind = scope.map_or(AccessKind::Read, AccessKind::StrongRead);
+                self.track(view, by(reads), source, kind, &[])?;
+                if reads != Stream::CP_ASYNC && scope.is_none() {
                     self.require_proxy_fence(view, "a bulk copy", source)?;
                 }
             }
-            self.track(
-                view,
-                by(writes),
-                Span::common(to, 1 << lane, len),
-                kind,
-                &[],
-            )?;
+            if is_tracked(&to) {
+                let scope = strong.filter(|_| !is_load || transfer.reduction.is_some());
+                let kind = scope.map_or(AccessKind::Write, AccessKind::StrongWrite);
+                self.track(
+                    view,
+                    by(writes),
+                    Span::common(to, 1 << lane, len),
+                    kind,
+                    &[],
+                )?;
+            }
         }
         Ok(())
     }
@@ -328,15 +337,15 @@ impl Observer for Races<'_> {
                     lane,
                     time,
                     chunks,
+                    chunks_of_a,
                     ..
                 } = *event
                 {
-                    self.read_chunks(
-                        view,
-                        (name, lane),
-                        (Agent::new(Stream::TCGEN05, view.warp.index), time),
-                        chunks,
-                    )?;
+                    let by = |stream| (Agent::new(stream, view.warp.index), time);
+                    let mut others = chunks.to_vec();
+                    others.retain(|chunk| !chunks_of_a.contains(chunk));
+                    self.read_chunks(view, (name, lane), by(Stream::TCGEN05_A), chunks_of_a)?;
+                    self.read_chunks(view, (name, lane), by(Stream::TCGEN05), &others)?;
                 }
                 self.tensor.observe(view, &self.ordering.warps, event)
             }
@@ -395,7 +404,7 @@ fn describe_access(record: &Record) -> String {
     match record.agent.stream() {
         Stream::THREADS => access.into(),
         Stream::WGMMA => format!("{access} by a wgmma"),
-        Stream::TCGEN05 => format!("{access} by the tensor cores"),
+        Stream::TCGEN05 | Stream::TCGEN05_A => format!("{access} by the tensor cores"),
         _ => format!("{access} by an asynchronous copy"),
     }
 }

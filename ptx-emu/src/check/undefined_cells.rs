@@ -101,7 +101,11 @@ impl UndefinedCells {
                     chunk(&shared[ranks.start + block][address as usize..][..len])
                 };
                 let fetched = work
-                    .fetch(ranks.len(), read)
+                    .fetch(
+                        ranks.len(),
+                        &|block| &view.cluster.tensor_cores[ranks.start + block].memory,
+                        read,
+                    )
                     .expect("its values were fetched");
                 for (block, cells) in self.0[ranks.clone()].iter_mut().enumerate() {
                     work.apply(cells, block, &fetched)
@@ -158,7 +162,11 @@ impl UndefinedCells {
                     );
                 }
                 let applied = work
-                    .fetch(ranks.len(), read)
+                    .fetch(
+                        ranks.len(),
+                        &|block| &view.cluster.tensor_cores[ranks.start + block].memory,
+                        read,
+                    )
                     .and_then(|fetched| work.apply(&mut memory, block, &fetched));
                 applied.ok().map(|()| memory)
             }));

@@ -1,53 +1,51 @@
-//! Decodes asynchronous copies and stores, and changes to tensor maps.
+//! Decodes asynchronous copies and stores.
 
 use super::builder::{Builder, Result};
-use super::memory::{OPERATORS, scope, semantics, space, without_hints};
+use super::memory::{scope, semantics, space, without_hints};
 use crate::alu::Reduction;
 use crate::alu::modifiers::Modifiers;
-use crate::literal::Width;
 use crate::program::{
-    Action, Bulk, Completion, Convergence, MbarrierOp, Order, Reg, Space, StoreAsync, TensorCopy,
+    Action, Bulk, Completion, Invalid, MbarrierOp, Order, Reg, Space, StoreAsync,
 };
 use crate::race::Stream;
-use crate::tensor_map::Element;
-use crate::tensor_map::descriptor::Field;
 use ptx_text::{Constant, Operand};
 
 const ON_MBARRIER: &str = "mbarrier::complete_tx::bytes";
-/// Forms that need a kind of tensor map which the emulator lacks.
-const NOT_EMULATED: [&str; 3] = ["im2col::w", "im2col::w::128", "swizzle_atomicity"];
 
-/// The reduction for each type of tensor that has this operator.
-fn tensor_reductions(operator: &str) -> Vec<(Element, Reduction)> {
-    // The flushing types add as `red` does, and the rest as other bulk copies do.
-    let types = [
-        (Element::U32, "cp.u32"),
-        (Element::I32, "cp.s32"),
-        (Element::U64, "cp.u64"),
-        (Element::I64, "cp.s64"),
-        (Element::F16, "cp.f16"),
-        (Element::Bf16, "cp.bf16"),
-        (Element::F32, "cp.f32"),
-        (Element::Tf32, "cp.f32"),
-        (Element::F32Ftz, "red.f32"),
-        (Element::Tf32Ftz, "red.f32"),
-        (Element::F64, "cp.f64"),
-    ];
-    let decode = |(element, like)| {
-        Some((
-            element,
-            Reduction::decode(&format!("{like}.{operator}")).ok()?,
-        ))
-    };
-    types.into_iter().filter_map(decode).collect()
+/// Claims a multicast, and gives the bits of its mask.
+pub(super) fn multicast(m: &mut Modifiers) -> Option<u32> {
+    m.choice(&[
+        ("multicast::cluster", 16),
+        ("multicast::cluster::16b", 16),
+        ("multicast::cluster::32b", 32),
+    ])
+}
+
+/// The manual does not say which element of 16 bytes is looked at. This takes the first.
+fn reports(m: &mut Modifiers) -> Option<Invalid> {
+    m.flag("mbarrier::report::disabled");
+    m.take(|word| {
+        let (pattern, mask, step) = match word.strip_prefix("mbarrier::report::validity::")? {
+            "per_element::ff" => (0xFF, 0xFF, 1),
+            "per_16bytes::8" => (0x8, 0xF, 16),
+            "per_16bytes::80" => (0x80, 0xFF, 16),
+            "per_16bytes::8000" => (0x8000, 0xFFFF, 16),
+            "per_16bytes::80000000" => (0x8000_0000, u32::MAX, 16),
+            _ => return None,
+        };
+        Some(Invalid {
+            pattern,
+            mask,
+            step,
+        })
+    })
 }
 
 impl<'a> Builder<'a> {
-    fn refuse_later_forms(&self, m: &mut Modifiers) -> Result<()> {
-        match m.take(|word| NOT_EMULATED.contains(&word).then_some(())) {
-            Some(()) => Err(self.not_emulated(m.mnemonic)),
-            None => Ok(()),
-        }
+    /// The mask of a multicast, which has so many `bits`.
+    pub fn block_mask(&mut self, operand: &'a Operand, bits: u32) -> Result<Reg> {
+        let sources = [self.input(operand)?, self.constant(u64::MAX >> (64 - bits))];
+        Ok(self.compute("and.b32", &sources))
     }
 
     pub fn copy(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
@@ -55,13 +53,14 @@ impl<'a> Builder<'a> {
         if m.flag("prefetch") {
             return self.hint(m, operands);
         }
-        self.refuse_later_forms(m)?;
         let (operands, byte_mask) = match operands {
             [rest @ .., mask] if m.flag("cp_mask") => (rest, Some(self.input(mask)?)),
             _ => (operands, None),
         };
         let operands = without_hints(m, operands);
         let is_bulk = m.flag("bulk");
+        // This wait leaves out only the invalidation of a cache, which the emulator has not.
+        m.flag("sync_restrict::proxy::async");
         let stream = match is_bulk {
             true if m.flag("read") => Stream::BULK_READS,
             true => Stream::BULK_WRITES,
@@ -141,8 +140,8 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// Claims the direction and the way of completing, and says whether the copy is multicast.
-    fn direction(&mut self, m: &mut Modifiers) -> Result<([Space; 2], bool)> {
+    /// Claims the direction and the way of completing, and gives the bits of any multicast's mask.
+    pub fn direction(&mut self, m: &mut Modifiers) -> Result<([Space; 2], Option<u32>)> {
         let spaces = [space(m), space(m)];
         let completion = match spaces {
             [Space::Global, Space::Shared] => "bulk_group",
@@ -152,7 +151,7 @@ impl<'a> Builder<'a> {
             _ => return self.decoded(Err(m.invalid("cannot copy between these state spaces"))),
         };
         self.require(m, &[(completion, ())])?;
-        Ok((spaces, m.flag("multicast::cluster")))
+        Ok((spaces, multicast(m)))
     }
 
     fn bulk_copy(
@@ -162,17 +161,28 @@ impl<'a> Builder<'a> {
         byte_mask: Option<Reg>,
     ) -> Result<()> {
         let (spaces, multicast) = self.direction(m)?;
-        let reduction = m.flag("reduce").then(|| self.reduction(m)).transpose()?;
-        if reduction.is_some() {
-            m.take(ptx_text::Type::from_name);
-            self.program.blocks_interact |= spaces[0] == Space::Global;
-        }
-        let signals = spaces[0] != Space::Global;
-        let (to, from, size, rest) = match operands {
+        let reduction = m
+            .flag("reduce")
+            .then(|| self.bulk_reduction(m))
+            .transpose()?;
+        let _ = (
+            m.flag("weak"),
+            semantics(m),
+            m.take(ptx_text::Type::from_name),
+        );
+        let (scope, is_multimem) = (scope(m), m.opcode == "multimem");
+        self.program.blocks_interact |= spaces.contains(&Space::Global)
+            && (reduction.is_some() || scope.is_some() || is_multimem);
+        let (signals, ignored) = (
+            spaces[0] != Space::Global,
+            2 * usize::from(m.flag("ignore_oob")),
+        );
+        let (to, from, size, (ignored, rest)) = match operands {
             [to, from, size, rest @ ..]
-                if rest.len() == usize::from(signals) + usize::from(multicast) =>
+                if rest.len()
+                    == ignored + usize::from(signals) + usize::from(multicast.is_some()) =>
             {
-                (to, from, size, rest)
+                (to, from, size, rest.split_at(ignored))
             }
             _ => return Err(self.wrong_operands(m)),
         };
@@ -185,80 +195,46 @@ impl<'a> Builder<'a> {
                 m,
                 rest.first().filter(|_| signals),
                 spaces[0],
-                rest.get(1),
+                rest.last().zip(multicast),
             )?,
             reduction,
+            ignored: ignored
+                .iter()
+                .map(|bytes| self.input(bytes))
+                .collect::<Result<_>>()?,
+            scope,
+            is_multimem,
         };
         self.emit(Action::Bulk(Box::new(bulk)));
         Ok(())
     }
 
-    fn completion(
+    /// Claims the operator of a reduction that the copy engine does, whatever its instruction.
+    pub fn bulk_reduction(&self, m: &mut Modifiers) -> Result<Reduction> {
+        self.reduction(m)?;
+        let like = m.mnemonic.replacen(m.opcode, "cp", 1);
+        self.decoded(Reduction::decode(&like))
+    }
+
+    /// `blocks` is a multicast's mask, with its bits.
+    pub fn completion(
         &mut self,
         m: &mut Modifiers,
         mbarrier: Option<&'a Operand>,
         space: Space,
-        blocks: Option<&'a Operand>,
+        blocks: Option<(&'a Operand, u32)>,
     ) -> Result<Option<Completion>> {
         let Some(mbarrier) = mbarrier else {
             return Ok(None);
         };
         Ok(Some(Completion {
             mbarrier: self.pointer(mbarrier, space)?.address,
-            blocks: blocks.map(|blocks| self.input(blocks)).transpose()?,
+            blocks: blocks
+                .map(|(mask, bits)| self.block_mask(mask, bits))
+                .transpose()?,
             in_pairs: m.choice(&[("cta_group::1", false), ("cta_group::2", true)]) == Some(true),
+            reports: reports(m),
         }))
-    }
-
-    fn tensor_copy(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
-        let rank = self.require(m, &[("1d", 1), ("2d", 2), ("3d", 3), ("4d", 4), ("5d", 5)])?;
-        let (spaces, multicast) = self.direction(m)?;
-        let has_four_rows = rank == 2 && (m.flag("tile::gather4") || m.flag("tile::scatter4"));
-        let im2col =
-            m.choice(&[("tile", false), ("im2col", true), ("im2col_no_offs", true)]) == Some(true);
-        let reduction = m
-            .flag("reduce")
-            .then(|| self.require(m, &OPERATORS.map(|name| (name, name))))
-            .transpose()?;
-        self.program.blocks_interact |= reduction.is_some();
-        let is_load = spaces[1] == Space::Global;
-        let has_offsets = is_load && im2col;
-        let (buffer, tensor, mbarrier, rest) = match (is_load, operands) {
-            (true, [buffer, tensor, mbarrier, rest @ ..]) => (buffer, tensor, Some(mbarrier), rest),
-            (false, [tensor, buffer, rest @ ..]) => (buffer, tensor, None, rest),
-            _ => return Err(self.wrong_operands(m)),
-        };
-        let expected = usize::from(has_offsets) + usize::from(multicast);
-        let coordinates = match tensor {
-            Operand::Address(address)
-                if address.rest.len() == 1 && rest.len() == expected && (rank > 2 || !im2col) =>
-            {
-                &address.rest[0]
-            }
-            _ => return Err(self.wrong_operands(m)),
-        };
-        let space = spaces[usize::from(!is_load)];
-        let copy = TensorCopy {
-            buffer: self.pointer(buffer, space)?,
-            map: self.pointer(tensor, Space::Generic)?.address,
-            completion: self.completion(m, mbarrier, space, rest.last().filter(|_| multicast))?,
-            coordinates: self
-                .inputs(
-                    coordinates,
-                    Width::WORD,
-                    if has_four_rows { 5 } else { rank },
-                )?
-                .into(),
-            im2col,
-            has_four_rows,
-            im2col_offsets: match has_offsets {
-                true => self.inputs(&rest[0], Width::WORD, rank - 2)?.into(),
-                false => [].into(),
-            },
-            reductions: reduction.map(tensor_reductions),
-        };
-        self.emit(Action::Tensor(Box::new(copy)));
-        Ok(())
     }
 
     /// `st.async` and `red.async`.
@@ -288,51 +264,6 @@ impl<'a> Builder<'a> {
             reduction,
         };
         self.emit(Action::StoreAsync(Box::new(store)));
-        Ok(())
-    }
-
-    pub fn tensormap(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
-        self.refuse_later_forms(m)?;
-        if m.flag("cp_fenceproxy") {
-            let [to, from, _size] = self.exactly(m, operands)?;
-            let spaces = [space(m), space(m)];
-            m.claim_all();
-            self.emit(Action::Converge(Convergence::Barrier));
-            let (to, from) = (self.pointer(to, spaces[0])?, self.pointer(from, spaces[1])?);
-            self.program.releases_to_grid = true;
-            self.emit(Action::CopyTensorMap { to, from });
-            return Ok(());
-        }
-        for word in ["replace", "tile", "b1024"] {
-            self.require(m, &[(word, ())])?;
-        }
-        self.require(m, &[("b32", ()), ("b64", ())])?;
-        let fields = [
-            ("global_address", Field::Address),
-            ("rank", Field::Rank),
-            ("box_dim", Field::BoxSide),
-            ("global_dim", Field::Dimension),
-            ("global_stride", Field::Stride),
-            ("element_stride", Field::ElementStride),
-            ("elemtype", Field::Element),
-            ("interleave_layout", Field::Interleave),
-            ("swizzle_mode", Field::Swizzle),
-            ("fill_mode", Field::Fill),
-        ];
-        let (field, space) = (self.require(m, &fields)?, space(m));
-        let (map, index, value) = match (field.bytes(1), operands) {
-            (None, [map, value]) => (map, None, value),
-            (Some(_), [map, index, value]) => (map, Some(index), value),
-            _ => return Err(self.wrong_operands(m)),
-        };
-        let (map, dimension) = (self.pointer(map, space)?, self.input_or(index, 0)?);
-        let value = self.input(value)?;
-        self.emit(Action::ReplaceField {
-            map,
-            field,
-            dimension,
-            value,
-        });
         Ok(())
     }
 }

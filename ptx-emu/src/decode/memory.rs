@@ -84,9 +84,18 @@ fn transfer_order(m: &mut Modifiers) -> Order {
     let bypasses = m.choice(&[("volatile", ()), ("cg", ()), ("cv", ()), ("wt", ())]);
     while m
         .take(|word| {
-            ["weak", "mmio", "nc", "ca", "cs", "lu", "wb"]
-                .contains(&word)
-                .then_some(())
+            [
+                "weak",
+                "mmio",
+                "nc",
+                "ca",
+                "cs",
+                "lu",
+                "wb",
+                "proxy::readonly",
+            ]
+            .contains(&word)
+            .then_some(())
         })
         .is_some()
     {}
@@ -325,7 +334,11 @@ impl<'a> Builder<'a> {
     }
 
     pub fn fence(&mut self, m: &mut Modifiers) -> Result<()> {
-        if m.flag("proxy") {
+        // It orders the thread's earlier loads before later copies, and makes no store visible.
+        let orders_loads = m.flag("sync_restrict::shared::cluster::read");
+        if orders_loads {
+            let _ = (m.flag("proxy"), m.flag("async::generic"));
+        } else if m.flag("proxy") || m.flag("alias") {
             let is_async = m.flag("async") || m.flag("async::generic");
             let space = space(m);
             m.claim_all();

@@ -23,7 +23,8 @@ impl<'a> Builder<'a> {
             "red" => (MultimemOp::Reduce(self.reduction(m)?), first),
             _ => (MultimemOp::Store, first),
         };
-        m.flag("weak");
+        // No thread waits for an `.async` store, and so none can tell it from another.
+        let (_, is_async) = (m.flag("weak"), m.flag("async"));
         let (acquire, release) = semantics(m).unwrap_or_default();
         let scope = scope(m).or((name == "red").then_some(Scope::Grid));
         let order = Order {
@@ -37,10 +38,11 @@ impl<'a> Builder<'a> {
         let (space, address, offset) = self.address(address, space(m))?;
         let (bits, is_float) = match ty {
             Type::Float(float) => (float.count * float.format.bits(), float.count == 1),
+            Type::Int(int) => (int.bits, false),
             _ => (ty.kind().bits(), false),
         };
         let count = vector_length(m);
-        if !matches!(bits as usize * count, 32 | 64 | 128) {
+        if !is_async && !matches!(bits as usize * count, 32 | 64 | 128) {
             return self.decoded(Err(m.invalid("must move 32, 64 or 128 bits")));
         }
         let values = match op {

@@ -162,6 +162,15 @@ impl<'a> Builder<'a> {
         {
             return Ok(axes.into_iter().map(|axis| self.special(axis)).collect());
         }
+        if let "%perctamemoryoffset" | "%perctamemorysize" = name.as_str() {
+            let Some(bytes) = self.program.block_memory() else {
+                return Err(self.invalid(format!("`{name}` needs the directive .minperctamemory")));
+            };
+            return Ok(vec![self.special(match name.as_str() {
+                "%perctamemorysize" => Special::Fixed(bytes.into()),
+                _ => Special::BlockMemory(bytes),
+            })]);
+        }
         let shift = match name.as_str() {
             "%clock" | "%clock64" | "%globaltimer" | "%globaltimer_lo" => 0,
             "%clock_hi" | "%globaltimer_hi" => 32,

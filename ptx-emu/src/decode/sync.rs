@@ -1,6 +1,7 @@
 //! Decodes collectives, barriers and mbarriers.
 
 use super::builder::{Builder, Result};
+use super::copies::multicast;
 use super::memory::{scalar_type, scope, semantics, space};
 use crate::alu::modifiers::Modifiers;
 use crate::literal::Width;
@@ -162,6 +163,11 @@ impl<'a> Builder<'a> {
 
     pub fn mbarrier(&mut self, m: &mut Modifiers, operands: &'a [Operand]) -> Result<()> {
         m.flag("b64");
+        let has_report = m.choice(&[("layout::v0", false), ("layout::v1", true)]) == Some(true);
+        let phases = [
+            ("phase_type::primary", false),
+            ("phase_type::conditional", true),
+        ];
         if m.flag("pending_count") {
             let [count, state] = self.exactly(m, operands)?;
             let (state, count) = (self.input(state)?, self.output(count)?);
@@ -188,14 +194,17 @@ impl<'a> Builder<'a> {
                 (
                     MbarrierOp::Test {
                         parity: m.flag("parity"),
+                        conditional: m.choice(&phases) == Some(true),
                         acquire,
                     },
                     true,
                     1..=2,
                 )
+            } else if m.flag("check_layout") {
+                (MbarrierOp::HasLayout { has_report }, true, 0..=0)
             } else {
                 let simple = [
-                    ("init", (MbarrierOp::Init, 1)),
+                    ("init", (MbarrierOp::Init { has_report }, 1)),
                     ("inval", (MbarrierOp::Invalidate, 0)),
                     ("expect_tx", (MbarrierOp::ExpectBytes, 1)),
                     ("complete_tx", (MbarrierOp::CompleteBytes, 1)),
@@ -203,7 +212,25 @@ impl<'a> Builder<'a> {
                 let (op, count) = self.require(m, &simple)?;
                 (op, false, count..=count)
             };
+        let (operands, blocks) = match (multicast(m), operands) {
+            (Some(bits), [rest @ .., mask]) => (rest, Some(self.block_mask(mask, bits)?)),
+            _ => (operands, None),
+        };
         let (result, address, rest) = match (has_result, operands) {
+            // Nothing that the emulator reports has a value.
+            (
+                true,
+                [
+                    result @ Operand::Pair(..),
+                    value,
+                    address @ Operand::Address(_),
+                    rest @ ..,
+                ],
+            ) => {
+                let (to, from) = (self.outputs(value, 1)?.into(), [self.constant(0)].into());
+                self.emit(Action::Move { to, from });
+                (Some(result), address, rest)
+            }
             (true, [result, address, rest @ ..]) => (Some(result), address, rest),
             (false, [address, rest @ ..]) => (None, address, rest),
             _ => return Err(self.wrong_operands(m)),
@@ -215,13 +242,41 @@ impl<'a> Builder<'a> {
             self.pointer(address, space)?,
             self.input_or(rest.first(), 1)?,
         );
-        let result = result.map(|result| self.output(result)).transpose()?;
+        if let Some(blocks) = blocks {
+            self.emit(Action::MulticastMbarrier {
+                kind,
+                at,
+                operand,
+                blocks,
+            });
+            return Ok(());
+        }
+        let results = result.map(|it| self.output_and_predicate(it)).transpose()?;
+        let reported = results.and_then(|it| it.1).map(|to| {
+            // Asked first, since a test that fails may go on to end the phase.
+            let (kind, was_reported) = (MbarrierOp::WasReported, self.temporary());
+            self.emit(Action::Mbarrier {
+                kind,
+                at,
+                operand,
+                result: Some(was_reported),
+            });
+            (to, was_reported)
+        });
+        let result = results.map(|it| it.0);
         self.emit(Action::Mbarrier {
             kind,
             at,
             operand,
             result,
         });
+        if let (Some(is_complete), Some((to, was_reported))) = (result, reported) {
+            let from = [self.compute("and.pred", &[is_complete, was_reported])].into();
+            self.emit(Action::Move {
+                to: [to].into(),
+                from,
+            });
+        }
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Decodes the instructions on tensor memory.
 
 use super::builder::{Builder, Result};
+use super::copies::multicast;
 use super::memory::space;
 use crate::alu::{self, modifiers::Modifiers};
 use crate::literal::Width;
@@ -37,6 +38,9 @@ impl<'a> Builder<'a> {
         if m.flag("sync") & m.flag("aligned") {
             self.emit(Action::Converge(Convergence::Matrix));
         }
+        if m.flag("spcompress") {
+            return self.sparse_load(m, operands);
+        }
         let op = self.tensor_op(m, operands, blocks)?;
         let is_paired =
             blocks == 2 && matches!(op, TensorOp::Allocate { .. } | TensorOp::Free { .. });
@@ -49,7 +53,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn tensor_address(&mut self, operand: &'a Operand) -> Result<Reg> {
+    pub fn tensor_address(&mut self, operand: &'a Operand) -> Result<Reg> {
         let (_, base, offset) = self.address(operand, Space::Generic)?;
         Ok(self.add(Some(base), offset))
     }
@@ -68,6 +72,7 @@ impl<'a> Builder<'a> {
                 TensorOp::Allocate {
                     slot: self.pointer(slot, space(m))?,
                     columns: self.input(columns)?,
+                    is_exclusive: m.flag("exclusive"),
                 }
             }
             ("dealloc", [address, columns]) => {
@@ -75,6 +80,7 @@ impl<'a> Builder<'a> {
                 TensorOp::Free {
                     address: self.input(address)?,
                     columns: self.input(columns)?,
+                    is_exclusive: m.flag("exclusive"),
                 }
             }
             ("relinquish_alloc_permit", []) => TensorOp::Relinquish,
@@ -109,17 +115,22 @@ impl<'a> Builder<'a> {
             ("commit", [mbarrier, mask @ ..]) => {
                 self.require(m, &[("mbarrier::arrive::one", ())])?;
                 self.require(m, &[("b64", ())])?;
-                if mask.len() != usize::from(m.flag("multicast::cluster")) {
+                let (bits, only_a) = (multicast(m), m.flag("sync_restrict::shared::read::mma::a"));
+                self.program.commits_reads_of_a |= only_a;
+                if mask.len() != usize::from(bits.is_some()) {
                     return Err(self.wrong_operands(m));
                 }
                 let space = match space(m) {
                     Space::Generic if self.is_short_address(mbarrier) => Space::Cluster,
                     space => space,
                 };
-                let blocks = mask.first().map(|mask| self.input(mask)).transpose()?;
+                let blocks = (mask.first().zip(bits))
+                    .map(|(mask, bits)| self.block_mask(mask, bits))
+                    .transpose()?;
                 TensorOp::Commit {
                     mbarrier: self.pointer(mbarrier, space)?,
                     blocks,
+                    only_a,
                 }
             }
             _ => return Err(self.wrong_operands(m)),
@@ -164,7 +175,11 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn row_reduction(&mut self, m: &mut Modifiers, result: &'a Operand) -> Result<RowReduction> {
+    pub fn row_reduction(
+        &mut self,
+        m: &mut Modifiers,
+        result: &'a Operand,
+    ) -> Result<RowReduction> {
         let operator = self.require(m, &[("min", "min"), ("max", "max")])?;
         let ty = self.require(m, &[("f32", "f32"), ("u32", "u32"), ("s32", "s32")])?;
         let nan = m.choice(&[("NaN", ".NaN")]).unwrap_or_default();
@@ -187,14 +202,15 @@ impl<'a> Builder<'a> {
         operands: &'a [Operand],
         blocks: usize,
     ) -> Result<TensorProduct> {
-        let mma = self.decoded(Mma::take(m, blocks, self.program.gpu.has_long_products))?;
-        let (d, a, b, metadata, instruction, rest) = match (mma.is_sparse, operands) {
-            (true, [d, a, b, metadata, instruction, rest @ ..]) => {
-                (d, a, b, Some(metadata), instruction, rest)
-            }
-            (false, [d, a, b, instruction, rest @ ..]) => (d, a, b, None, instruction, rest),
-            _ => return Err(self.wrong_operands(m)),
-        };
+        let mma = self.decoded(Mma::take(m, blocks, self.program.gpu))?;
+        let (d, a, b, metadata, instruction, rest) =
+            match (mma.is_sparse || mma.has_tables, operands) {
+                (true, [d, a, b, metadata, instruction, rest @ ..]) => {
+                    (d, a, b, Some(metadata), instruction, rest)
+                }
+                (false, [d, a, b, instruction, rest @ ..]) => (d, a, b, None, instruction, rest),
+                _ => return Err(self.wrong_operands(m)),
+            };
         let (scales, lanes, accumulates, last) = match (mma.is_scaled(), rest) {
             (true, [a, b, accumulates]) => (Some([a, b]), None, accumulates, None),
             (false, [lanes @ Operand::Vector(_), accumulates, last @ ..]) if last.len() < 2 => {

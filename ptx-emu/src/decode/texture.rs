@@ -5,13 +5,16 @@ use super::memory::vector_length;
 use super::scope::Binding;
 use crate::alu::Reduction;
 use crate::alu::modifiers::Modifiers;
-use crate::error::Error;
 use crate::literal::Width;
 use crate::program::{
     Action, Boundary, Location, Reg, SizeQuery, SurfaceAccess, SurfaceOp, TextureFetch,
 };
-use crate::texture::{Geometry, Mode};
+use crate::texture::{Geometry, Mode, Property};
 use ptx_text::Operand;
+
+/// A kernel that declares a register of this name gets the manual's meaning for the forms that the
+/// driver refuses. That lets validation check their operands.
+const AS_DOCUMENTED: &str = "__ptx_as_documented";
 
 const FLOAT: Width = Width {
     bits: 32,
@@ -132,7 +135,7 @@ impl<'a> Builder<'a> {
         }
 
         if !width.is_float && !gradients.is_empty() && !depth.is_empty() {
-            return Err(self.unloadable(m, "with a depth to compare"));
+            self.refuse_unloadable(m, "with a depth to compare")?;
         }
 
         let is_paired = matches!(destination, Operand::Pair(..));
@@ -170,11 +173,14 @@ impl<'a> Builder<'a> {
     }
 
     /// For a form that ptxas takes, and that keeps the driver from loading or launching its kernel.
-    fn unloadable(&self, m: &Modifiers, how: &str) -> Error {
-        self.invalid(format!(
-            "the driver runs no kernel that has `{}` {how}",
-            m.mnemonic
-        ))
+    fn refuse_unloadable(&mut self, m: &Modifiers, how: &str) -> Result<()> {
+        if self.lookup(AS_DOCUMENTED).is_some() {
+            return Ok(());
+        }
+        let mnemonic = m.mnemonic;
+        Err(self.invalid(format!(
+            "the driver runs no kernel that has `{mnemonic}` {how}"
+        )))
     }
 
     fn is_vector(&mut self, operand: &'a Operand) -> bool {
@@ -238,14 +244,15 @@ impl<'a> Builder<'a> {
             (true, [result, object, level]) => (result, object, Some(level)),
             _ => return Err(self.wrong_operands(m)),
         };
-        let Some(axis) = m.choice(&[("width", 0), ("height", 1), ("depth", 2)]) else {
-            return Err(self.unloadable(m, "of an object"));
-        };
+        let property = self.require(m, &Property::NAMES)?;
+        if !matches!(property, Property::Side(_)) {
+            self.refuse_unloadable(m, "of an object")?;
+        }
         self.decoded(m.int(&[32]))?;
         let query = SizeQuery {
             handle: self.object(m, object)?.0,
             is_surface: m.opcode == "suq",
-            axis,
+            property,
             level: self.input_or(level, 0)?,
             result: self.output(result)?,
         };

@@ -245,7 +245,7 @@ impl<'a> Builder<'a> {
             "atom" | "red" => self.atomic(m, operands),
             "fence" | "membar" => self.fence(m),
             "prefetch" | "prefetchu" | "applypriority" | "discard" | "createpolicy" | "pmevent"
-            | "griddepcontrol" | "setmaxnreg" => self.hint(m, operands),
+            | "griddepcontrol" | "setmaxnreg" | "trace" => self.hint(m, operands),
             "bra" | "nanosleep" | "alloca" | "stacksave" | "stackrestore" => {
                 self.simple_control(m, operands)
             }
@@ -258,6 +258,8 @@ impl<'a> Builder<'a> {
             "bar" | "barrier" => self.branching(|b| b.barrier(m, operands)),
             "mbarrier" => self.mbarrier(m, operands),
             "cp" => self.copy(m, operands),
+            "multimem" if m.flag("cp") => self.copy(m, operands),
+            "fabric" => self.branching(|b| b.fabric(m, operands)),
             "multimem" => self.multimem(m, operands),
             "clusterlaunchcontrol" => self.launch_control(m, operands),
             "tcgen05" => self.branching(|b| b.tcgen05(m, operands)),

@@ -172,6 +172,7 @@ impl Turn<'_, '_> {
         self.notify(Event::Exit { lanes: mask })?;
         if self.cluster.blocks[self.warp.rank].live_warps == 0 {
             self.refuse_leak(first_lane(mask))?;
+            self.refuse_unfinished_fabric(first_lane(mask))?;
         }
         if !self.program.has_barriers {
             return Ok(());

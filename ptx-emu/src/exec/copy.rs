@@ -4,7 +4,7 @@ use super::turn::Turn;
 use crate::error::Result;
 use crate::fault::FaultKind;
 use crate::lanes::lanes;
-use crate::machine::{Need, Piece, Place, Signal, Transfer, split_shared};
+use crate::machine::{GARBAGE, Need, Piece, Place, Signal, Transfer, split_shared};
 use crate::memory::RANK_SHIFT;
 use crate::observe::Event;
 use crate::program::{Bulk, Completion, Pointer, Reg, Space, StoreAsync};
@@ -15,9 +15,25 @@ pub fn in_rank(address: u32, rank: usize) -> u32 {
     (rank as u32) << RANK_SHIFT | split_shared(address).1 as u32
 }
 
+/// The pieces of a copy of `len` bytes. A mask says which of each 16 are copied.
+pub fn masked_pieces(from: Place, to: Place, len: usize, mask: Option<u64>) -> Vec<Piece> {
+    let piece = |at, len| Piece {
+        from: Some(from.after(at)),
+        to: to.after(at),
+        len,
+    };
+    match mask {
+        None => vec![piece(0, len)],
+        Some(mask) => (0..len)
+            .filter(|at| mask >> (at % 16) & 1 == 1)
+            .map(|at| piece(at, 1))
+            .collect(),
+    }
+}
+
 impl Turn<'_, '_> {
     /// Gives a copy its time, and announces it.
-    fn start(
+    pub fn start(
         &mut self,
         transfer: &mut Transfer,
         lane: usize,
@@ -55,6 +71,9 @@ impl Turn<'_, '_> {
         lane: usize,
     ) -> Result<()> {
         let mbarrier = self.find_mbarrier(Space::Cluster, mbarrier.into(), 1 << lane, true)?;
+        if transfer.reports.is_some() {
+            self.require_report(mbarrier, "a copy that reports", lane)?;
+        }
         let stream = self.cluster.mbarriers[&mbarrier].stream;
         let time = self.start(&mut transfer, lane, [stream; 2])?;
         let bytes = transfer.pieces.iter().map(|piece| piece.len as u32).sum();
@@ -108,7 +127,7 @@ impl Turn<'_, '_> {
     /// The mask of ranks that a multicast goes to, if it is one.
     pub fn multicast_blocks(&self, blocks: Option<Reg>, lane: usize) -> Result<Option<u32>> {
         let ranks = self.cluster.blocks.len();
-        match blocks.map(|blocks| u32::from(self.get(blocks)[lane] as u16)) {
+        match blocks.map(|blocks| self.get(blocks)[lane] as u32) {
             Some(blocks) if blocks >> ranks != 0 => {
                 let message =
                     format!("a multicast to the blocks {blocks:#06x} of a cluster of {ranks}");
@@ -156,39 +175,81 @@ impl Turn<'_, '_> {
         Ok(())
     }
 
-    pub fn bulk_copy(&mut self, op: &Bulk, lane: usize) -> Result<()> {
-        let len = self.get(op.size)[lane] as u32 as usize;
+    /// The size of a bulk copy.
+    pub fn bulk_size(&self, size: Reg, lane: usize) -> Result<usize> {
+        let len = self.get(size)[lane] as u32 as usize;
         if !len.is_multiple_of(16) {
             let message = format!("a bulk copy of {len} bytes; the size must be a multiple of 16");
             return Err(self.fault(FaultKind::Misaligned, lane, message));
         }
+        Ok(len)
+    }
+
+    /// The source of a copy of `len` bytes, and how many at each end it leaves out.
+    fn bulk_source(&self, op: &Bulk, len: usize, lane: usize) -> Result<(Place, [usize; 2])> {
+        let [left, right] = match *op.ignored {
+            [left, right] => [left, right].map(|reg| self.get(reg)[lane] as u32 as usize),
+            _ => return Ok((self.locate(op.from, Need::read(len, 16), lane)?, [0; 2])),
+        };
+        if left.max(right) > 15 {
+            let message = format!("a copy ignores {left} and {right} bytes, but the most is 15");
+            return Err(self.fault(FaultKind::Misuse, lane, message));
+        }
+        let view = self.view();
+        let from = view.place(op.from.space, self.get(op.from.address)[lane]);
+        let right = right.min(len - left);
+        if !from.generic().is_multiple_of(16) {
+            view.check(from, Need::read(1, 16), lane)?;
+        }
+        view.check(from.after(left), Need::read(len - left - right, 1), lane)?;
+        Ok((from, [left, right]))
+    }
+
+    pub fn bulk_copy(&mut self, op: &Bulk, lane: usize) -> Result<()> {
+        let len = self.bulk_size(op.size, lane)?;
         if len == 0 {
             return Ok(());
         }
-        let from = Some(self.locate(op.from, Need::read(len, 16), lane)?);
+        let (from, [left, right]) = self.bulk_source(op, len, lane)?;
         let mask = op.byte_mask.map(|mask| self.get(mask)[lane]);
-        let pieces = |to: Place| match mask {
-            None => vec![Piece { from, to, len }],
-            Some(mask) => {
-                let byte = |at| Piece {
-                    from: from.map(|from| from.after(at)),
-                    to: to.after(at),
-                    len: 1,
-                };
-                (0..len)
-                    .filter(|at| mask >> (at % 16) & 1 == 1)
-                    .map(byte)
-                    .collect()
+        let transfer = |to: Place| {
+            let mut pieces =
+                masked_pieces(from.after(left), to.after(left), len - left - right, mask);
+            let ends = [(to, left), (to.after(len - right), right)];
+            pieces.extend(ends.map(|(to, len)| Piece {
+                from: None,
+                to,
+                len,
+            }));
+            pieces.retain(|piece| piece.len > 0);
+            Transfer {
+                pieces,
+                fill: [GARBAGE; 2],
+                is_fill_undefined: true,
+                reduction: op.reduction,
+                reports: op.completion.and_then(|it| it.reports),
+                scope: op.scope,
+                ..Transfer::default()
             }
         };
-        let transfer = |to| Transfer {
-            pieces: pieces(to),
-            reduction: op.reduction,
-            ..Transfer::default()
-        };
+        // A strong copy may be how a block waits for another.
+        self.cluster.polled_global |= op.scope.is_some() && matches!(from, Place::Global(_));
         let Some(completion) = op.completion else {
-            let to = self.locate(op.to, Need::write(len, 16), lane)?;
-            return self.start_grouped(transfer(to), lane);
+            let to = self
+                .view()
+                .place(op.to.space, self.get(op.to.address)[lane]);
+            let targets = match op.is_multimem {
+                true => self
+                    .members(to, lane)?
+                    .into_iter()
+                    .map(Place::Global)
+                    .collect(),
+                false => vec![to],
+            };
+            return targets.into_iter().try_for_each(|to| {
+                let to = self.view().check(to, Need::write(len, 16), lane)?;
+                self.start_grouped(transfer(to), lane)
+            });
         };
         for [to, mbarrier] in self.receivers(op.to, completion, lane)? {
             let to = self

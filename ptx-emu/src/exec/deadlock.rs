@@ -110,8 +110,17 @@ pub fn describe_mbarrier(view: WarpView, address: u32) -> String {
         &view.cluster.mbarriers[&address],
         view.context.describe(Place::Shared(address)),
     );
+    let note = match view
+        .cluster
+        .unsubmitted
+        .iter()
+        .any(|it| it.mbarrier == address)
+    {
+        true => ", and no fabric.submit follows an operation on it",
+        false => "",
+    };
     format!(
-        "the mbarrier at {place}, is in phase {} and lacks {} of {} arrivals and {} bytes",
+        "the mbarrier at {place}, is in phase {} and lacks {} of {} arrivals and {} bytes{note}",
         mbarrier.phase, mbarrier.pending, mbarrier.expected, mbarrier.bytes
     )
 }

@@ -80,8 +80,8 @@ impl Turn<'_, '_> {
         let mut values = Vec::from_iter(registers.iter().map(start));
         for row in 0..layout.rows() {
             let need = Need {
-                len: 16,
-                align: 16,
+                len: layout.row_bytes(),
+                align: layout.row_bytes(),
                 writes: !is_load,
             };
             let (place, mut bytes) = (Place::Shared(self.locate_shared(rows, need, row)?), [0; 16]);

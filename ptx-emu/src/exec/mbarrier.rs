@@ -1,5 +1,6 @@
 //! mbarriers: phases, arrivals and transaction counts.
 
+use super::copy::in_rank;
 use super::deadlock::describe_mbarrier;
 use super::turn::Turn;
 use crate::error::Result;
@@ -13,6 +14,8 @@ use crate::race::{AccessKind, Scope, Stream};
 
 /// Counts of arrivals and of bytes have 20 bits.
 const COUNT_LIMIT: u32 = 1 << 20;
+/// In `.layout::v1`, counts of arrivals have 9.
+const SHORT_COUNT_LIMIT: u32 = 1 << 9;
 /// Beyond this many copies in flight, the oldest lands.
 const QUEUE_LIMIT: usize = 1 << 14;
 
@@ -30,7 +33,8 @@ impl ClusterState {
         };
         let (bytes, arrivals) = match signal {
             Signal::Bytes(transfer, bytes) => {
-                self.land(memory, transfer);
+                let is_invalid = self.land(memory, transfer);
+                self.mbarrier(address).is_reported |= is_invalid;
                 (bytes, 0)
             }
             Signal::Arrival { warp, lane, time } => {
@@ -98,6 +102,34 @@ impl Turn<'_, '_> {
         Ok(address)
     }
 
+    /// Fails unless the mbarrier at `address` can hold the report of `what`.
+    pub fn require_report(&self, address: u32, what: &str, lane: usize) -> Result<()> {
+        if self.cluster.mbarriers[&address].has_report {
+            return Ok(());
+        }
+        let place = self.context.describe(Place::Shared(address));
+        let message =
+            format!("{what} needs an mbarrier with .layout::v1, and there is none at {place}");
+        Err(self.fault(FaultKind::Misuse, lane, message))
+    }
+
+    pub fn multicast_mbarrier(
+        &mut self,
+        kind: MbarrierOp,
+        at: Pointer,
+        operand: Reg,
+        blocks: Reg,
+        mask: u32,
+    ) -> Result<()> {
+        for lane in lanes(mask) {
+            let (address, operand) = (self.cluster_address(at, lane), self.get(operand)[lane]);
+            let ranks = lanes(self.multicast_blocks(Some(blocks), lane)?.unwrap_or(0));
+            let calls = ranks.map(|rank| (1 << lane, (in_rank(address, rank).into(), operand)));
+            self.use_mbarriers(kind, Space::Cluster, None, calls)?;
+        }
+        Ok(())
+    }
+
     /// Queues `signal`, which stands for `lane`'s copies in `stream` up to `time`.
     pub fn signal(
         &mut self,
@@ -130,21 +162,39 @@ impl Turn<'_, '_> {
         mask: u32,
     ) -> Result<()> {
         let (space, addresses, operands) = (at.space, *self.get(at.address), *self.get(operand));
-        for (group, (address, operand)) in groups(mask, |lane| (addresses[lane], operands[lane])) {
+        let calls = groups(mask, |lane| (addresses[lane], operands[lane]));
+        self.use_mbarriers(kind, space, result, calls)
+    }
+
+    /// Each call has some lanes, with their address and their operand.
+    fn use_mbarriers(
+        &mut self,
+        kind: MbarrierOp,
+        space: Space,
+        result: Option<Reg>,
+        calls: impl Iterator<Item = (u32, (u64, u64))>,
+    ) -> Result<()> {
+        for (group, (address, operand)) in calls {
             let (first, count) = (first_lane(group), operand as u32);
             let least = matches!(
                 kind,
-                MbarrierOp::Init | MbarrierOp::Arrive { expects: false, .. }
+                MbarrierOp::Init { .. } | MbarrierOp::Arrive { expects: false, .. }
             )
             .into();
-            if !matches!(kind, MbarrierOp::Test { .. }) && !(least..COUNT_LIMIT).contains(&count) {
+            let limit = match kind {
+                MbarrierOp::Init { has_report: true } => SHORT_COUNT_LIMIT,
+                _ => COUNT_LIMIT,
+            };
+            let has_count = !matches!(kind, MbarrierOp::Test { .. } | MbarrierOp::WasReported);
+            if has_count && !(least..limit).contains(&count) {
                 let message = format!(
-                    "an mbarrier is given the count {count}, which must be from {least} to 2^20 - 1"
+                    "an mbarrier is given the count {count}, which must be from {least} to 2^{} - 1",
+                    limit.ilog2()
                 );
                 return Err(self.fault(FaultKind::Misuse, first, message));
             }
-            if let MbarrierOp::Init = kind {
-                self.initialise_mbarrier(space, address, count, group)?;
+            if let MbarrierOp::Init { has_report } = kind {
+                self.initialise_mbarrier(space, address, count, has_report, group)?;
                 continue;
             }
             // No one learns of these accesses, so recording them would only bring false reports.
@@ -153,19 +203,34 @@ impl Turn<'_, '_> {
                 MbarrierOp::Arrive { release: false, .. }
                     | MbarrierOp::ExpectBytes
                     | MbarrierOp::CompleteBytes
+                    | MbarrierOp::WasReported
             );
             let address = self.find_mbarrier(space, address, group, !is_silent)?;
             let total = i64::from(count) * i64::from(group.count_ones());
             match kind {
-                MbarrierOp::Test { parity, acquire } => {
+                MbarrierOp::HasLayout { .. } | MbarrierOp::WasReported => {
+                    let mbarrier = self.cluster.mbarrier(address);
+                    let answer = match kind {
+                        MbarrierOp::HasLayout { has_report } => has_report == mbarrier.has_report,
+                        _ => mbarrier.was_reported,
+                    };
+                    (result.into_iter()).for_each(|reg| self.set(reg, group, &[answer.into(); 32]));
+                    continue;
+                }
+                MbarrierOp::Test {
+                    parity,
+                    conditional,
+                    acquire,
+                } => {
                     let state = if parity { operand } else { operand >> 32 };
-                    let is_complete = self.test_mbarrier(address, state as u32, acquire, group)?;
+                    let is_complete =
+                        self.test_mbarrier(address, state as u32, conditional, acquire, group)?;
                     result
                         .into_iter()
                         .for_each(|reg| self.set(reg, group, &[is_complete.into(); 32]));
                     continue;
                 }
-                MbarrierOp::Init | MbarrierOp::Invalidate => {
+                MbarrierOp::Init { .. } | MbarrierOp::Invalidate => {
                     let span = Span::common(Place::Shared(address), group, 8);
                     self.notify(Event::Access {
                         span,
@@ -231,6 +296,7 @@ impl Turn<'_, '_> {
         space: Space,
         address: u64,
         count: u32,
+        has_report: bool,
         mask: u32,
     ) -> Result<()> {
         let address =
@@ -252,6 +318,10 @@ impl Turn<'_, '_> {
             is_valid: true,
             stream,
             phase: 0,
+            conditional_phase: 0,
+            has_report,
+            is_reported: false,
+            was_reported: false,
             expected: count,
             pending: count,
             bytes: 0,
@@ -304,14 +374,21 @@ impl Turn<'_, '_> {
         &mut self,
         address: u32,
         phase: u32,
+        conditional: bool,
         acquire: bool,
         mask: u32,
     ) -> Result<bool> {
         let Mbarrier {
-            phase: present,
+            phase: primary,
+            conditional_phase,
             completed,
             ..
         } = *self.cluster.mbarrier(address);
+        let present = if conditional {
+            conditional_phase
+        } else {
+            primary
+        };
         let is_complete = (present ^ phase) & 1 == 1;
         if is_complete {
             self.notify(Event::MbarrierPassed {

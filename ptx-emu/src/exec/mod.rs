@@ -10,6 +10,7 @@ mod cluster;
 mod collective;
 mod copy;
 mod deadlock;
+mod fabric;
 mod format;
 mod grid;
 mod launch_control;

@@ -10,6 +10,16 @@ use crate::program::{Multimem, MultimemOp};
 use crate::race::AccessKind;
 
 impl Turn<'_, '_> {
+    /// The same place in each buffer of the multicast object that `place` must be in.
+    pub fn members(&self, place: Place, lane: usize) -> Result<Vec<u64>> {
+        let members = self.context.memory.multicast_members(place.generic());
+        members.ok_or_else(|| {
+            let place = self.view().describe(place, lane);
+            let message = format!("multimem needs a multicast object, not {place}");
+            self.fault(FaultKind::Misuse, lane, message)
+        })
+    }
+
     pub fn multimem(&mut self, it: &Multimem, mask: u32) -> Result<()> {
         let (access, values) = (&it.access, &it.values[..]);
         let (size, element) = (access.size(), usize::from(access.element));
@@ -22,16 +32,7 @@ impl Turn<'_, '_> {
         }
         let addresses = self.view().addresses(it.address, access);
         for lane in lanes(mask) {
-            let Some(members) = self.context.memory.multicast_members(addresses[lane]) else {
-                let place = self
-                    .view()
-                    .describe(self.view().place(access.space, addresses[lane]), lane);
-                return Err(self.fault(
-                    FaultKind::Misuse,
-                    lane,
-                    format!("multimem needs a multicast object, not {place}"),
-                ));
-            };
+            let members = self.members(self.view().place(access.space, addresses[lane]), lane)?;
             let mut found = Vec::new();
             for address in members {
                 let place = self.view().check(

@@ -4,7 +4,7 @@
 
 use super::turn::Turn;
 use crate::error::Result;
-use crate::lanes::lanes;
+use crate::lanes::{from_bytes, lanes};
 use crate::machine::{ClusterState, Place, Queue, Transfer};
 use crate::memory::Memory;
 use crate::observe::Event;
@@ -31,7 +31,7 @@ impl ClusterState {
         &mut queues[lane][usize::from(stream != Stream::CP_ASYNC)]
     }
 
-    fn read_sources(&self, memory: &Memory, transfer: &Transfer) -> Vec<u8> {
+    pub fn read_sources(&self, memory: &Memory, transfer: &Transfer) -> Vec<u8> {
         let mut data = vec![0; transfer.pieces.iter().map(|piece| piece.len).sum()];
         let mut rest = &mut data[..];
         for piece in &transfer.pieces {
@@ -43,6 +43,14 @@ impl ClusterState {
                     .for_each(|(to, &byte)| *to = byte);
                 continue;
             };
+            if transfer.packs {
+                let mut wide = [0; 16];
+                self.read(memory, from, &mut wide);
+                let packed =
+                    (wide.iter()).rfold(0, |all, &byte| all << 6 | u128::from(byte & 0x3F));
+                bytes.copy_from_slice(&packed.to_le_bytes()[..bytes.len()]);
+                continue;
+            }
             self.read(memory, from, bytes);
             if transfer.rounds {
                 let words = bytes.as_chunks_mut().0.iter_mut();
@@ -54,14 +62,21 @@ impl ClusterState {
         data
     }
 
-    pub fn land(&mut self, memory: &Memory, mut transfer: Transfer) {
+    /// Says whether the data calls for a report.
+    pub fn land(&mut self, memory: &Memory, mut transfer: Transfer) -> bool {
         let data = transfer
             .data
             .take()
             .unwrap_or_else(|| self.read_sources(memory, &transfer));
-        let mut rest = &data[..];
+        let (mut rest, mut is_invalid) = (&data[..], false);
         for piece in &transfer.pieces {
             let bytes = rest.split_off(..piece.len).unwrap_or_default();
+            if let (Some(it), Some(_)) = (transfer.reports, piece.from) {
+                let mut looked_at = bytes
+                    .chunks(it.step)
+                    .map(|at| from_bytes(&at[..at.len().min(4)]));
+                is_invalid |= looked_at.any(|word| word as u32 & it.mask == it.pattern);
+            }
             let Some(reduction) = &transfer.reduction else {
                 self.write(memory, piece.to, bytes);
                 continue;
@@ -72,6 +87,7 @@ impl ClusterState {
             self.write(memory, piece.to, &old);
         }
         self.progressed = true;
+        is_invalid
     }
 
     /// Lands a lane's copies up to `time`.
@@ -106,9 +122,9 @@ impl ClusterState {
             .filter(|(_, mbarrier)| !mbarrier.queue.is_empty());
         let addresses: Vec<_> = busy.map(|(&address, _)| address).collect();
         let (any, progressed) = (!copies.is_empty() || !addresses.is_empty(), self.progressed);
-        copies
-            .into_iter()
-            .for_each(|(_, transfer)| self.land(memory, transfer));
+        for (_, transfer) in copies {
+            self.land(memory, transfer);
+        }
         addresses
             .into_iter()
             .for_each(|address| while self.land_signal(memory, address) {});

@@ -6,7 +6,7 @@ use super::turn::Turn;
 use crate::error::Result;
 use crate::fault::FaultKind;
 use crate::lanes::{WARP, first_lane, lanes};
-use crate::machine::{Need, Pause, Place, TensorCore, WarpSplit};
+use crate::machine::{Need, Pause, Place, SHARED_COLUMNS, TensorCore, WarpSplit};
 use crate::observe::{Event, TensorEvent};
 use crate::program::{Pointer, Reg, RowReduction, Tcgen05, TensorOp};
 use crate::tensor::tcgen05::{Address, COLUMNS, Region, Transfer};
@@ -24,8 +24,16 @@ impl Turn<'_, '_> {
             return Err(self.fault(FaultKind::Misuse, first_lane(mask), message));
         }
         match it.op {
-            TensorOp::Allocate { slot, columns } => self.allocate_columns(slot, columns, split),
-            TensorOp::Free { address, columns } => self.free_columns(address, columns),
+            TensorOp::Allocate {
+                slot,
+                columns,
+                is_exclusive,
+            } => self.allocate_columns(slot, columns, is_exclusive, split),
+            TensorOp::Free {
+                address,
+                columns,
+                is_exclusive,
+            } => self.free_columns(address, columns, is_exclusive),
             TensorOp::AwaitPeer => match self.cluster.tensor_cores[rank ^ 1].paired_ops
                 < self.tensor_core().paired_ops
             {
@@ -50,9 +58,11 @@ impl Turn<'_, '_> {
             TensorOp::Wait { for_stores } => {
                 self.notify(Event::Tensor(TensorEvent::Waited { for_stores }))
             }
-            TensorOp::Commit { mbarrier, blocks } => {
-                lanes(mask).try_for_each(|lane| self.commit_work(mbarrier, blocks, lane))
-            }
+            TensorOp::Commit {
+                mbarrier,
+                blocks,
+                only_a,
+            } => lanes(mask).try_for_each(|lane| self.commit_work(mbarrier, blocks, only_a, lane)),
             TensorOp::Copy { .. } | TensorOp::Shift { .. } | TensorOp::Product(_) => {
                 lanes(mask).try_for_each(|lane| self.start_work(it, lane))
             }
@@ -64,7 +74,7 @@ impl Turn<'_, '_> {
     }
 
     /// A 32-bit operand that the whole warp must agree on.
-    fn uniform(&self, reg: Reg, name: &str) -> Result<u32> {
+    pub fn uniform(&self, reg: Reg, name: &str) -> Result<u32> {
         let values = self.get(reg).map(|value| value as u32);
         let Some(lane) = values.iter().position(|&value| value != values[0]) else {
             return Ok(values[0]);
@@ -104,13 +114,25 @@ impl Turn<'_, '_> {
         &mut self,
         slot: Pointer,
         columns: Reg,
+        is_exclusive: bool,
         split: &mut WarpSplit,
     ) -> Result<()> {
         let count = self.uniform(columns, "number of columns")? as usize;
-        if !count.is_power_of_two() || !(32..=COLUMNS).contains(&count) {
-            let message = format!(
-                "tcgen05.alloc is given {count} columns, which must be 32, 64, 128, 256 or 512"
-            );
+        let most = if is_exclusive && self.program.gpu.is_rubin {
+            COLUMNS
+        } else {
+            SHARED_COLUMNS
+        };
+        let (is_allowed, allowed) = match is_exclusive {
+            true => (
+                count.is_multiple_of(32),
+                format!("a multiple of 32 up to {most}"),
+            ),
+            false => (count.is_power_of_two(), "32, 64, 128, 256 or 512".into()),
+        };
+        if !is_allowed || !(32..=most).contains(&count) {
+            let message =
+                format!("tcgen05.alloc is given {count} columns, which must be {allowed}");
             return Err(self.fault(FaultKind::Misuse, 0, message));
         }
         if self.tensor_core().has_relinquished {
@@ -122,7 +144,7 @@ impl Turn<'_, '_> {
         }
         let slot = Place::Shared(self.locate_shared(slot, Need::write(4, 4), 0)?);
         let origin = (self.warp.thread(0), self.pc);
-        let Some(columns) = self.tensor_core().allocate(count, origin) else {
+        let Some(columns) = self.tensor_core().allocate(count, is_exclusive, origin) else {
             return self.retry(split, Pause::Blocked);
         };
         self.tensor_core().paired_ops += 1;
@@ -131,7 +153,7 @@ impl Turn<'_, '_> {
         self.notify(Event::Tensor(TensorEvent::Allocated(&columns)))
     }
 
-    fn free_columns(&mut self, address: Reg, columns: Reg) -> Result<()> {
+    fn free_columns(&mut self, address: Reg, columns: Reg, is_exclusive: bool) -> Result<()> {
         let first = self.uniform(address, "address")? as usize;
         let columns = first..first + self.uniform(columns, "number of columns")? as usize;
         let core = self.tensor_core();
@@ -142,8 +164,11 @@ impl Turn<'_, '_> {
             );
             return Err(self.fault(FaultKind::Misuse, 0, message));
         };
-        core.allocations.remove(at);
         core.paired_ops += 1;
+        if core.allocations.remove(at).is_exclusive != is_exclusive {
+            let message = "tcgen05.dealloc must have .exclusive just if its tcgen05.alloc had";
+            return Err(self.fault(FaultKind::Misuse, 0, message));
+        }
         self.acted();
         self.notify(Event::Tensor(TensorEvent::Freed(&columns)))
     }

@@ -85,7 +85,8 @@ impl Turn<'_, '_> {
             },
             TensorOp::Product(ref product) => {
                 let operands = self.product_operands(product, lane);
-                self.collect(product.mma.collector, &operands)?;
+                let mut collectors = product.mma.collectors.into_iter().flatten();
+                collectors.try_for_each(|collector| self.collect(collector, &operands))?;
                 Ok(Work::Product(Box::new(Product::new(
                     product.mma,
                     operands,
@@ -110,19 +111,33 @@ impl Turn<'_, '_> {
         }
 
         let (view, mut chunks) = (self.view(), Vec::new());
-        let fetched = work.fetch(it.blocks, &mut |block, address, len| {
-            let (place, mut bytes) = (Place::Shared(in_rank(address, first + block)), [0; 16]);
-            if view.is_good(place, Need::read(16, 16), lane) {
-                view.cluster
-                    .read(view.context.memory, place, &mut bytes[..len]);
-            }
-            chunks.push(place);
-            u128::from_le_bytes(bytes)
-        });
+        let fetched = work.fetch(
+            it.blocks,
+            &|block| &view.cluster.tensor_cores[first + block].memory,
+            &mut |block, address, len| {
+                let (place, mut bytes) = (Place::Shared(in_rank(address, first + block)), [0; 16]);
+                if view.is_good(place, Need::read(16, 16), lane) {
+                    view.cluster
+                        .read(view.context.memory, place, &mut bytes[..len]);
+                }
+                chunks.push(place);
+                u128::from_le_bytes(bytes)
+            },
+        );
         let fetched = fetched.map_err(|why| refuse(self, why))?;
         chunks
             .iter()
             .try_for_each(|&place| view.check(place, Need::read(16, 16), lane).map(drop))?;
+
+        let mut chunks_of_a = Vec::new();
+        if let (Work::Product(product), true) = (&work, self.program.commits_reads_of_a) {
+            for rank in first..first + it.blocks {
+                product.fetch_a(&mut |address, _| {
+                    chunks_of_a.push(Place::Shared(in_rank(address, rank)));
+                    0
+                });
+            }
+        }
 
         let (time, ranks) = (
             self.cluster.sequence.saturating_add(1),
@@ -136,6 +151,7 @@ impl Turn<'_, '_> {
             ranks,
             work: &work,
             chunks: &chunks,
+            chunks_of_a: &chunks_of_a,
         }))?;
         for block in 0..it.blocks {
             let applied = work.apply(
@@ -153,6 +169,7 @@ impl Turn<'_, '_> {
         &mut self,
         mbarrier: Pointer,
         blocks: Option<Reg>,
+        only_a: bool,
         lane: usize,
     ) -> Result<()> {
         let address = self.cluster_address(mbarrier, lane);
@@ -172,7 +189,11 @@ impl Turn<'_, '_> {
                 target,
                 arrival,
                 lane,
-                Stream::TCGEN05,
+                if only_a {
+                    Stream::TCGEN05_A
+                } else {
+                    Stream::TCGEN05
+                },
                 self.cluster.sequence,
             )?;
         }

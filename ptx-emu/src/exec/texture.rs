@@ -207,10 +207,10 @@ impl<'a> Turn<'a, '_> {
 
     pub fn size_query(&mut self, it: &SizeQuery, mask: u32) -> Result<()> {
         for lane in lanes(mask) {
-            let image = &self.object(it.handle, it.is_surface, lane)?.image;
+            let object = self.object(it.handle, it.is_surface, lane)?;
             let level = self.get(it.level)[lane] as u32;
-            let side = surface::reported_size(image, level, it.is_surface)[it.axis];
-            self.set_lane(it.result, lane, side.into());
+            let value = it.property.of(&object.image, object.sampler, level);
+            self.set_lane(it.result, lane, value.into());
         }
         Ok(())
     }

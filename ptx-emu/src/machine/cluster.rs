@@ -3,7 +3,7 @@
 use super::place::{Place, split_shared};
 use super::reductions::Log;
 use super::tensor_core::TensorCore;
-use super::transfer::{Mbarrier, Queue};
+use super::transfer::{Mbarrier, Queue, Submissions, Unsubmitted};
 use crate::error::Error;
 use crate::memory::Memory;
 use std::collections::BTreeMap;
@@ -69,6 +69,9 @@ pub struct ClusterState {
     pub mbarriers: BTreeMap<u32, Mbarrier>,
     /// By warp and lane, the `cp.async` and the bulk copies in groups; empty until first needed.
     pub queues: Vec<Vec<[Queue; 2]>>,
+    pub unsubmitted: Vec<Unsubmitted>,
+    /// By warp and lane.
+    pub submissions: BTreeMap<(usize, usize), Submissions>,
     /// Numbers the asynchronous copies.
     pub sequence: u32,
     pub reductions: Log,

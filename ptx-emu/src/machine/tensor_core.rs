@@ -1,13 +1,17 @@
 //! One block's tensor memory, and what it has allocated of it.
 
-use crate::tensor::tcgen05::{COLUMNS, Collector, MatrixA, TensorMemory};
+use crate::tensor::tcgen05::{Collector, MatrixA, TensorMemory};
 use std::ops::Range;
 
 /// What a cell holds until it is written: a NaN in single and in half precision.
 const UNWRITTEN: u32 = 0x7FDE_7FAD;
 
+/// The columns that can be allocated without `.exclusive`.
+pub const SHARED_COLUMNS: usize = 512;
+
 pub struct TensorAllocation {
     pub columns: Range<usize>,
+    pub is_exclusive: bool,
     /// The thread and the op that made it.
     pub origin: (u32, u32),
 }
@@ -46,14 +50,27 @@ impl TensorCore {
     }
 
     /// Takes the first `count` free columns that start at a multiple of `count`, as a B200 does.
-    pub fn allocate(&mut self, count: usize, origin: (u32, u32)) -> Option<Range<usize>> {
-        let mut runs = (0..COLUMNS)
+    pub fn allocate(
+        &mut self,
+        count: usize,
+        is_exclusive: bool,
+        origin: (u32, u32),
+    ) -> Option<Range<usize>> {
+        if self
+            .allocations
+            .iter()
+            .any(|it| is_exclusive || it.is_exclusive)
+        {
+            return None;
+        }
+        let mut runs = (0..SHARED_COLUMNS)
             .step_by(count)
             .map(|first| first..first + count);
         let columns = runs.find(|run| !run.clone().any(|column| self.is_allocated(column)))?;
         self.memory.fill(columns.clone(), UNWRITTEN);
         self.allocations.push(TensorAllocation {
             columns: columns.clone(),
+            is_exclusive,
             origin,
         });
         Some(columns)

@@ -9,6 +9,7 @@ mod objects;
 mod undefined;
 mod words;
 
+use multicast::Endpoint;
 pub use multicast::SharedBuffer;
 pub use objects::Object;
 use objects::Objects;
@@ -28,7 +29,8 @@ pub const SHARED_WINDOW: u64 = 0xD << 32;
 pub const LOCAL_WINDOW: u64 = 0xE << 32;
 /// The generic address of the kernel's parameters.
 pub const PARAMETERS: u64 = slot_address(1);
-/// What the driver gives cooperative groups for their grid-wide barrier.
+/// What the driver gives cooperative groups for their grid-wide barrier, and then each block of a
+/// kernel with `.minperctamemory`.
 pub const GRID_WORKSPACE: u64 = slot_address(2);
 
 /// The first local address, so that no variable's is null.
@@ -47,6 +49,12 @@ pub const RANK_SHIFT: u32 = 24;
 pub const fn slot_address(slot: usize) -> u64 {
     let scatter = ((slot as u64).wrapping_mul(0x9E37) & 0xFFFF) << 18;
     ((slot as u64) << SLOT_BITS | SLOT_MIDDLE) - scatter
+}
+
+/// Where in the grid's workspace a block's own `bytes` start.
+pub fn block_memory_offset(block: u64, bytes: u32) -> u64 {
+    const ALIGNMENT: u64 = 256;
+    (block.saturating_mul(u64::from(bytes).next_multiple_of(ALIGNMENT))).saturating_add(ALIGNMENT)
 }
 
 pub fn slot_of(address: u64) -> usize {
@@ -188,6 +196,7 @@ pub struct Memory {
     pub identity: u64,
     slots: Vec<Allocation>,
     objects: Objects,
+    endpoints: Vec<Endpoint>,
     pub undefined: UndefinedBits,
     used: u64,
 }
@@ -208,6 +217,7 @@ impl Default for Memory {
                 .collect(),
             objects: Objects::default(),
             undefined: UndefinedBits::default(),
+            endpoints: Vec::new(),
             used: 0,
         }
     }
@@ -325,12 +335,26 @@ impl Memory {
             .for_each(|(allocation, bytes)| allocation.write(0, bytes));
     }
 
-    pub fn begin_launch(&mut self, parameters: &[u8]) {
+    /// `block_memory` are the bytes of the grid's workspace, if its blocks have memory there.
+    pub fn begin_launch(
+        &mut self,
+        parameters: &[u8],
+        block_memory: Option<u64>,
+        limit: u64,
+    ) -> Result<(), Error> {
+        let workspace = block_memory.unwrap_or(8);
+        if block_memory.is_some() && self.used.saturating_add(workspace) > limit.min(SLOT_MIDDLE) {
+            return Err(Error::MemoryLimit {
+                limit,
+                purpose: "the blocks' own memory",
+            });
+        }
         self.forget_overwritten();
         let allocation = Allocation::small(parameters.len(), Owner::Parameters);
         allocation.write(0, parameters);
         self.slots[slot_of(PARAMETERS)] = allocation;
-        self.slots[slot_of(GRID_WORKSPACE)] = Allocation::small(8, Owner::Driver);
+        self.slots[slot_of(GRID_WORKSPACE)] = Allocation::small(workspace as usize, Owner::Driver);
+        Ok(())
     }
 
     /// The allocation that holds all `len` bytes, and their offset in it.

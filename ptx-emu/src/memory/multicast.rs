@@ -1,4 +1,4 @@
-//! Buffers that several emulators share, and the multicast objects made of them.
+//! Buffers that several emulators share, and the multicast objects and logical endpoints made of them.
 
 use super::words::Words;
 use super::{Allocation, Contents, Memory, Owner, slot_address, slot_of};
@@ -15,6 +15,13 @@ pub struct SharedBuffer {
     words: Arc<[AtomicU32]>,
     len: usize,
     contents: Contents,
+}
+
+/// What the number of a logical endpoint stands for.
+pub struct Endpoint {
+    /// The address of each buffer.
+    pub buffers: Vec<u64>,
+    pub is_multicast: bool,
 }
 
 impl Memory {
@@ -43,7 +50,29 @@ impl Memory {
         })
     }
 
-    pub fn map_multicast(&mut self, buffers: &[SharedBuffer]) -> Result<u64, Error> {
+    /// The address at which this GPU finds a buffer.
+    fn map_peer(&mut self, buffer: &SharedBuffer) -> u64 {
+        if buffer.memory == self.identity {
+            return buffer.address;
+        }
+        let is_same = |known: &Allocation| match &known.words {
+            Words::Shared(words) => Arc::ptr_eq(words, &buffer.words),
+            _ => false,
+        };
+        let slot = self.slots.iter().position(is_same).unwrap_or_else(|| {
+            self.slots.push(Allocation {
+                words: Words::Shared(buffer.words.clone()),
+                len: buffer.len,
+                owner: Owner::Peer,
+                contents: buffer.contents,
+            });
+            self.slots.len() - 1
+        });
+        slot_address(slot)
+    }
+
+    /// The address of each of a multicast object's buffers.
+    fn map_members(&mut self, buffers: &[SharedBuffer]) -> Result<Vec<u64>, Error> {
         let fits = |(at, buffer): (usize, &SharedBuffer)| {
             buffers[..at]
                 .iter()
@@ -54,19 +83,34 @@ impl Memory {
                 "a multicast object needs buffers of one size, each on a GPU of its own".into(),
             ));
         }
-        let mut map = |buffer: &SharedBuffer| {
-            if buffer.memory == self.identity {
-                return buffer.address;
-            }
-            self.slots.push(Allocation {
-                words: Words::Shared(buffer.words.clone()),
-                len: buffer.len,
-                owner: Owner::Peer,
-                contents: buffer.contents,
-            });
-            slot_address(self.slots.len() - 1)
-        };
-        let members = buffers.iter().map(&mut map).collect();
+        Ok(buffers.iter().map(|it| self.map_peer(it)).collect())
+    }
+
+    pub fn add_endpoint(
+        &mut self,
+        buffers: &[SharedBuffer],
+        is_multicast: bool,
+    ) -> Result<u32, Error> {
+        if is_multicast && buffers.iter().all(|it| it.memory != self.identity) {
+            return Err(Error::Memory(
+                "a GPU must be a member of its multicast endpoints".into(),
+            ));
+        }
+        let buffers = self.map_members(buffers)?;
+        self.endpoints.push(Endpoint {
+            buffers,
+            is_multicast,
+        });
+        Ok(self.endpoints.len() as u32)
+    }
+
+    /// They are numbered from 1, so that a zero is caught.
+    pub fn endpoint(&self, id: u32) -> Option<&Endpoint> {
+        self.endpoints.get((id as usize).checked_sub(1)?)
+    }
+
+    pub fn map_multicast(&mut self, buffers: &[SharedBuffer]) -> Result<u64, Error> {
+        let members = self.map_members(buffers)?;
         self.slots
             .push(Allocation::small(0, Owner::Multicast(members)));
         Ok(slot_address(self.slots.len() - 1))

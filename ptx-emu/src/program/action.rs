@@ -1,14 +1,15 @@
 //! What an op does, and its operands.
 
+use super::copy::{Bulk, Fabric, StoreAsync, TensorCopy};
 use super::layout::Slot;
 use super::reg::{Reg, Regs};
+use super::sync::{Collective, Convergence, MbarrierOp, Tally};
 use super::tcgen05::Tcgen05;
 use super::texture::{SizeQuery, SurfaceAccess, TextureFetch};
 use crate::alu::multimem::Combination;
 use crate::alu::{self, Reduction};
 use crate::race::{Scope, Stream};
 use crate::tensor;
-use crate::tensor_map::Element;
 use crate::tensor_map::descriptor::Field;
 use std::ops::Range;
 
@@ -136,6 +137,13 @@ pub enum Action {
         operand: Reg,
         result: Option<Reg>,
     },
+    /// The same, at the same offset in each of `blocks`.
+    MulticastMbarrier {
+        kind: MbarrierOp,
+        at: Pointer,
+        operand: Reg,
+        blocks: Reg,
+    },
     /// `state` is what an arrival returned.
     PendingCount {
         count: Reg,
@@ -158,6 +166,7 @@ pub enum Action {
     Bulk(Box<Bulk>),
     Tensor(Box<TensorCopy>),
     StoreAsync(Box<StoreAsync>),
+    Fabric(Box<Fabric>),
     ReplaceField {
         map: Pointer,
         field: Field,
@@ -379,136 +388,6 @@ pub struct Call {
 pub enum Callee {
     Function(usize),
     Pointer(Reg),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Convergence {
-    /// Every lane that has not exited.
-    Barrier,
-    /// All 32.
-    Matrix,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shuffle {
-    Up,
-    Down,
-    Butterfly,
-    Index,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tally {
-    None,
-    All,
-    Any,
-    Uniform,
-    Ballot,
-    Count,
-}
-
-/// An instruction at which `members` wait for each other. Operands that it lacks are zero.
-pub struct Collective {
-    pub kind: CollectiveKind,
-    pub members: Reg,
-    /// What each lane contributes: a value or a predicate.
-    pub value: Reg,
-    /// A shuffle's lane, or a barrier's number.
-    pub index: Reg,
-    /// A shuffle's clamp and segment mask, or a barrier's count of threads (0 for the block).
-    pub bounds: Reg,
-    pub result: Option<Reg>,
-    pub predicate: Option<Reg>,
-}
-
-/// Lanes may meet at different instructions if these are equal.
-#[derive(Clone, Copy, PartialEq)]
-pub enum CollectiveKind {
-    SyncWarp,
-    Shuffle(Shuffle),
-    Vote(Tally),
-    /// Only `bits` of the value count.
-    Match {
-        all: bool,
-        bits: u64,
-    },
-    Reduce(Reduction),
-    Elect,
-    /// With `one_place`, the whole block must arrive at the same instruction.
-    Barrier {
-        waits: bool,
-        one_place: bool,
-    },
-}
-
-#[derive(Clone, Copy)]
-pub enum MbarrierOp {
-    Init,
-    Invalidate,
-    ExpectBytes,
-    CompleteBytes,
-    /// The operand is a count, or with `expects` a number of bytes.
-    Arrive {
-        drops: bool,
-        expects: bool,
-        may_complete: bool,
-        release: bool,
-    },
-    /// The operand is a parity or a state.
-    Test {
-        parity: bool,
-        acquire: bool,
-    },
-    /// `cp.async.mbarrier.arrive`
-    ArriveAfterCopies {
-        increments: bool,
-    },
-}
-
-/// Where a copy to shared memory reports its end.
-#[derive(Clone, Copy)]
-pub struct Completion {
-    /// In the state space of the destination.
-    pub mbarrier: Reg,
-    /// The mask of blocks that receive a multicast.
-    pub blocks: Option<Reg>,
-    /// `.cta_group::2`: the mbarrier may be the peer block's.
-    pub in_pairs: bool,
-}
-
-pub struct Bulk {
-    pub to: Pointer,
-    pub from: Pointer,
-    pub size: Reg,
-    /// `.cp_mask`: which of each 16 bytes are copied.
-    pub byte_mask: Option<Reg>,
-    /// `None` for a copy to global memory.
-    pub completion: Option<Completion>,
-    pub reduction: Option<Reduction>,
-}
-
-pub struct TensorCopy {
-    pub buffer: Pointer,
-    /// The generic address of the tensor map.
-    pub map: Reg,
-    pub coordinates: Regs,
-    pub im2col: bool,
-    /// A gather or scatter, whose coordinates are a column and four rows.
-    pub has_four_rows: bool,
-    pub im2col_offsets: Regs,
-    /// `None` for a store.
-    pub completion: Option<Completion>,
-    /// For each type of element that has the reduction. The type is only known from the map.
-    pub reductions: Option<Vec<(Element, Reduction)>>,
-}
-
-/// `st.async` or `red.async`.
-pub struct StoreAsync {
-    pub access: Access,
-    pub address: Reg,
-    pub mbarrier: Reg,
-    pub values: Regs,
-    pub reduction: Option<Reduction>,
 }
 
 /// Registers that a matrix instruction fills from memory, or stores.

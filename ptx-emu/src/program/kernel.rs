@@ -128,6 +128,8 @@ pub struct Program {
     pub gpu: Gpu,
     /// The `.cta_group` of its `tcgen05` instructions.
     pub tensor_blocks: Option<usize>,
+    /// Whether a `tcgen05.commit` waits only for the reads of A.
+    pub commits_reads_of_a: bool,
 }
 
 impl Program {
@@ -144,6 +146,11 @@ impl Program {
         Some(std::array::from_fn(|axis| {
             found.values.get(axis).copied().unwrap_or(1)
         }))
+    }
+
+    /// The bytes of global memory that each block has to itself, if the kernel asks for any.
+    pub fn block_memory(&self) -> Option<u32> {
+        self.directive("minperctamemory").map(|values| values[0])
     }
 
     /// Lays the arguments out as the kernel's parameters.

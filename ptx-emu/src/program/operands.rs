@@ -1,6 +1,7 @@
 //! Which operands each action reads and writes.
 
-use super::action::{Action, Callee, Completion, Fragment, MultimemOp, Pointer, Sparsity, Update};
+use super::action::{Action, Callee, Fragment, MultimemOp, Pointer, Sparsity, Update};
+use super::copy::{Completion, Fabric, FabricOp, TensorWindow};
 use super::reg::{Reg, Regs};
 use super::texture::{Location, SurfaceOp};
 
@@ -33,6 +34,15 @@ operands! {
     Pointer: |pointer, visit| visit(&mut pointer.address);
     Sparsity: |it, visit| [&mut it.metadata, &mut it.selector].into_iter().for_each(visit);
     Completion: |it, visit| it.blocks.iter_mut().chain([&mut it.mbarrier]).for_each(visit);
+    TensorWindow: |it, visit| {
+        let lists = [&mut it.coordinates, &mut it.offsets, &mut it.sizes, &mut it.strides];
+        lists.into_iter().flatten().chain(&mut it.address).chain([&mut it.map]).for_each(visit)
+    };
+    FabricOp: |op, visit| match op {
+        FabricOp::Put { byte_mask } => byte_mask.each(visit),
+        FabricOp::Atomic { old, .. } => old.each(visit),
+        _ => {}
+    };
     Location: |it, visit| it.at.iter_mut().chain(&mut it.layer).chain([&mut it.handle]).for_each(visit);
     Callee: |callee, visit| if let Callee::Pointer(pointer) = callee { visit(pointer) };
     Update: |update, visit| if let Update::CompareAndSwap { expected } = update { expected.each(visit) };
@@ -129,6 +139,12 @@ impl Action {
                 result,
                 ..
             } => uses!([result] <- [at, operand]),
+            MulticastMbarrier {
+                at,
+                operand,
+                blocks,
+                ..
+            } => uses!([] <- [at, operand, blocks]),
             PendingCount { count, state } => uses!([count] <- [state]),
             CpAsync {
                 to,
@@ -137,10 +153,18 @@ impl Action {
                 ..
             } => uses!([] <- [to, from, available]),
             WaitGroups { pending, .. } | WgmmaWait { pending } => uses!([] <- [pending]),
-            Bulk(op) => uses!([] <- [op.to, op.from, op.size, op.completion, op.byte_mask]),
-            Tensor(op) => {
-                uses!([] <- [op.buffer, op.map, op.coordinates, op.im2col_offsets, op.completion]);
+            Bulk(op) => {
+                uses!([] <- [op.to, op.from, op.size, op.completion, op.byte_mask, op.ignored])
             }
+            Tensor(op) => uses!([] <- [op.buffer, op.window, op.completion]),
+            Fabric(op) => match &mut **op {
+                self::Fabric::Start(it) => {
+                    uses!([] <- [it.op, it.endpoint, it.offset, it.counter, it.buffer]);
+                    uses!([] <- [it.size, it.mbarrier, it.tensor]);
+                }
+                self::Fabric::Submit { .. } => {}
+                self::Fabric::AwaitReads { pending } => uses!([] <- [pending]),
+            },
             StoreAsync(op) => uses!([] <- [op.address, op.mbarrier, op.values]),
             ReplaceField {
                 map,

@@ -1,7 +1,7 @@
 //! Special registers whose value is fixed for the life of a thread.
 
 use super::layout::SharedLayout;
-use crate::memory::{GRID_WORKSPACE, RANK_SHIFT, SHARED_START};
+use crate::memory::{GRID_WORKSPACE, RANK_SHIFT, SHARED_START, block_memory_offset};
 use crate::shape::{MULTIPROCESSORS, Shape};
 
 /// A register with three components carries the axis.
@@ -33,6 +33,8 @@ pub enum Special {
     Reserved,
     /// Half the address of the grid's barrier, from this bit up. Only a cooperative launch has one.
     GridWorkspace(u32),
+    /// The address of the block's own global memory, of which each has so many bytes.
+    BlockMemory(u32),
     Fixed(u64),
 }
 
@@ -92,6 +94,8 @@ impl Special {
             "envreg1" => GridWorkspace(32),
             "envreg2" => GridWorkspace(0),
             "current_graph_exec" => Fixed(0),
+            // The emulated GPU is one domain.
+            "locality_domain_id" | "locality_domain_supplemental_sm" => Fixed(0),
             _ if is_numbered("envreg", 32) || is_numbered("pm", 8) => Fixed(0),
             _ => return None,
         })
@@ -101,7 +105,10 @@ impl Special {
     pub fn depends_on_cluster(self) -> bool {
         matches!(
             self,
-            Special::Block(_) | Special::Cluster(_) | Special::Multiprocessor
+            Special::Block(_)
+                | Special::Cluster(_)
+                | Special::Multiprocessor
+                | Special::BlockMemory(_)
         )
     }
 
@@ -124,6 +131,9 @@ impl Special {
             LaneMask(parts) => {
                 let [below, own, above] = parts.map(|has| if has { u32::MAX } else { 0 });
                 return each(&|lane| below & !(!0 << lane) | own & 1 << lane | above & !1 << lane);
+            }
+            BlockMemory(bytes) => {
+                return [GRID_WORKSPACE + block_memory_offset(block.into(), bytes); 32];
             }
             Fixed(value) => return [value; 32],
             GridWorkspace(shift) if shape.cooperative => (GRID_WORKSPACE >> shift) as u32,

@@ -16,10 +16,12 @@ pub enum TensorOp {
     Allocate {
         slot: Pointer,
         columns: Reg,
+        is_exclusive: bool,
     },
     Free {
         address: Reg,
         columns: Reg,
+        is_exclusive: bool,
     },
     /// Follows a pair's allocation or freeing, and waits for the other block's.
     AwaitPeer,
@@ -51,6 +53,8 @@ pub enum TensorOp {
     Commit {
         mbarrier: Pointer,
         blocks: Option<Reg>,
+        /// Whether it waits only for the products' reads of A.
+        only_a: bool,
     },
 }
 
@@ -69,6 +73,7 @@ pub struct TensorProduct {
     /// Otherwise `a` is a descriptor.
     pub is_a_in_tensor_memory: bool,
     pub b: Reg,
+    /// That of a sparse A, or the tables of a compressed B.
     pub metadata: Reg,
     pub instruction: Reg,
     pub scale_a: Reg,
@@ -95,8 +100,10 @@ impl Tcgen05 {
     pub fn visit_registers(&mut self, visit: &mut dyn FnMut(&mut Reg, Use)) {
         let read: Vec<&mut Reg> = match &mut self.op {
             TensorOp::AwaitPeer | TensorOp::Relinquish | TensorOp::Wait { .. } => Vec::new(),
-            TensorOp::Allocate { slot, columns } => vec![&mut slot.address, columns],
-            TensorOp::Free { address, columns } => vec![address, columns],
+            TensorOp::Allocate { slot, columns, .. } => vec![&mut slot.address, columns],
+            TensorOp::Free {
+                address, columns, ..
+            } => vec![address, columns],
             TensorOp::Load {
                 address,
                 values,
@@ -130,9 +137,9 @@ impl Tcgen05 {
                 let all = matrices.into_iter().chain(scales).chain(rest);
                 all.chain(&mut it.disabled_lanes).collect()
             }
-            TensorOp::Commit { mbarrier, blocks } => {
-                blocks.iter_mut().chain([&mut mbarrier.address]).collect()
-            }
+            TensorOp::Commit {
+                mbarrier, blocks, ..
+            } => blocks.iter_mut().chain([&mut mbarrier.address]).collect(),
         };
         read.into_iter().for_each(|reg| visit(reg, Use::Read));
     }

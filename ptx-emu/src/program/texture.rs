@@ -62,7 +62,7 @@ pub struct SurfaceAccess {
 pub struct SizeQuery {
     pub handle: Reg,
     pub is_surface: bool,
-    pub axis: usize,
+    pub property: crate::texture::Property,
     pub level: Reg,
     pub result: Reg,
 }

@@ -21,12 +21,16 @@ impl Stream {
     pub const LOADS: Stream = Stream(5);
     /// Products, copies and shifts on tensor memory.
     pub const TCGEN05: Stream = Stream(6);
+    /// The products' reads of A, in a kernel that can wait for those alone.
+    pub const TCGEN05_A: Stream = Stream(7);
+    /// What fabric operations read of shared memory.
+    pub const FABRIC_READS: Stream = Stream(8);
     /// The streams whose progress a lane can learn of alone, by waiting for its own groups.
     pub const PRIVATE: [Stream; 3] = [Self::CP_ASYNC, Self::BULK_READS, Self::BULK_WRITES];
 
     /// Copies that complete on the cluster's `ordinal`th mbarrier.
     pub fn mbarrier(ordinal: usize) -> Self {
-        Stream(7 + (ordinal % 2041) as u16)
+        Stream(9 + (ordinal % 2039) as u16)
     }
 
     /// The place in [`Self::PRIVATE`].

@@ -18,6 +18,8 @@ pub struct ByteMatrices {
     pub registers: usize,
     /// The width of an element in shared memory.
     pub bits: usize,
+    /// `.s8.s4`, whose rows have no padding.
+    is_signed: bool,
 }
 
 impl ByteMatrices {
@@ -29,9 +31,11 @@ impl ByteMatrices {
             return Ok(None);
         };
         let count = m.require(&[("x1", 1), ("x2", 2), ("x4", 4)])?;
-        let bits = match m.require(&[("b8", false), ("b8x16", true)])? {
-            true => m.require(&[("b6x16_p32", 6), ("b4x16_p64", 4)])?,
-            false => 8,
+        let ty = m.require(&["b8", "b8x16", "s8"].map(|name| (name, name)))?;
+        let bits = match ty {
+            "b8x16" => m.require(&[("b6x16_p32", 6), ("b4x16_p64", 4)])?,
+            "s8" => m.require(&[("s4", 4)])?,
+            _ => 8,
         };
         let registers = count << u32::from(shape == M16N16);
         let is_store = m.opcode == "stmatrix";
@@ -42,6 +46,7 @@ impl ByteMatrices {
             shape,
             registers,
             bits,
+            is_signed: ty == "s8",
         }))
     }
 
@@ -50,9 +55,21 @@ impl ByteMatrices {
         8 * self.registers
     }
 
-    /// The bytes that a row's elements become. Each has its padding on top.
+    /// The bytes of a row in shared memory.
+    pub fn row_bytes(self) -> usize {
+        if self.is_signed { 8 } else { 16 }
+    }
+
+    /// The bytes that a row's elements become. Each has its padding, or its sign, on top.
     pub fn widen(self, row: [u8; 16]) -> [u8; 16] {
-        widen_to_bytes(u128::from_le_bytes(row), self.bits, 0).to_le_bytes()
+        let bytes = widen_to_bytes(u128::from_le_bytes(row), self.bits, 0).to_le_bytes();
+        bytes.map(|byte| {
+            if self.is_signed && byte >= 8 {
+                byte | 0xF0
+            } else {
+                byte
+            }
+        })
     }
 
     /// The register, the lane and the byte that hold an element of a row.

@@ -3,7 +3,7 @@
 //! Kernels build maps from zeroed bytes with `tensormap.replace`, so each field holds just what
 //! that instruction writes, and there is no magic number.
 
-use ptx_tensor_map::{Element, Fill, Im2col, Interleave, Layout, Swizzle, Window};
+use ptx_tensor_map::{Element, Fill, Im2col, Im2colWide, Interleave, Layout, Swizzle, Window};
 
 /// A field, or an array of five with one for each dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,9 +19,13 @@ pub enum Field {
     Interleave,
     Swizzle,
     Fill,
-    IsIm2col,
+    /// Tiled, im2col, or wide with or without a number of pixels.
+    Window,
     LowerCorner,
     UpperCorner,
+    SwizzleAtomicity,
+    /// The allocation class, which lets a GPU read further ahead and changes no result.
+    IsLarge,
 }
 
 impl Field {
@@ -38,9 +42,11 @@ impl Field {
             Field::Interleave => (85, 1, 1),
             Field::Swizzle => (86, 1, 1),
             Field::Fill => (87, 1, 1),
-            Field::IsIm2col => (88, 1, 1),
+            Field::Window => (88, 1, 1),
             Field::LowerCorner => (90, 2, 3),
             Field::UpperCorner => (96, 2, 3),
+            Field::SwizzleAtomicity => (102, 1, 1),
+            Field::IsLarge => (103, 1, 1),
         }
     }
 
@@ -52,12 +58,28 @@ impl Field {
 }
 
 /// In the order of `tensormap.replace`'s codes, which is not the driver's.
-const ELEMENTS: [Element; 13] = {
+const ELEMENTS: [Element; 16] = {
     use Element::*;
     [
-        U8, U16, U32, I32, U64, I64, F16, F32, F32Ftz, F64, Bf16, Tf32, Tf32Ftz,
+        U8, U16, U32, I32, U64, I64, F16, F32, F32Ftz, F64, Bf16, Tf32, Tf32Ftz, U4, U4Padded,
+        U6Padded,
     ]
 };
+
+/// The swizzles of 128 bytes, in the order of their atomicity's codes.
+const WIDE_SWIZZLES: [Swizzle; 4] = {
+    use Swizzle::*;
+    [
+        Bytes128,
+        Bytes128Atom32,
+        Bytes128Atom32Flip8,
+        Bytes128Atom64,
+    ]
+};
+/// The code of the swizzle that only `tensormap.replace` can set.
+const SWIZZLE_96: u64 = 4;
+/// The driver gives a tensor of so many bytes the large class.
+const LARGE_BYTES: u128 = 128 << 10;
 
 pub struct Descriptor(pub [u8; 128]);
 
@@ -101,12 +123,32 @@ impl Descriptor {
         map.set(Field::Rank, [layout.dimensions.len() as u64 - 1]);
         map.set(Field::Element, element.map(|code| code as u64));
         map.set(Field::Interleave, [layout.interleave as u64]);
-        map.set(Field::Swizzle, [layout.swizzle as u64]);
+        map.set(Field::Swizzle, [(layout.swizzle as u64).min(3)]);
+        let atomicity = WIDE_SWIZZLES
+            .iter()
+            .position(|&known| known == layout.swizzle);
+        map.set(Field::SwizzleAtomicity, atomicity.map(|code| code as u64));
+        let outer = layout.dimensions[1..].iter().zip(&layout.strides);
+        let outer = outer.map(|(&size, &stride)| u128::from(size - 1) * u128::from(stride));
+        let row = u128::from(layout.dimensions[0]) * layout.element.bits()[0] as u128 / 8;
+        map.set(
+            Field::IsLarge,
+            [u64::from(row + outer.sum::<u128>() >= LARGE_BYTES)],
+        );
         map.set(Field::Fill, [layout.fill as u64]);
         match &layout.window {
             Window::Tiled { size } => map.set(Field::BoxSide, size.iter().map(|&side| side.into())),
+            Window::Im2colWide(run) => {
+                map.set(Field::Window, [2 + u64::from(run.pixels.is_none())]);
+                map.set(
+                    Field::BoxSide,
+                    [run.channels.into(), run.pixels.unwrap_or(0).into()],
+                );
+                map.set(Field::LowerCorner, [run.lower_corner as u64]);
+                map.set(Field::UpperCorner, [run.upper_corner as u64]);
+            }
             Window::Im2col(run) => {
-                map.set(Field::IsIm2col, [1]);
+                map.set(Field::Window, [1]);
                 map.set(Field::BoxSide, [run.channels.into(), run.pixels.into()]);
                 map.set(
                     Field::LowerCorner,
@@ -121,7 +163,7 @@ impl Descriptor {
         map
     }
 
-    /// The layout, or why these bytes are no tensor map.
+    /// The layout, which is yet to be checked, or why these bytes are no tensor map.
     pub fn layout(&self) -> Result<Layout, String> {
         let rank = self.choice(Field::Rank, &[1usize, 2, 3, 4, 5])?;
         let small = |field| {
@@ -135,8 +177,14 @@ impl Descriptor {
                 .collect()
         };
         let size = small(Field::BoxSide);
-        let window = match (self.choice(Field::IsIm2col, &[false, true])?, &size[..]) {
-            (true, &[channels, pixels, ..]) => Window::Im2col(Im2col {
+        let window = match (self.choice(Field::Window, &[0, 1, 2, 3])?, &size[..]) {
+            (code @ (2 | 3), &[channels, pixels, ..]) => Window::Im2colWide(Im2colWide {
+                lower_corner: (self.one(Field::LowerCorner) as i16).into(),
+                upper_corner: (self.one(Field::UpperCorner) as i16).into(),
+                channels,
+                pixels: (code == 2).then_some(pixels),
+            }),
+            (1, &[channels, pixels, ..]) => Window::Im2col(Im2col {
                 lower_corner: corner(Field::LowerCorner),
                 upper_corner: corner(Field::UpperCorner),
                 channels,
@@ -146,11 +194,14 @@ impl Descriptor {
         };
         let wrapped = |size| if size == 0 { 1 << 32 } else { size };
         let interleaves = [Interleave::None, Interleave::Bytes16, Interleave::Bytes32];
+        if self.one(Field::Swizzle) == SWIZZLE_96 {
+            return Err("the 96-byte swizzle is not emulated".into());
+        }
         let swizzles = [
             Swizzle::None,
             Swizzle::Bytes32,
             Swizzle::Bytes64,
-            Swizzle::Bytes128,
+            self.choice(Field::SwizzleAtomicity, &WIDE_SWIZZLES)?,
         ];
         let layout = Layout {
             element: self.choice(Field::Element, &ELEMENTS)?,
@@ -163,6 +214,6 @@ impl Descriptor {
             fill: self.choice(Field::Fill, &[Fill::Zero, Fill::Nan])?,
             window,
         };
-        layout.check().map(|()| layout)
+        Ok(layout)
     }
 }

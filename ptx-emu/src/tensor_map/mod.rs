@@ -7,7 +7,7 @@ pub(crate) mod descriptor;
 
 use crate::Error;
 use descriptor::Descriptor;
-pub use ptx_tensor_map::{Element, Fill, Im2col, Interleave, Layout, Swizzle, Window};
+pub use ptx_tensor_map::{Element, Fill, Im2col, Im2colWide, Interleave, Layout, Swizzle, Window};
 
 /// An encoded tensor map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,12 +15,14 @@ mod detail;
 mod fetch;
 mod footprint;
 mod gradient;
+mod property;
 pub(crate) mod surface;
 mod texel;
 
 pub(crate) use axis::has_known_precision;
 pub(crate) use fetch::{Detail, Fetch, Mode};
 pub(crate) use footprint::Footprint;
+pub(crate) use property::Property;
 pub use ptx_texture::{
     ALIGNMENT, AddressMode, Channel, Extent, Filter, Format, Geometry, Image, Sampler, Storage,
 };

@@ -1,7 +1,9 @@
 //! The emulator on PTX written by hand: what compilers rarely emit, limits, and bad input.
 
 mod checks;
+mod fabric;
 mod forms;
+mod later_gpus;
 mod limits;
 mod refusals;
 mod schedules;

@@ -1,13 +1,10 @@
-//! Every instruction in the catalogue that the emulator promises decodes, and the rest say so.
+//! Every instruction in the catalogue decodes, but for those that no driver runs.
 
 use std::collections::BTreeMap;
 
 use ptx_host::emulator::{Emulator, Error};
 
 use ptx_schema::instruction::{Register, Variant, embedded};
-
-/// Loads, and changes to tensor maps, with one of these modifiers are not emulated.
-const WAITING_FORMS: [&str; 3] = ["im2col::w", "im2col::w::128", "swizzle_atomicity"];
 
 /// Whether it is one of the texture instructions that keep a kernel from running on a GPU too.
 fn is_unloadable(variant: &Variant) -> bool {
@@ -34,7 +31,7 @@ fn kernel(index: usize, variant: &Variant) -> String {
 }
 
 #[test]
-fn every_variant_decodes_or_is_said_not_to_be_emulated() {
+fn every_variant_that_a_driver_runs_decodes() {
     let (mut wrong, mut decoded) = (BTreeMap::new(), 0);
     for (_, entry) in embedded::entries() {
         let variants: Vec<_> = entry.variants().collect();
@@ -48,17 +45,10 @@ fn every_variant_decodes_or_is_said_not_to_be_emulated() {
         ));
         let module = module.unwrap_or_else(|error| panic!("{error} in\n{kernels}"));
         for (index, variant) in variants.iter().enumerate() {
-            let has = |modifier: &str| variant.mnemonic.modifiers().any(|it| it == modifier);
-            let waits = WAITING_FORMS.into_iter().any(has) && !has("prefetch");
             let problem = match module.parameter_sizes(&format!("k{index}")) {
-                Ok(_) if waits || is_unloadable(variant) => "decodes".to_owned(),
+                Ok(_) if is_unloadable(variant) => "decodes".to_owned(),
                 Ok(_) => {
                     decoded += 1;
-                    continue;
-                }
-                Err(Error::NotEmulated { instruction, .. })
-                    if waits && instruction == variant.mnemonic.as_str() =>
-                {
                     continue;
                 }
                 Err(Error::Invalid { message, .. })

@@ -108,6 +108,7 @@ impl Copy {
                 Interleave::None,
             ) => channels * pixels * element.size() as u32,
             (Window::Im2col(Im2col { pixels, .. }), _) => pixels * (8 << *interleave as u32),
+            (Window::Im2colWide(_), _) => unreachable!("Hopper has none"),
             (Window::Tiled { size }, _) => {
                 let count = |axis: usize| size[axis].div_ceil(element_strides[axis]);
                 match interleave {

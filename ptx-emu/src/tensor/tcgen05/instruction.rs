@@ -5,6 +5,7 @@ use ptx_float::Format;
 use super::Refusal;
 use crate::alu::modifiers::{Decoded, Modifiers};
 use crate::alu::types::Int;
+use crate::target::Gpu;
 use crate::tensor::element::{Element, Shape};
 use crate::tensor::scaled::{ScaledKind, Scaling};
 
@@ -14,6 +15,8 @@ pub(super) enum Kind {
     Tf32,
     F8F6F4,
     I8,
+    /// Integers of a sign, four zeros and 11 bits.
+    Ti16,
     Scaled(Scaling),
 }
 
@@ -39,6 +42,7 @@ impl Collector {
 
     fn parse(word: &str) -> Option<Self> {
         let (buffer, usage) = word.strip_prefix("collector::")?.split_once("::")?;
+        let buffer = if buffer == "b" { "b0" } else { buffer };
         let buffers = ["b0", "b1", "b2", "b3", "a"];
         Some(Self {
             buffer: buffers.iter().position(|name| *name == buffer)?,
@@ -64,9 +68,11 @@ pub struct Mma {
     pub is_weight_stationary: bool,
     /// `.ashift`
     pub shifts_a: bool,
-    pub collector: Collector,
-    /// Whether the target has products with a K of 96.
-    has_long_products: bool,
+    /// `.decompress::lut::b`: B holds indices of three bits into tables in tensor memory.
+    pub has_tables: bool,
+    /// For A, and for B.
+    pub collectors: [Option<Collector>; 2],
+    gpu: Gpu,
 }
 
 /// The fields of an instruction descriptor.
@@ -89,7 +95,7 @@ pub(super) struct Instruction {
 
 impl Mma {
     /// Claims every modifier but `.mma` and the group, which is `blocks`.
-    pub fn take(m: &mut Modifiers, blocks: usize, has_long_products: bool) -> Decoded<Self> {
+    pub fn take(m: &mut Modifiers, blocks: usize, gpu: Gpu) -> Decoded<Self> {
         let kind = match Scaling::take(m)? {
             Some(scaling) => Kind::Scaled(scaling),
             None => m.require(&[
@@ -97,25 +103,32 @@ impl Mma {
                 ("kind::tf32", Kind::Tf32),
                 ("kind::f8f6f4", Kind::F8F6F4),
                 ("kind::i8", Kind::I8),
+                ("kind::ti16", Kind::Ti16),
             ])?,
         };
         let is_weight_stationary = m.flag("ws");
-        let collector = m.take(Collector::parse).unwrap_or(Collector {
-            buffer: if is_weight_stationary {
-                0
-            } else {
-                Collector::A
-            },
-            usage: CollectorUse::Discard,
-        });
+        let mut collector = |is_a: bool, is_used: bool| {
+            let named = m.take(|word| {
+                Collector::parse(word).filter(|it| (it.buffer == Collector::A) == is_a)
+            });
+            named.or(is_used.then_some(Collector {
+                buffer: if is_a { Collector::A } else { 0 },
+                usage: CollectorUse::Discard,
+            }))
+        };
+        let collectors = [
+            collector(true, !is_weight_stationary),
+            collector(false, is_weight_stationary || gpu.is_rubin),
+        ];
         Ok(Self {
             kind,
             blocks,
             is_sparse: m.flag("sp"),
             is_weight_stationary,
             shifts_a: m.flag("ashift"),
-            collector,
-            has_long_products,
+            has_tables: m.flag("decompress::lut::b"),
+            collectors,
+            gpu,
         })
     }
 
@@ -146,7 +159,11 @@ impl Mma {
                 bits: 8,
                 signed: code == 1,
             }),
-            (Kind::F16 | Kind::Tf32 | Kind::I8, _) => return None,
+            (Kind::Ti16, 3) => Element::Int(Int {
+                bits: 16,
+                signed: true,
+            }),
+            (Kind::F16 | Kind::Tf32 | Kind::I8 | Kind::Ti16, _) => return None,
             (_, 0) => Element::Float(Format::E4M3),
             (_, 1) => Element::Float(Format::E5M2),
             (_, 3) => Element::Padded(Format::E2M3),
@@ -163,8 +180,33 @@ impl Mma {
             Kind::Scaled(_) if self.has_nibbles() => 0x0701_904B,
             Kind::Scaled(_) => 0x8700_004B,
             Kind::I8 => always | 3 << 13,
+            Kind::Ti16 => always | 1 << 3 | 3 << 15,
             _ => always | 1 << 3,
         }
+    }
+
+    /// The bit that doubles K, if the target has one for this kind.
+    fn double_depth(&self) -> u32 {
+        match self.kind {
+            _ if !self.gpu.is_rubin || self.has_nibbles() => 0,
+            Kind::F8F6F4 => 1 << 29,
+            Kind::Scaled(_) => 1 << 31,
+            _ => 0,
+        }
+    }
+
+    /// What the descriptor asks of an `sm_107` that the manual gives only in figures.
+    fn unknown_layout(&self, bits: u32) -> Option<&'static str> {
+        let has = |bit: u32| bits >> bit & 1 == 1;
+        Some(match self.kind {
+            _ if !self.gpu.is_rubin => return None,
+            Kind::Scaled(_) if has(26) => "the layout of A's scales in 128 lanes",
+            _ if !self.has_nibbles() => return None,
+            _ if has(3) => "a K of 128",
+            _ if has(24) => "a scale of type `ue5m3`",
+            _ if self.is_sparse => "the sparsity of 4-bit floats on sm_107",
+            _ => return None,
+        })
     }
 
     fn has_shape(&self, Shape { m, n, .. }: Shape, it: &Instruction) -> bool {
@@ -187,7 +229,11 @@ impl Mma {
     pub(super) fn instruction(&self, bits: u32) -> Result<Instruction, Refusal> {
         let field = |first: u32, width: u32| (bits >> first & ((1 << width) - 1)) as usize;
         let refuse = |why: &str| format!("has the instruction descriptor {bits:#010x}, {why}");
-        if let reserved @ 1.. = bits & self.reserved() {
+        if let Some(what) = self.unknown_layout(bits) {
+            return Err(refuse(&format!("and {what} is not emulated")));
+        }
+        let is_double = bits & self.double_depth() != 0;
+        if let reserved @ 1.. = bits & self.reserved() & !self.double_depth() {
             let bit = reserved.trailing_zeros();
             return Err(refuse(&format!("whose bit {bit} must be 0 for this kind")));
         }
@@ -202,14 +248,22 @@ impl Mma {
         };
         let types = (self.factor(field(7, 3)), self.factor(field(10, 3)), d);
         let (a, b, d) = match types {
-            (Some(a), Some(b), Some(d)) if a.multiplies(b, d) => (a, b, d),
+            (Some(a), Some(b), Some(d))
+                if a.multiplies(b, d) || matches!(self.kind, Kind::Ti16) && d == Element::S32 =>
+            {
+                (a, b, d)
+            }
             _ => return Err(refuse("whose types this kind does not have")),
         };
         let is_long = self.has_nibbles() && field(31, 1) == 1;
         let shape = Shape {
             m: field(24, 5) * 16,
             n: field(17, 6) * 8,
-            k: if is_long { 96 } else { 256 / a.bits() },
+            k: if is_long {
+                96
+            } else {
+                (256 / a.bits()) << u32::from(is_double)
+            },
         };
         let it = Instruction {
             shape,
@@ -230,8 +284,22 @@ impl Mma {
                 "but has no shape with M = {m} and N = {n}"
             )));
         }
-        if is_long && (!self.has_long_products || self.is_sparse || m != 128 * self.blocks) {
-            return Err(refuse("but only dense products of sm_103a have K = 96"));
+        let is_padded = |element| matches!(element, Element::Padded(_));
+        if is_double && (is_padded(a) || is_padded(b) || self.is_sparse) {
+            return Err(refuse(
+                "and K = 64 is emulated only for dense products of 8-bit floats",
+            ));
+        }
+        let is_plain_e4m3 = b == Element::Float(Format::E4M3) && !it.transposes_b;
+        if self.has_tables && !(is_double && is_plain_e4m3) {
+            return Err(refuse(
+                "but a compressed B needs K = 64, `e4m3`, and no transposition",
+            ));
+        }
+        if is_long && (!self.gpu.has_long_products || self.is_sparse || m != 128 * self.blocks) {
+            return Err(refuse(
+                "but only dense products of sm_103a and sm_107a have K = 96",
+            ));
         }
         if it.sparsity_selector != 0 && a.bits() <= 8 {
             return Err(refuse("whose sparsity selector must be 0 for this kind"));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 pub const LANES: usize = 128;
-pub const COLUMNS: usize = 512;
+pub const COLUMNS: usize = 576;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address {

@@ -23,6 +23,7 @@ pub struct Operands {
     pub d: Address,
     pub a: MatrixA,
     pub b: u64,
+    /// That of a sparse A, or the tables of a compressed B.
     pub metadata: Address,
     pub instruction: u32,
     pub scale_a: Address,
@@ -74,6 +75,13 @@ impl Product {
         };
         if mma.is_sparse {
             beside_d(operands.metadata, "its metadata")?;
+        }
+        let tables = it.shape.n / mma.blocks / 8;
+        if mma.has_tables
+            && (!operands.metadata.column.is_multiple_of(2)
+                || operands.metadata.lane + tables > LANES)
+        {
+            return Err("has tables that start in an odd column, or end past the last lane".into());
         }
         if operands.d_shift != 0 && !matches!(mma.kind, Kind::F16 | Kind::Tf32) {
             return Err("scales D, which only `.kind::f16` and `.kind::tf32` can".into());
@@ -138,6 +146,11 @@ impl Product {
             let region = Region::new(lanes, self.metadata_column(), metadata_columns(it.a));
             regions.push((region, Role::Input));
         }
+        if self.mma.has_tables {
+            let Address { lane, column } = self.operands.metadata;
+            let lanes = ((1 << (it.shape.n / self.mma.blocks / 8)) - 1) << lane;
+            regions.push((Region::new(lanes, column, 2), Role::Input));
+        }
         for scales in self.scales().into_iter().flatten() {
             regions.extend(scales.regions().map(|region| (region, Role::Input)));
         }
@@ -150,7 +163,7 @@ impl Product {
     }
 
     /// One block's rows of A, if they are in shared memory.
-    pub(super) fn fetch_a(&self, read: &mut dyn FnMut(u32, usize) -> u128) -> Vec<u64> {
+    pub fn fetch_a(&self, read: &mut dyn FnMut(u32, usize) -> u128) -> Vec<u64> {
         let (it, rows) = (&self.it, 0..self.layout.rows);
         let load = |a: Descriptor| {
             a.load(it.a, rows, it.shape.k, it.transposes_a, read)
@@ -159,8 +172,49 @@ impl Product {
         self.a.map(load).unwrap_or_default()
     }
 
+    #[inline]
+    fn term(&self, element: Element, bits: u64) -> Term {
+        match self.mma.kind {
+            Kind::Ti16 => Term::of(element, bits & 0x7FF).negated_if(bits >> 15 == 1),
+            _ => Term::of(element, bits),
+        }
+    }
+
+    /// A compressed column has 48 bytes, of which bit 53 of the descriptor picks a half. Each eight
+    /// columns have a table of eight bytes, in a lane of their own.
+    fn decompress_b(
+        &self,
+        read: &mut dyn FnMut(u32, usize) -> u128,
+        cells: &TensorMemory,
+        b: &mut Vec<Term>,
+    ) {
+        let (half, tables) = ((self.operands.b >> 53 & 1) as usize, self.operands.metadata);
+        for column in 0..self.it.shape.n / self.mma.blocks {
+            let chunks = [0, 16, 32].map(|byte| read(self.b.address(column, byte, false), 16));
+            let table = [0, 1].map(|word| {
+                cells
+                    .get(tables.lane + column / 8, tables.column + word)
+                    .to_le_bytes()
+            });
+            let bit = |at: usize| (chunks[at / 128] >> (at % 128) & 1) as usize;
+            let index = |k: usize| bit(3 * k) | bit(3 * k + 1) << 1 | bit(3 * k + 2) << 2;
+            let bytes = (64 * half..)
+                .take(64)
+                .map(|k| table.as_flattened()[index(k)]);
+            b.extend(bytes.map(|byte| Term::of(self.it.b, byte.into())));
+        }
+    }
+
     /// Adds one block's columns of B to `b`. A pair has half of them in each block.
-    pub(super) fn fetch_b(&self, read: &mut dyn FnMut(u32, usize) -> u128, b: &mut Vec<Term>) {
+    pub(super) fn fetch_b(
+        &self,
+        read: &mut dyn FnMut(u32, usize) -> u128,
+        cells: &TensorMemory,
+        b: &mut Vec<Term>,
+    ) {
+        if self.mma.has_tables {
+            return self.decompress_b(read, cells, b);
+        }
         let (it, zeros) = (&self.it, ZeroColumns(self.operands.zero_columns));
         let k = it.shape.k << u32::from(self.mma.is_sparse);
         let lines = zeros.shift()..zeros.shift() + it.shape.n / self.mma.blocks;
@@ -171,7 +225,7 @@ impl Product {
             } else {
                 u64::MAX
             };
-            b.extend(elements.iter().map(|&bits| Term::of(it.b, bits & kept)));
+            b.extend(elements.iter().map(|&bits| self.term(it.b, bits & kept)));
         }
     }
 
@@ -197,7 +251,7 @@ impl Product {
                     u64::from(memory.get(lane, a.column + at / 32) >> (at % 32) & mask)
                 }
             };
-            let term = |k| Term::of(it.a, bits(k)).negated_if(it.negates);
+            let term = |k| self.term(it.a, bits(k)).negated_if(it.negates);
             let a: Vec<_> = (0..stored).map(term).collect();
             let places = match self.mma.is_sparse {
                 true => sparse_places(memory, (lane, self.metadata_column()), it.a, stored)?,

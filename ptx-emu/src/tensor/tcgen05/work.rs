@@ -46,14 +46,19 @@ impl Work {
         }
     }
 
-    pub fn fetch(&self, blocks: usize, read: &mut ReadShared) -> Result<Fetched, Refusal> {
+    pub fn fetch<'m>(
+        &self,
+        blocks: usize,
+        cells: &dyn Fn(usize) -> &'m TensorMemory,
+        read: &mut ReadShared,
+    ) -> Result<Fetched, Refusal> {
         let mut fetched = Fetched::default();
         for block in 0..blocks {
             let read = &mut |address, bytes| read(block, address, bytes);
             match self {
                 Work::Product(product) => {
                     fetched.rows[block] = product.fetch_a(read);
-                    product.fetch_b(read, &mut fetched.b);
+                    product.fetch_b(read, cells(block), &mut fetched.b);
                 }
                 Work::Copy {
                     copy, descriptor, ..

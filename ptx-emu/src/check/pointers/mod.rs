@@ -3,73 +3,20 @@
 //! Each lane of a register, and each word of memory, may have a [`Tag`]: the variable that its value
 //! was computed from. The rules only give up, and never guess, so that no right access is reported.
 
+mod memory;
+mod tag;
+
+pub use tag::Bound;
+
 use crate::alu::Kind;
-use crate::lanes::{first_lane, lanes};
+use crate::lanes::lanes;
 use crate::machine::{Context, Place, Span, WarpView};
 use crate::memory::SHARED_START;
 use crate::observe::Event;
 use crate::program::{Action, AddressOp, Alu, AluClass, Origin, Program, Reg, Root, Slot, Update};
-use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
-
-/// The memory that a pointer may reach.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Bound {
-    /// The constant at this generic address.
-    Constant(u64),
-    Shared(Slot),
-    /// By its local address.
-    Local(Slot),
-    Alloca(Slot),
-    /// The value depends on pointers, but is not known to point where any of them does.
-    Unknown,
-}
-
-impl Bound {
-    /// What `origin` is, for a lane in the function that names it.
-    #[inline]
-    pub fn of(origin: Origin, view: &WarpView, lane: usize) -> Self {
-        match origin {
-            Origin::Constant(address) => Bound::Constant(address),
-            Origin::Shared(slot) => Bound::Shared(slot),
-            Origin::DynamicShared => Bound::Shared(Slot {
-                offset: view.context.program.shared.dynamic,
-                size: view.context.shape.dynamic_shared,
-            }),
-            Origin::Local(slot) => {
-                Bound::Local(slot.moved(view.warp.stacks[lane].innermost().base))
-            }
-        }
-    }
-}
-
-/// The number of a [`Bound`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Tag(u32);
-
-impl Tag {
-    /// Of a value that depends on no pointer.
-    const NONE: Tag = Tag(0);
-    const UNKNOWN: Tag = Tag(1);
-
-    /// Of a sum.
-    fn plus(self, other: Tag) -> Tag {
-        match (self, other) {
-            (Tag::NONE, only) | (only, Tag::NONE) => only,
-            _ => Tag::UNKNOWN,
-        }
-    }
-
-    /// Of a value that is put together from parts.
-    fn beside(self, other: Tag) -> Tag {
-        if self == other { self } else { Tag::UNKNOWN }
-    }
-
-    /// Of a value that depends on this one, but does not point where it does.
-    fn mixed(self) -> Tag {
-        Tag(self.0.min(Tag::UNKNOWN.0))
-    }
-}
+use memory::{Word, words};
+use std::collections::BTreeMap;
+use tag::{Numbering, Tag};
 
 type Tags = [Tag; 32];
 const UNTAGGED: Tags = [Tag::NONE; 32];
@@ -101,33 +48,6 @@ impl Roots {
     }
 }
 
-/// Numbers the bounds.
-struct Numbering {
-    bounds: Vec<Bound>,
-    tags: HashMap<Bound, Tag>,
-}
-
-impl Numbering {
-    fn tag(&mut self, bound: Bound) -> Tag {
-        *self.tags.entry(bound).or_insert_with(|| {
-            self.bounds.push(bound);
-            Tag(self.bounds.len() as u32 - 1)
-        })
-    }
-}
-
-/// A word of memory: the thread whose stack has it, or 0, and its generic address divided by 4.
-type Word = (usize, u64);
-
-fn words(view: &WarpView, place: Place, lane: usize, len: usize) -> Range<Word> {
-    let thread = match place {
-        Place::Local(_) => 1 + 32 * view.warp.number + lane,
-        _ => 0,
-    };
-    let start = place.generic();
-    (thread, start / 4)..(thread, (start + len as u64).div_ceil(4))
-}
-
 #[derive(Clone, Default)]
 struct WarpTags {
     /// By register; `None` if no lane has a tag.
@@ -146,10 +66,7 @@ pub struct Pointers<'a> {
 
 impl<'a> Pointers<'a> {
     pub fn new(context: &Context, roots: &'a Roots) -> Self {
-        let mut numbering = Numbering {
-            bounds: vec![Bound::Unknown; 2],
-            tags: HashMap::new(),
-        };
+        let mut numbering = Numbering::new();
         let constants = roots.constants.iter().map(|origin| match *origin {
             Some(Origin::Constant(at)) => Some(Box::new([numbering.tag(Bound::Constant(at)); 32])),
             _ => None,
@@ -188,7 +105,7 @@ impl<'a> Pointers<'a> {
             true => tags.iter().copied().fold(tags[0], Tag::beside),
             false => tags[lane],
         };
-        (tag != Tag::NONE).then(|| self.numbering.bounds[tag.0 as usize])
+        (tag != Tag::NONE).then(|| self.numbering.bound(tag))
     }
 
     #[inline]
@@ -321,75 +238,6 @@ impl<'a> Pointers<'a> {
                 })
             }
         }
-    }
-
-    fn forget(&mut self, words: Range<Word>) {
-        self.memory.extract_if(words, |_, _| true).for_each(drop);
-    }
-
-    /// Whether any lane of the span may have a tagged word. Each has its own local memory.
-    fn has_tags(&self, view: &WarpView, span: Span) -> bool {
-        let [first, last] = [first_lane(span.lanes), span.lanes.ilog2() as usize]
-            .map(|lane| words(view, span.place, lane, span.len()));
-        self.memory.range(first.start..last.end).next().is_some()
-    }
-
-    fn loaded(&mut self, view: &WarpView, span: Span, values: &[Reg], element: usize) {
-        let suspects = if self.has_tags(view, span) {
-            span.lanes
-        } else {
-            0
-        };
-        for (offset, &reg) in (0..).step_by(element).zip(values) {
-            let mut tags = UNTAGGED;
-            for lane in lanes(suspects) {
-                let words = words(view, span.place_of(lane).after(offset), lane, element);
-                let [low, high] = [words.start, (words.end.0, words.end.1 - 1)]
-                    .map(|word| self.memory.get(&word).copied().unwrap_or(Tag::NONE));
-                tags[lane] = if element < 4 {
-                    low.mixed()
-                } else {
-                    low.beside(high)
-                };
-            }
-            self.set(view, reg, span.lanes, &tags);
-        }
-    }
-
-    fn stored(&mut self, view: &WarpView, span: Span, values: &[Reg], element: usize) {
-        if !self.has_tags(view, span) && values.iter().all(|&reg| self.find(view, reg).is_none()) {
-            return;
-        }
-        for (offset, &reg) in (0..).step_by(element).zip(values) {
-            for lane in lanes(span.lanes) {
-                let words = words(view, span.place_of(lane).after(offset), lane, element);
-                let tag = match element {
-                    4.. => self.get(view, reg)[lane],
-                    _ => {
-                        let old = self.memory.get(&words.start).copied();
-                        self.get(view, reg)[lane]
-                            .plus(old.unwrap_or(Tag::NONE))
-                            .mixed()
-                    }
-                };
-                for word in (words.start.1..words.end.1).map(|at| (words.start.0, at)) {
-                    match tag {
-                        Tag::NONE => self.memory.remove(&word),
-                        _ => self.memory.insert(word, tag),
-                    };
-                }
-            }
-        }
-    }
-
-    fn copy(&mut self, from: Option<Range<Word>>, to: Range<Word>) {
-        let moved = from.iter().flat_map(|from| {
-            let tags = self.memory.range(from.clone());
-            tags.map(|(word, &tag)| ((to.start.0, word.1 - from.start.1 + to.start.1), tag))
-        });
-        let moved = Vec::from_iter(moved);
-        self.forget(to);
-        self.memory.extend(moved);
     }
 
     fn recursion(&mut self, view: &WarpView, lane: usize, function: usize, returns: bool) {
