@@ -299,6 +299,13 @@ impl<'a> Turn<'a, '_> {
                 operand,
                 result,
             } => self.mbarrier(kind, at, operand, result, mask)?,
+            Action::MulticastMbarrier {
+                kind,
+                at,
+                operand,
+                blocks,
+            } => self.multicast_mbarrier(kind, at, operand, blocks, mask)?,
+            Action::Fabric(ref it) => self.fabric(it, mask)?,
             Action::PendingCount { count, state } => self.set_each(count, mask, |turn, lane| {
                 turn.get(state)[lane] & 0xFFFF_FFFF
             }),
