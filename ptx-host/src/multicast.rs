@@ -1,4 +1,5 @@
-//! Buffers of several emulated GPUs, which `multimem` reaches through one address.
+//! Buffers of several emulated GPUs, which `multimem` reaches through one address, and `fabric`
+//! through logical endpoints.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -9,14 +10,24 @@ use crate::resource::Resource;
 use crate::stream::Backend;
 use ptx_streams::lock;
 
-/// A multicast object: one buffer on each of several devices, for kernels that use `multimem`.
+/// A multicast object: one buffer on each of several devices, for kernels that use `multimem` or
+/// `fabric`.
 ///
 /// Only the emulator has these. On GPUs, make one with the driver's `cuMulticastCreate` and give
 /// the kernel its address.
 pub struct Multicast<T> {
-    /// Each buffer's memory, which lives as long as this does, and the address for its device.
-    members: Vec<(Arc<Resource>, u64)>,
+    members: Vec<Member>,
     element: PhantomData<fn() -> T>,
+}
+
+/// One buffer, and what its device's kernels call the object.
+struct Member {
+    /// Lives as long as the object does.
+    _memory: Arc<Resource>,
+    address: u64,
+    multicast_endpoint: u32,
+    /// For each buffer.
+    endpoints: Vec<u32>,
 }
 
 impl<T> Multicast<T> {
@@ -35,8 +46,14 @@ impl<T> Multicast<T> {
             machines.push(machine);
         }
         let map = |(buffer, machine): (&Buffer<T>, &Arc<crate::emulated::Machine>)| {
-            let address = lock(&machine.emulator).map_multicast(&shared)?;
-            Ok((buffer.resource.clone(), address))
+            let mut emulator = lock(&machine.emulator);
+            Ok(Member {
+                _memory: buffer.resource.clone(),
+                address: emulator.map_multicast(&shared)?,
+                multicast_endpoint: emulator.create_multicast_endpoint(&shared)?,
+                endpoints: (shared.iter().map(|it| Ok(emulator.create_endpoint(it)?)))
+                    .collect::<Result<_>>()?,
+            })
         };
         Ok(Multicast {
             members: buffers
@@ -53,6 +70,22 @@ impl<T> Multicast<T> {
     /// # Panics
     /// If there are not so many buffers.
     pub fn address(&self, member: usize) -> u64 {
-        self.members[member].1
+        self.members[member].address
+    }
+
+    /// The logical endpoint through which those kernels reach buffer number `peer`.
+    ///
+    /// # Panics
+    /// If there are not so many buffers.
+    pub fn endpoint(&self, member: usize, peer: usize) -> u32 {
+        self.members[member].endpoints[peer]
+    }
+
+    /// The logical endpoint through which they reach all the buffers, with `.multimem`.
+    ///
+    /// # Panics
+    /// If there are not so many buffers.
+    pub fn multicast_endpoint(&self, member: usize) -> u32 {
+        self.members[member].multicast_endpoint
     }
 }

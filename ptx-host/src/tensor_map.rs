@@ -8,7 +8,7 @@ use std::ops::Deref;
 use ptx_sys::__runtime::TiledTensor;
 pub use ptx_sys::TensorMap;
 use ptx_sys::{DeviceCopy, TensorMapEncoder};
-pub use ptx_tensor_map::{Element, Fill, Im2col, Interleave, Layout, Swizzle, Window};
+pub use ptx_tensor_map::{Element, Fill, Im2col, Im2colWide, Interleave, Layout, Swizzle, Window};
 
 use crate::buffer::Buffer;
 use crate::device::Device;

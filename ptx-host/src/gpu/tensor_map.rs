@@ -8,11 +8,22 @@ use ptx_tensor_map::{Element, Fill, Interleave, Layout, Swizzle, Window};
 
 use crate::error::{Error, Result};
 
-/// The driver's name for one of our values.
+#[cfg(not(feature = "cuda-13000"))]
+fn needs_newer_bindings() -> Error {
+    Error::Invalid("Blackwell's tensor maps need ptx-host's feature `cuda-13000`".into())
+}
+
+/// The driver's name for one of our values. Older versions of its API lack the second list.
 macro_rules! translate {
-    ($value:expr, $from:ident => $to:ident { $($ours:ident => $theirs:ident,)* }) => {
+    ($value:expr, $from:ident => $to:ident { $($ours:ident => $theirs:ident,)* } $({ $($new:ident => $latest:ident,)* })?) => {
         match $value {
             $($from::$ours => sys::$to::$theirs,)*
+            $($(
+                #[cfg(feature = "cuda-13000")]
+                $from::$new => sys::$to::$latest,
+                #[cfg(not(feature = "cuda-13000"))]
+                $from::$new => return Err(needs_newer_bindings()),
+            )*)?
         }
     };
 }
@@ -21,6 +32,7 @@ pub fn encode(layout: &Layout) -> Result<TensorMap> {
     let rank = layout.dimensions.len();
     let window_fits = match &layout.window {
         Window::Tiled { size } => size.len() == rank,
+        Window::Im2colWide(_) => true,
         Window::Im2col(run) => {
             [&run.lower_corner, &run.upper_corner].map(|corner| corner.len() + 2) == [rank; 2]
         }
@@ -44,6 +56,10 @@ pub fn encode(layout: &Layout) -> Result<TensorMap> {
         F32Ftz => CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ,
         Tf32 => CU_TENSOR_MAP_DATA_TYPE_TFLOAT32,
         Tf32Ftz => CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ,
+    } {
+        U4 => CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B,
+        U4Padded => CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B,
+        U6Padded => CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B,
     });
     let interleave = translate!(layout.interleave, Interleave => CUtensorMapInterleave {
         None => CU_TENSOR_MAP_INTERLEAVE_NONE,
@@ -55,6 +71,10 @@ pub fn encode(layout: &Layout) -> Result<TensorMap> {
         Bytes32 => CU_TENSOR_MAP_SWIZZLE_32B,
         Bytes64 => CU_TENSOR_MAP_SWIZZLE_64B,
         Bytes128 => CU_TENSOR_MAP_SWIZZLE_128B,
+    } {
+        Bytes128Atom32 => CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B,
+        Bytes128Atom32Flip8 => CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B,
+        Bytes128Atom64 => CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B,
     });
     let fill = translate!(layout.fill, Fill => CUtensorMapFloatOOBfill {
         Zero => CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
@@ -87,6 +107,24 @@ pub fn encode(layout: &Layout) -> Result<TensorMap> {
                 run.lower_corner.as_ptr(), run.upper_corner.as_ptr(), run.channels, run.pixels,
                 steps, interleave, swizzle, l2, fill,
             ),
+            #[cfg(feature = "cuda-13000")]
+            Window::Im2colWide(run) => {
+                use sys::CUtensorMapIm2ColWideMode::*;
+                // cudarc panics on a function that the driver lacks.
+                let mut version = 0;
+                sys::cuDriverGetVersion(&mut version).result()?;
+                if version < 12_080 {
+                    return Err(Error::Invalid("a wide im2col needs a driver for CUDA 12.8".into()));
+                }
+                let mode = run.pixels.map_or(CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128, |_| CU_TENSOR_MAP_IM2COL_WIDE_MODE_W);
+                sys::cuTensorMapEncodeIm2colWide(
+                    out, element, rank, address, lengths, strides,
+                    run.lower_corner, run.upper_corner, run.channels, run.pixels.unwrap_or(128),
+                    steps, interleave, mode, swizzle, l2, fill,
+                )
+            }
+            #[cfg(not(feature = "cuda-13000"))]
+            Window::Im2colWide(_) => return Err(needs_newer_bindings()),
         }
     };
     Ok(code.result().map(|()| map)?)
