@@ -92,7 +92,7 @@ impl Job {
 
     /// Whether the GPUs that give records can run it.
     pub fn runs_on_hardware(&self) -> bool {
-        self.case.target == ptx_cases::HARDWARE && !self.case.trial.needs_several_gpus()
+        self.case.target == ptx_cases::HARDWARE && !self.case.trial.needs_emulator
     }
 }
 

@@ -230,6 +230,11 @@ impl Form {
             .any(|other| other == modifier)
     }
 
+    /// Whether one of its modifiers starts with `prefix`.
+    pub(crate) fn has_prefix(&self, prefix: &str) -> bool {
+        (self.variant.mnemonic.modifiers()).any(|modifier| modifier.starts_with(prefix))
+    }
+
     /// The hardware's target if that has the instruction. Others are few, as each costs a build.
     pub fn target(&self) -> Target {
         let targets = self.variant.availability.targets;

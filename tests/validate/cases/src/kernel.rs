@@ -43,6 +43,7 @@ impl Kernel {
             inputs: Vec::new(),
             by_value: None,
             outcome: Outcome::Output,
+            needs_emulator: false,
             expected: Vec::new(),
             floats: Vec::new(),
         };
@@ -92,6 +93,7 @@ impl Kernel {
             self.trial.by_value.is_none(),
             "the parameter by value comes last"
         );
+        self.trial.needs_emulator |= matches!(input, Input::Multicast(_) | Input::Endpoints(_));
         let name = format!("in{}", self.trial.inputs.len());
         self.trial.inputs.push(input);
         let number = self.trial.inputs.len();

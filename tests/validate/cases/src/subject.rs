@@ -60,7 +60,7 @@ impl Subject {
                 Some(reason) => Err(reason),
                 None => Some(scenario::cases(entry))
                     .filter(|cases| !cases.is_empty())
-                    .ok_or_else(|| Untested::without_scenario(entry)),
+                    .ok_or(Untested::NoScenario),
             },
             Self::Function(function) => Ok(scenario::functions::cases(*function)),
         }

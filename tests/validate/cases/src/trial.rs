@@ -21,6 +21,8 @@ pub struct Trial {
     pub by_value: Option<Input>,
     /// How the manual has the kernel end.
     pub outcome: Outcome,
+    /// Whether no GPU at hand runs it, whatever its target.
+    pub needs_emulator: bool,
     /// What the manual says of the output.
     pub expected: Vec<Expected>,
     /// The parts of the output that hold computed floats.
@@ -115,13 +117,6 @@ impl Trial {
     /// Its alignment.
     pub const VALUE_ALIGNMENT: usize = 128;
 
-    /// Whether it has a multicast object, which only the emulator can make.
-    pub fn needs_several_gpus(&self) -> bool {
-        self.inputs
-            .iter()
-            .any(|input| matches!(input, Input::Multicast(_)))
-    }
-
     /// Runs `kernel`, which was written for this trial.
     pub fn run(&self, module: &Module, kernel: &str) -> Ending {
         self.try_run(module, kernel).unwrap_or_else(Ending::from)
@@ -143,7 +138,7 @@ impl Trial {
                 live.extend(made);
                 continue;
             }
-            let Input::Multicast(contents) = input else {
+            let (Input::Multicast(contents) | Input::Endpoints(contents)) = input else {
                 buffers.push(device.upload(&input.bytes_on(device, output)?)?);
                 addresses.push(buffers[buffers.len() - 1].address());
                 continue;
@@ -155,7 +150,13 @@ impl Trial {
                 .map(|(bytes, device)| device.upload(bytes));
             let uploaded = uploads.collect::<Result<Vec<_>, _>>()?;
             let object = Multicast::new(&uploaded)?;
-            addresses.push(object.address(0));
+            if let Input::Endpoints(_) = input {
+                let ids = [object.multicast_endpoint(0), object.endpoint(0, 1)];
+                buffers.push(device.upload(ids.map(u32::to_le_bytes).as_flattened())?);
+                addresses.push(buffers[buffers.len() - 1].address());
+            } else {
+                addresses.push(object.address(0));
+            }
             objects.push(object);
             members.extend(uploaded);
         }

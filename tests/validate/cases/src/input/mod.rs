@@ -34,6 +34,8 @@ pub enum Input {
     Bytes(Vec<u8>),
     /// A multicast object, with what each GPU holds. That follows the output when the kernel ends.
     Multicast(Vec<Vec<u8>>),
+    /// The same, as the numbers of two logical endpoints: of all the GPUs, and of the second.
+    Endpoints(Vec<Vec<u8>>),
 }
 
 pub struct Data {
@@ -66,7 +68,7 @@ impl Input {
                 Self::TensorMaps(maps) => maps.description(),
                 Self::Objects(objects) => objects.iter().flat_map(Object::description).collect(),
                 Self::Bytes(bytes) => bytes.clone(),
-                Self::Multicast(members) => members.concat(),
+                Self::Multicast(members) | Self::Endpoints(members) => members.concat(),
             };
             Arc::new(Data {
                 digest: Digest::of([&bytes[..]]),

@@ -19,28 +19,30 @@ const FORMATS: [(&str, Format); 6] = [
 ];
 
 /// The numbers that a form works on.
-struct Numbers<'a> {
+pub struct Numbers<'a> {
     form: &'a Form,
     format: Option<Format>,
     /// Of one number, and of the element that a register holds.
-    bytes: usize,
+    pub bytes: usize,
     element_bytes: usize,
     is_signed: bool,
 }
 
 impl<'a> Numbers<'a> {
-    fn of(form: &'a Form) -> Self {
+    pub fn of(form: &'a Form) -> Self {
         let ty = form
             .variant
             .mnemonic
             .modifiers()
+            .filter(|&word| word != "sync")
             .last()
             .expect("its type comes last");
         let (name, count) = ty.split_once('x').unwrap_or((ty, "1"));
         let format = FORMATS.iter().find(|it| it.0 == name).map(|it| it.1);
-        let bytes = format.map_or(if ty.ends_with("64") { 8 } else { 4 }, |it| {
-            it.bits() as usize / 8
-        });
+        let bytes = match format {
+            Some(format) => format.bits() as usize / 8,
+            None => ty[1..].parse::<usize>().expect("it is an integer") / 8,
+        };
         Self {
             form,
             format,
@@ -51,7 +53,7 @@ impl<'a> Numbers<'a> {
     }
 
     /// A float is a whole number so small that any sum of three is exact.
-    fn draw(&self, random: &mut Random) -> i128 {
+    pub fn draw(&self, random: &mut Random) -> i128 {
         let unused = 64 - 8 * self.bytes;
         match self.format {
             Some(_) => random.within(2).into(),
@@ -60,7 +62,7 @@ impl<'a> Numbers<'a> {
         }
     }
 
-    fn combine(&self, a: i128, b: i128) -> i128 {
+    pub fn combine(&self, a: i128, b: i128) -> i128 {
         let results = [("add", a + b), ("min", a.min(b)), ("max", a.max(b))];
         let logic = [("and", a & b), ("or", a | b), ("xor", a ^ b)];
         let found = results
@@ -71,7 +73,7 @@ impl<'a> Numbers<'a> {
         found.map_or(b, |it| it.1)
     }
 
-    fn encode(&self, values: &[i128]) -> Vec<u8> {
+    pub fn encode(&self, values: &[i128]) -> Vec<u8> {
         let bits = |value: i128| {
             self.format
                 .map_or(value as u64, |it| it.nearest(value as f64))
@@ -84,7 +86,8 @@ impl<'a> Numbers<'a> {
 }
 
 pub fn cases(entry: &Entry) -> Vec<Case> {
-    if entry.variant(0).mnemonic.opcode() != "multimem" {
+    let mnemonic = entry.variant(0).mnemonic;
+    if mnemonic.opcode() != "multimem" || mnemonic.as_str().starts_with("multimem.cp.") {
         return Vec::new();
     }
     let forms = Vec::from_iter(Form::variants(entry).iter().map(Form::new));

@@ -9,7 +9,11 @@ use crate::input::Random;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Type {
     Float(Format),
-    Byte { signed: bool },
+    Byte {
+        signed: bool,
+    },
+    /// A sign, four zeros, and a magnitude of 11 bits.
+    S1Z4M11,
 }
 
 impl Type {
@@ -17,6 +21,7 @@ impl Type {
         match self {
             Self::Float(format) => format.bits() as usize,
             Self::Byte { .. } => 8,
+            Self::S1Z4M11 => 16,
         }
     }
 
@@ -24,6 +29,7 @@ impl Type {
         match self {
             Self::Float(format) => format.nearest(value),
             Self::Byte { .. } => u64::from(value as i32 as u8),
+            Self::S1Z4M11 => u64::from(value < 0.0) << 15 | value.abs() as u64,
         }
     }
 
@@ -36,6 +42,7 @@ impl Type {
     fn draw(self, random: &mut Random) -> f64 {
         match self {
             Self::Float(_) => random.within(3) as f64,
+            Self::S1Z4M11 => random.within(2047) as f64,
             Self::Byte { signed } => (random.below(256) as i64 - 128 * i64::from(signed)) as f64,
         }
     }

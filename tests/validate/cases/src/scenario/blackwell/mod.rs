@@ -7,6 +7,8 @@ mod factors;
 mod launch_control;
 mod moves;
 mod shared_matrix;
+mod sparse_load;
+mod table_product;
 mod tensor_memory;
 mod tensor_product;
 mod transfers;
@@ -14,13 +16,18 @@ mod warp_product;
 
 use ptx_schema::instruction::Entry;
 
+use crate::untested::has_unknown_layout;
 use crate::{Case, Form, HARDWARE};
 
 /// The cases of an entry that Hopper lacks: a few variants that between them have each modifier.
 pub fn cases(entry: &Entry) -> Vec<Case> {
     let first = Form::new(&entry.variant(0));
     let case = match first.variant.mnemonic.opcode() {
+        // Hopper has this one too.
+        "ldmatrix" if first.has("s4") => moves::load,
         _ if entry.availability.targets.contains(HARDWARE) => return Vec::new(),
+        "tcgen05" if first.has("decompress::lut::b") => table_product::case,
+        "tcgen05" if first.has("spcompress") => sparse_load::case,
         "tcgen05" if first.has("mma") => tensor_product::case,
         "tcgen05" if first.has("ld") => transfers::load,
         "tcgen05" if first.has("st") => transfers::store,
@@ -33,6 +40,10 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
         "clusterlaunchcontrol" => launch_control::case,
         _ => return Vec::new(),
     };
-    let forms = Form::covering(entry).into_iter();
-    forms.map(|variant| case(&Form::new(&variant))).collect()
+    let forms = Vec::from_iter(Form::variants(entry).iter().map(Form::new));
+    forms
+        .iter()
+        .filter(|form| !has_unknown_layout(form))
+        .map(case)
+        .collect()
 }

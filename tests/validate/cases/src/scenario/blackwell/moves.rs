@@ -36,14 +36,21 @@ fn start(form: &Form, at: usize, random: &mut Random) -> (Kernel, Vec<u8>) {
 pub fn load(form: &Form) -> Case {
     let (mut kernel, rows) = start(form, 1, &mut Random::new(&form.name()));
     kernel.call(form);
-    let bits = match (form.has("b6x16_p32"), form.has("b4x16_p64")) {
+    let bits = match (
+        form.has("b6x16_p32"),
+        form.has("b4x16_p64") || form.has("s4"),
+    ) {
         (true, _) => 6,
         (_, true) => 4,
         _ => 8,
     };
     let element = |lane: usize, column: usize| {
         let packed = u128::from_le_bytes(*rows[row(lane)..].first_chunk().expect("it is a row"));
-        (packed >> (column * bits)) as u8 & u8::MAX >> (8 - bits)
+        let on_top = ((packed >> (column * bits)) as u8) << (8 - bits);
+        match form.has("s4") {
+            true => (on_top as i8 >> (8 - bits)) as u8,
+            false => on_top >> (8 - bits),
+        }
     };
     for (at, register) in form.registers(0).iter().enumerate() {
         kernel.expect_column(register, &format!("register {at}"), |lane| {

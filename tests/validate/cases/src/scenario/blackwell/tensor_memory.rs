@@ -26,6 +26,15 @@ pub fn blocks(form: &Form) -> usize {
     1 + usize::from(form.has("cta_group::2"))
 }
 
+/// Memory is freed with `.exclusive` just if it was allocated so.
+fn exclusive(form: &Form) -> &'static str {
+    if form.has("exclusive") {
+        ".exclusive"
+    } else {
+        ""
+    }
+}
+
 /// So many columns of noise for each block.
 pub fn noise(form: &Form, columns: usize, random: &mut Random) -> Vec<Cells> {
     let mut column = |_| std::array::from_fn(|_| random.bits() as u32);
@@ -72,9 +81,10 @@ impl<'a> TensorKernel<'a> {
             blocks,
             columns,
         };
-        let size = columns.to_string();
-        let alloc =
-            format!("alloc.cta_group::{blocks}.sync.aligned.shared::cta.b32 [slot], {size}");
+        let (size, exclusive) = (columns.to_string(), exclusive(form));
+        let alloc = format!(
+            "alloc{exclusive}.cta_group::{blocks}.sync.aligned.shared::cta.b32 [slot], {size}"
+        );
         this.step_in("is_first_warp", &alloc, &["slot", &size]);
         let relinquish = format!("relinquish_alloc_permit.cta_group::{blocks}.sync.aligned");
         this.step_in("is_first_warp", &relinquish, &[]);
@@ -151,14 +161,25 @@ add.u32 column, column, 1; setp.lt.u32 more, column, {columns}; @more bra next; 
         let commit =
             format!("commit.cta_group::{blocks}.mbarrier::arrive::one.shared::cluster.b64");
         self.issue(&format!("{commit} [barrier]"), &["barrier", &mask]);
-        let waiters = if self.form.has("multicast::cluster") {
+        let waiters = if self.form.has_prefix("multicast::") {
             blocks
         } else {
             1
         };
+        self.wait(waiters, 0);
+        // That commit told only of the reads of A.
+        if self.form.has_prefix("sync_restrict::") {
+            self.kernel
+                .line(format_args!("@issues tcgen05.{commit} [barrier];"));
+            self.wait(1, 1);
+        }
+    }
+
+    /// Has the first `waiters` blocks wait for a phase, and then the rest for them.
+    fn wait(&mut self, waiters: usize, parity: u32) {
         self.kernel.line(format_args!(
             "{{ setp.ge.u32 more, block, {waiters}; @more bra done;
-poll: mbarrier.try_wait.parity.shared.b64 more, [barrier], 0; @!more bra poll;
+poll: mbarrier.try_wait.parity.shared.b64 more, [barrier], {parity}; @!more bra poll;
 done: }}"
         ));
         self.synchronise();
@@ -176,7 +197,9 @@ done: }}"
         self.step("wait::ld.sync.aligned", &[]);
         self.synchronise();
         let (blocks, size) = (self.blocks, self.columns.to_string());
-        let dealloc = format!("dealloc.cta_group::{blocks}.sync.aligned.b32 tensor, {size}");
+        let exclusive = exclusive(self.form);
+        let dealloc =
+            format!("dealloc{exclusive}.cta_group::{blocks}.sync.aligned.b32 tensor, {size}");
         self.step_in("is_first_warp", &dealloc, &["tensor", &size]);
         self.kernel.finish("")
     }

@@ -49,6 +49,7 @@ impl Choices {
             _ if form.has("kind::i8") => {
                 &[0, 1].map(|code| (Type::Byte { signed: code == 1 }, code))
             }
+            _ if form.has("kind::ti16") => &[(Type::S1Z4M11, 3)],
             _ if scales > 1 => &[float(E2M1, 1)],
             _ => &[
                 float(E4M3, 0),
@@ -60,7 +61,7 @@ impl Choices {
         };
         let types = [random.pick(kinds), random.pick(kinds)];
         let sum = match types[0].0 {
-            Type::Byte { .. } => None,
+            Type::Byte { .. } | Type::S1Z4M11 => None,
             Type::Float(format) if scales > 0 || matches!(format, Bf16 | Tf32) => Some(F32),
             _ => Some(random.pick(&[F16, F32])),
         };
@@ -72,9 +73,9 @@ impl Choices {
         };
         let uses_half = rows == 64 && !form.has("ws") && (blocks == 1 || is_sparse);
         let mut flags = |allowed: [bool; 2]| allowed.map(|allowed| allowed && random.below(2) == 1);
-        let mut transposed = flags(types.map(|(ty, _)| ty.bits() >= 8));
+        let mut transposed = flags(types.map(|(ty, _)| ty.bits() >= 8 && !form.has("kind::ti16")));
         transposed[0] &= !has_a_in_tensor_memory(form);
-        let negated = flags([sum.is_some(); 2]);
+        let negated = flags([!form.has("kind::i8"); 2]);
         Self {
             m: rows * blocks,
             n: if form.has("ws") || scales > 0 { 64 } else { 32 },
@@ -117,7 +118,7 @@ impl Choices {
     }
 }
 
-fn has_a_in_tensor_memory(form: &Form) -> bool {
+pub fn has_a_in_tensor_memory(form: &Form) -> bool {
     matches!(form.variant.operands[1].kind, Kind::Address(_))
 }
 

@@ -228,7 +228,11 @@ pub fn copy(form: &Form) -> Case {
 
 /// Also the case of each instruction that [`TensorKernel`] has in its scaffolding.
 pub fn shift(form: &Form) -> Case {
-    let mut cells = noise(form, 64, &mut Random::new(&form.name()));
+    let mut cells = noise(
+        form,
+        if form.has("exclusive") { 96 } else { 64 },
+        &mut Random::new(&form.name()),
+    );
     let mut kernel = TensorKernel::new(form, &cells, &[]);
     kernel.kernel.line("add.u32 word, tensor, 8;");
     kernel.issue(

@@ -97,7 +97,7 @@ pub fn commit_or_wait(stage: &mut Stage, form: &Form) {
             true => stage.call(form, [Number(pending)]),
             false => stage.line(format_args!("{family}.wait_group {pending};")),
         }
-        match form.has("read") {
+        match form.has("read") || form.has_prefix("sync_restrict::") {
             true => copy.check_read(stage),
             false => copy.check_written(stage),
         }

@@ -49,11 +49,26 @@ fn load(stage: &mut Stage, map: Place, layout: &Layout, start: &[i64]) -> String
     )
 }
 
+/// The same for a store, of a tensor of two dimensions.
+fn store(stage: &mut Stage, map: Place, layout: &Layout, start: &[i64]) -> String {
+    let from = TensorCopy {
+        layout,
+        start,
+        offsets: &[],
+    }
+    .stored(&mut stage.memory, None);
+    let (address, at) = (address_in_wide(map), at_wide(start));
+    format!("\n{address} cp.async.bulk.tensor.2d.global.shared::cta.bulk_group {at}, [{from}];")
+}
+
 /// Scaffolding that tells elements of one size apart, by a sum of floats or a least integer.
 fn reduce(stage: &mut Stage, map: Place, layout: &Layout, start: &[i64]) -> String {
     let (element, offsets) = (layout.element, &[]);
     let (operator, name) = match element {
-        Element::U8 | Element::U16 => return load(stage, map, layout, start),
+        Element::U8 | Element::U16 | Element::U4Padded => return load(stage, map, layout, start),
+        Element::U4 | Element::U6Padded => {
+            return load(stage, map, layout, start) + &store(stage, map, layout, start);
+        }
         Element::U32 | Element::I32 | Element::U64 | Element::I64 => (Operator::Min, "min"),
         _ => (Operator::Add, "add"),
     };
@@ -89,6 +104,43 @@ fn move_map(map: Place, inwards: bool) -> String {
     (0..128).step_by(16).map(word).collect()
 }
 
+fn set_class(map: Place, is_large: bool) -> String {
+    let class = if is_large { "large" } else { "small" };
+    format!("tensormap.replace.tile.alloc_{class}.global.b1024 [{map}];")
+}
+
+/// Leaves the class small, as a large one promises memory that the tensor does not have.
+fn check_class(stage: &mut Stage, map: Place, is_large: bool) {
+    let (truth, reset) = (stage.truth("more", is_large), set_class(map, false));
+    stage.line(format_args!(
+        "tensormap.query.alloc_class_large.global.b1024 more, [{map}];{truth} {reset}"
+    ));
+}
+
+/// The instructions that only set the allocation class, or ask for it.
+pub fn class(stage: &mut Stage, form: &Form) {
+    let (layout, _) = ordinary(stage, 2);
+    let (map, asks) = (stage.map(&layout), form.has("query"));
+    let is_drafted = (form.sources()).any(|(_, it)| it.kind == Kind::Address(Space::Shared));
+    for is_large in [true, false] {
+        stage.line(set_class(map, is_large));
+        if is_drafted {
+            stage.line(move_map(map, true));
+        }
+        stage.call(form, [At(if is_drafted { Stage::DRAFT } else { map })]);
+        if is_drafted {
+            stage.line(move_map(map, false));
+        }
+        match asks {
+            true => {
+                let answer = stage.truth(&form.register(0), is_large);
+                stage.line(answer);
+            }
+            false => check_class(stage, map, form.has("alloc_large")),
+        }
+    }
+}
+
 /// A generic address names a map in global and in shared memory by turns.
 pub fn replace(stage: &mut Stage, form: &Form) {
     for (number, edit) in edits(stage, form).into_iter().enumerate() {
@@ -97,12 +149,20 @@ pub fn replace(stage: &mut Stage, form: &Form) {
             Kind::Address(Space::Generic) => number % 2 == 1,
             ref kind => *kind == Kind::Address(Space::Shared),
         };
+        // Only `.alloc_same` keeps the class.
+        let is_large = form.has("alloc_large") || form.has("alloc_same");
+        if form.has_prefix("alloc_") {
+            stage.line(set_class(map, !form.has("alloc_large")));
+        }
         if is_drafted {
             stage.line(move_map(map, true));
             stage.call(form, [At(Stage::DRAFT)].into_iter().chain(edit.arguments));
             stage.line(move_map(map, false));
         } else {
             stage.call(form, [At(map)].into_iter().chain(edit.arguments));
+        }
+        if form.has_prefix("alloc_") {
+            check_class(stage, map, is_large);
         }
         let observe = if form.has("elemtype") { reduce } else { load };
         let copy = observe(stage, map, &edit.new, edit.start);

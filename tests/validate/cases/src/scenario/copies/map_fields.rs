@@ -6,7 +6,7 @@ use super::stage::Argument::{self, Number, Register};
 use super::stage::Stage;
 use super::tensor::{BOX, DIMENSIONS, PITCH};
 use super::window::tensor;
-use crate::Form;
+use crate::{Form, HARDWARE};
 
 /// The elements, in the order of their codes.
 const ELEMENTS: [Element; 13] = {
@@ -105,6 +105,33 @@ pub fn edits(stage: &mut Stage, form: &Form) -> Vec<Edit> {
                 .filter_map(|axis| edit_dimension(base.clone(), field, axis))
                 .collect()
         }
+        "elemtype" if form.target() != HARDWARE => {
+            let edit = |(code, element)| {
+                let old = tiled(stage, Element::U8, &[256, 3], 256, &[128, 2]);
+                Edit::new((old, &[128, 2]), &[code], |new| new.element = element)
+            };
+            (13..)
+                .zip([Element::U4, Element::U4Padded, Element::U6Padded])
+                .map(edit)
+                .collect()
+        }
+        "swizzle_atomicity" => {
+            use Swizzle::*;
+            let modes = [
+                Bytes128,
+                Bytes128Atom32,
+                Bytes128Atom32Flip8,
+                Bytes128Atom64,
+            ];
+            let edit = |code: usize| {
+                let mut old = tiled(stage, Element::U32, &[40, 10], 160, &[32, 8]);
+                old.swizzle = modes[3 - code];
+                Edit::new((old, &[4, 1]), &[code as u64], |new| {
+                    new.swizzle = modes[code]
+                })
+            };
+            (0..4).map(edit).collect()
+        }
         "elemtype" => {
             let edit = |(code, element)| {
                 let other = if element == Element::U8 {
@@ -154,7 +181,7 @@ pub fn edits(stage: &mut Stage, form: &Form) -> Vec<Edit> {
             };
             (0..2).map(edit).collect()
         }
-        _ => unreachable!("Hopper has no field `{field}`"),
+        _ => unreachable!("there is no field `{field}`"),
     }
 }
 

@@ -1,6 +1,6 @@
 //! An mbarrier is opaque, so its counts are read off from how it answers further arrivals.
 
-use ptx_schema::instruction::Kind;
+use ptx_schema::instruction::{Kind, Placement};
 
 use super::memory::Place;
 use super::route::Route;
@@ -67,6 +67,37 @@ pub fn init(stage: &mut Stage, form: &Form) {
     }
 }
 
+/// `mbarrier.init` with a layout. In `.layout::v1` the count has nine bits, and cannot be asked for.
+pub fn init_with_report(stage: &mut Stage, form: &Form) {
+    for count in [2, 511] {
+        let barrier = stage.barrier();
+        stage.call(form, [At(barrier), Number(count)]);
+        let layout = stage.truth("more", form.has("layout::v1"));
+        stage.line(format_args!(
+            "mbarrier.check_layout.layout::v1.shared::cta.b64 more, [{barrier}];{layout}"
+        ));
+        for (arrivals, has_ended) in [(count - 1, false), (1, true)] {
+            let answer = stage.truth("more", has_ended);
+            stage.line(format_args!(
+                "mbarrier.arrive.shared.b64 _, [{barrier}], {arrivals}; \
+                 mbarrier.test_wait.parity.shared.b64 more, [{barrier}], 0;{answer}"
+            ));
+        }
+    }
+}
+
+pub fn check_layout(stage: &mut Stage, form: &Form) {
+    for layout in ["layout::v0", "layout::v1"] {
+        let barrier = stage.barrier();
+        stage.prepare(format_args!(
+            "mbarrier.init.{layout}.shared.b64 [{barrier}], 3;"
+        ));
+        stage.call(form, [At(barrier)]);
+        let answer = stage.truth(&form.register(0), form.has(layout));
+        stage.line(answer);
+    }
+}
+
 /// All that a kernel can see of `inval` is that the memory can be used again.
 pub fn invalidate(stage: &mut Stage, form: &Form) {
     let barrier = initialised(stage, 3);
@@ -103,7 +134,8 @@ pub fn update(stage: &mut Stage, form: &Form) {
             u32::from(form.has("arrive") || form.has("arrive_drop")),
         )
     } else {
-        (3, if form.sources().count() == 2 { 3 } else { 1 })
+        let operands = form.sources().count() - usize::from(form.has_prefix("multicast::"));
+        (3, if operands == 2 { 3 } else { 1 })
     };
     counts.pending -= arrivals;
     counts.expected -= if form.has("arrive_drop") { arrivals } else { 0 };
@@ -146,6 +178,16 @@ pub fn test(stage: &mut Stage, form: &Form) {
             stage.call(form, [At(barrier), phase, Number(NANOSECONDS)]);
             let answer = stage.truth(&form.register(0), has_ended);
             stage.line(answer);
+            // Nothing has left a report.
+            for (at, operand) in form.destinations().skip(1) {
+                let register = form.register(at);
+                let report = match operand.placement {
+                    _ if !has_ended => continue,
+                    Placement::Piped => stage.truth(&register, false),
+                    _ => format!("cvt.u32.u8 word, {register};") + &stage.fact("word", 0),
+                };
+                stage.line(report);
+            }
         }
     }
 }

@@ -99,7 +99,7 @@ impl Memory {
     }
 
     /// Has `place` start with `bytes`.
-    fn preset(&mut self, place: Place, bytes: &[u8]) {
+    pub fn preset(&mut self, place: Place, bytes: &[u8]) {
         let (arena, offset) = self.arena(place);
         arena.first[offset..][..bytes.len()].copy_from_slice(bytes);
         self.written(place, bytes);
@@ -113,6 +113,15 @@ impl Memory {
     pub fn copied(&mut self, to: Place, from: Place, len: usize) {
         let (arena, offset) = self.arena(from);
         let bytes = arena.last[offset..][..len].to_vec();
+        self.written(to, &bytes);
+    }
+
+    /// A copy of the low six bits of each of 16 bytes.
+    pub fn packed(&mut self, to: Place, from: Place) {
+        let ((arena, offset), mut bytes) = (self.arena(from), [0; 12]);
+        for bit in 0..96 {
+            bytes[bit / 8] |= (arena.last[offset + bit / 6] >> (bit % 6) & 1) << (bit % 8);
+        }
         self.written(to, &bytes);
     }
 

@@ -26,11 +26,12 @@ impl Route {
 
     pub fn of(form: &Form) -> Self {
         let reaches = (form.sources()).any(|(_, each)| each.kind == Kind::Address(Space::Cluster));
-        let stores = form.has("async") && form.variant.mnemonic.opcode() != "cp";
+        let stores = form.has("async") && matches!(form.variant.mnemonic.opcode(), "st" | "red");
+        let multicasts = form.has_prefix("multicast::");
         let in_pairs = form.has("cta_group::2");
         match reaches || stores && !form.has("release") {
-            _ if form.has("multicast::cluster") && in_pairs => Self::MulticastInPairs,
-            _ if form.has("multicast::cluster") => Self::Multicast,
+            _ if multicasts && in_pairs => Self::MulticastInPairs,
+            _ if multicasts => Self::Multicast,
             true => Self::Remote,
             false if in_pairs => Self::LocalInPair,
             false => Self::Local,

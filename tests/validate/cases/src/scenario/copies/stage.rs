@@ -10,6 +10,7 @@ use ptx_host::tensor_map::Layout;
 use ptx_schema::instruction::{Kind, Register, Space};
 
 use super::memory::{Memory, Place};
+use super::peers::Peers;
 use super::route::Route;
 use crate::input::{Input, TensorMaps};
 use crate::kernel::{Kernel, bytes};
@@ -44,6 +45,12 @@ pub struct Stage {
     pub route: Route,
     /// How many threads make the calls.
     pub callers: usize,
+    /// Whether new mbarriers can hold a report.
+    pub has_reports: bool,
+    /// How many copies have had data that is to be reported, or not.
+    pub inspected: usize,
+    /// Set if global memory stands for that of several GPUs.
+    pub peers: Option<Peers>,
     /// Its steps are the second act so far.
     kernel: Kernel,
     opening: Vec<Step>,
@@ -63,6 +70,9 @@ impl Stage {
             memory: Memory::new(seed),
             route,
             callers: 1,
+            has_reports: false,
+            inspected: 0,
+            peers: None,
             opening: take(&mut kernel.program.steps),
             kernel,
             preparation: String::new(),
@@ -97,8 +107,9 @@ impl Stage {
     /// An mbarrier whose first phase lacks only `bytes`.
     pub fn barrier_for(&mut self, bytes: usize) -> Place {
         let barrier = self.barrier();
+        let layout = if self.has_reports { ".layout::v1" } else { "" };
         self.prepare(format_args!(
-            "mbarrier.init.shared.b64 [{barrier}], 1; \
+            "mbarrier.init{layout}.shared.b64 [{barrier}], 1; \
              mbarrier.arrive.expect_tx.shared.b64 _, [{barrier}], {bytes};"
         ));
         barrier
@@ -144,9 +155,12 @@ impl Stage {
     pub fn call(&mut self, form: &Form, arguments: impl IntoIterator<Item = Argument>) {
         let blocks = Argument::Number(self.route.receivers().into());
         let mut last = Vec::new();
-        last.extend(form.has("multicast::cluster").then_some(blocks));
+        last.extend(form.has_prefix("multicast::").then_some(blocks));
         last.extend((form.has("L2::cache_hint")).then_some(Argument::Register("policy")));
         last.extend((form.has("cp_mask")).then_some(Argument::Number(BYTE_MASK)));
+        if form.variant.mnemonic.opcode() == "fabric" {
+            last.reverse();
+        }
         let count = form.sources().count();
         let arguments = arguments.into_iter().take(count - last.len());
         let arguments: Vec<_> = arguments.chain(last).collect();
@@ -157,6 +171,19 @@ impl Stage {
                 (Kind::Immediate(_), Argument::Number(value)) => chosen = chosen.with(at, value),
                 (&Kind::Address(space), Argument::At(place)) => {
                     self.point(&form.register(at), space, place);
+                }
+                (Kind::Value { .. }, Argument::At(place)) => {
+                    self.point(&form.register(at), Space::Global, place);
+                }
+                (Kind::Address(space), Argument::Register(name)) => {
+                    let (ty, to) = (space.register().name(), form.register(at));
+                    self.line(format_args!("mov.{ty} {to}, {name};"));
+                }
+                (Kind::Value { ty, .. }, Argument::Vector(halves))
+                    if ty.register() == Register::B128 =>
+                {
+                    let (to, low, high) = (form.register(at), halves[0], halves[1]);
+                    self.line(format_args!("mov.b64 wide, {low:#x}; mov.b64 other, {high:#x}; mov.b128 {to}, {{wide, other}};"));
                 }
                 (Kind::Value { ty, .. }, Argument::Register(name)) => {
                     let (ty, to) = (ty.register().name(), form.register(at));
@@ -208,6 +235,7 @@ impl Stage {
         if !self.maps.is_empty() {
             kernel.input(Input::TensorMaps(TensorMaps(self.maps)));
         }
+        let members = self.peers.map(|peers| peers.add_to(&mut kernel, &global));
         kernel.shared("cells", shared.first.len());
         kernel.declare(".reg .b32 target; .reg .b64 own, generic, policy, state, wide, other;");
         kernel.declare(".reg .pred calls, receives;");
@@ -261,7 +289,12 @@ setp.eq.u32 receives, thread, 0; setp.ne.and.u32 receives, word, 0, receives;",
         ));
 
         let offset = kernel.reserve(global.last.len());
-        kernel.expect("global memory", offset, global.last);
+        let own = if members.is_some() {
+            global.first
+        } else {
+            global.last
+        };
+        kernel.expect("global memory", offset, own);
         for block in 0..route.blocks() {
             let bytes = [first, last][route.receivers() as usize >> block & 1];
             let offset = kernel.reserve(bytes.len());
@@ -270,6 +303,9 @@ setp.eq.u32 receives, thread, 0; setp.ne.and.u32 receives, word, 0, receives;",
                 offset,
                 bytes.into(),
             );
+        }
+        if let Some(members) = members {
+            kernel.expect("the memory of each GPU", kernel.trial.output_bytes, members);
         }
         kernel.finish(route.label())
     }

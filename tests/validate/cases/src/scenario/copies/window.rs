@@ -1,6 +1,8 @@
 //! Which elements of a tensor a copy moves, and where they lie in shared memory.
 
-use ptx_host::tensor_map::{Element, Fill, Im2col, Interleave, Layout, Swizzle, Window};
+use ptx_host::tensor_map::{
+    Element, Fill, Im2col, Im2colWide, Interleave, Layout, Swizzle, Window,
+};
 
 use super::memory::{Memory, Place};
 use super::reduction::Reduction;
@@ -38,17 +40,28 @@ pub fn tensor(
 pub struct TensorCopy<'a> {
     pub layout: &'a Layout,
     pub start: &'a [i64],
-    /// What `.im2col` adds to each pixel's position.
+    /// What `.im2col` adds to each pixel's position, or the halo and the offset of `.im2col::w`.
     pub offsets: &'a [i64],
 }
 
 impl TensorCopy<'_> {
-    /// The bytes that one step in the innermost dimension covers.
+    /// The bytes of the least part of a row that is moved.
     fn unit(&self) -> usize {
-        match self.layout.interleave {
-            Interleave::Bytes16 => 16,
-            Interleave::Bytes32 => 32,
-            _ => self.layout.element.size(),
+        match (self.layout.interleave, self.layout.element) {
+            (Interleave::Bytes16, _) => 16,
+            (Interleave::Bytes32, _) => 32,
+            (_, Element::U4 | Element::U4Padded) => 8,
+            (_, Element::U6Padded) => 12,
+            (_, element) => element.size(),
+        }
+    }
+
+    /// How many steps of the innermost coordinate that is, and the room that it takes in the buffer.
+    fn unit_extent(&self) -> (usize, usize) {
+        match self.layout.element {
+            Element::U4 => (16, 8),
+            Element::U4Padded | Element::U6Padded => (16, 16),
+            _ => (1, self.unit()),
         }
     }
 
@@ -95,6 +108,30 @@ impl TensorCopy<'_> {
                 };
                 (*channels, (0..i64::from(*pixels)).map(pixel).collect())
             }
+            &Window::Im2colWide(Im2colWide {
+                lower_corner,
+                upper_corner,
+                channels,
+                pixels,
+            }) => {
+                let [halo, offset] = self.offsets.try_into().unwrap_or([0; 2]);
+                let lower = i64::from(lower_corner);
+                let side = layout.dimensions[1] as i64 + i64::from(upper_corner) - lower;
+                let pixel = |number: i64| {
+                    let (digit, mut row) = (first[0] - lower + number, first.to_vec());
+                    row[0] = lower + digit % side + offset;
+                    row[first.len() - 1] += digit / side;
+                    row
+                };
+                let numbers = match pixels {
+                    Some(pixels) => Vec::from_iter(0..i64::from(pixels) + halo),
+                    None => {
+                        let halos = (0..halo).flat_map(|at| [32, 64, 96, 128].map(|end| end + at));
+                        (0..128).chain(halos).collect()
+                    }
+                };
+                (channels, numbers.into_iter().map(pixel).collect())
+            }
         }
     }
 
@@ -102,30 +139,45 @@ impl TensorCopy<'_> {
     fn units(&self) -> Vec<(usize, Option<Place>)> {
         let (layout, unit, (width, rows)) = (self.layout, self.unit(), self.rows());
         let is_inside = |axis: usize, at: i64| (0..layout.dimensions[axis] as i64).contains(&at);
-        let chunks = (1 << layout.swizzle as usize) - 1;
+        let (step, room) = self.unit_extent();
+        // The bytes that stay together, and after how many lines of 128 the pattern repeats.
+        let (atom, lines) = match layout.swizzle {
+            Swizzle::Bytes128Atom32 | Swizzle::Bytes128Atom32Flip8 => (32, 4),
+            Swizzle::Bytes128Atom64 => (64, 2),
+            other => (16, 1 << other as usize),
+        };
+        let flip = 8 * usize::from(layout.swizzle == Swizzle::Bytes128Atom32Flip8);
         let mut units = Vec::new();
         for row in rows {
             let base = (0..row.len()).try_fold(layout.address, |sum, axis| {
                 is_inside(axis + 1, row[axis])
                     .then(|| sum + row[axis] as u64 * layout.strides[axis])
             });
-            for at in self.start[0]..self.start[0] + i64::from(width) {
-                let (linear, base) = (units.len() * unit, base.filter(|_| is_inside(0, at)));
-                let place = base.map(|base| Place::Global(base as usize + at as usize * unit));
-                units.push((linear ^ ((linear / 128) & chunks) << 4, place));
+            for at in (self.start[0]..self.start[0] + i64::from(width)).step_by(step) {
+                let (linear, base) = (units.len() * room, base.filter(|_| is_inside(0, at)));
+                let place =
+                    base.map(|base| Place::Global(base as usize + at as usize / step * unit));
+                let line = linear / 128;
+                units.push((linear ^ (line % lines * atom) ^ (line % 2 * flip), place));
             }
         }
         units
     }
 
+    /// Where each unit that lies within the tensor is.
+    pub fn sources(&self) -> impl Iterator<Item = Place> {
+        self.units().into_iter().filter_map(|unit| unit.1)
+    }
+
     pub fn bytes(&self) -> usize {
         let (width, rows) = self.rows();
-        width as usize * rows.len() * self.unit()
+        width as usize / self.unit_extent().0 * rows.len() * self.unit()
     }
 
     /// Room in shared memory, at which the swizzle's pattern starts.
     fn buffer(&self, memory: &mut Memory) -> Place {
-        memory.new_shared(self.bytes(), 128 << self.layout.swizzle as usize)
+        let bytes = self.bytes() / self.unit() * self.unit_extent().1;
+        memory.new_shared(bytes, 128 << (self.layout.swizzle as usize).min(3))
     }
 
     /// Returns a new buffer, into which this is loaded.
@@ -148,8 +200,10 @@ impl TensorCopy<'_> {
     pub fn stored(&self, memory: &mut Memory, reduction: Option<Reduction>) -> Place {
         let buffer = self.buffer(memory);
         for (offset, place) in self.units() {
-            if let Some(to) = place {
-                memory.moved(to, buffer.after(offset), self.unit(), reduction);
+            match (place, self.layout.element) {
+                (Some(to), Element::U6Padded) => memory.packed(to, buffer.after(offset)),
+                (Some(to), _) => memory.moved(to, buffer.after(offset), self.unit(), reduction),
+                (None, _) => {}
             }
         }
         buffer

@@ -7,6 +7,8 @@ mod queries;
 mod seeded;
 mod surfaces;
 
+use std::mem::replace;
+
 use ptx_emu::texture::{Extent, Geometry};
 use ptx_schema::instruction::{Entry, Kind, Operand, Space};
 
@@ -19,7 +21,9 @@ const LANES: usize = 32;
 
 pub fn cases(entry: &Entry) -> Vec<Case> {
     let forms = || Vec::from_iter(entry.variants().map(|variant| Form::new(&variant)));
-    match entry.variant(0).mnemonic.opcode() {
+    let first = Form::new(&entry.variant(0));
+    match first.variant.mnemonic.opcode() {
+        "txq" | "suq" if !first.has("width") => vec![queries::properties(&forms())],
         "tex" | "tld4" => fetch::cases(&forms()),
         "suld" | "sust" | "sured" => surfaces::cases(&forms()),
         "txq" | "suq" => vec![queries::sizes(&forms())],
@@ -82,6 +86,9 @@ impl Calls {
         rows: &[Operands],
     ) -> Vec<(usize, usize)> {
         let kernel = &mut self.kernel;
+        if is_refused_by_the_driver(form) && !replace(&mut kernel.trial.needs_emulator, true) {
+            kernel.declare(".reg .pred __ptx_as_documented;");
+        }
         for (at, operand) in form.sources() {
             let names = form.registers(at);
             if is_handle(operand) {
@@ -136,6 +143,20 @@ impl Calls {
             Input::Bytes(self.operands),
         ];
         self.kernel.finish(label)
+    }
+}
+
+/// ptxas takes these, and the driver then cannot load or launch their kernel.
+fn is_refused_by_the_driver(form: &Form) -> bool {
+    let mnemonic = &form.variant.mnemonic;
+    match mnemonic.opcode() {
+        "txq" | "suq" => !["width", "height", "depth"]
+            .iter()
+            .any(|side| form.has(side)),
+        "tex" => {
+            form.has("grad") && has_operand(form, "depth") && mnemonic.as_str().ends_with(".s32")
+        }
+        _ => false,
     }
 }
 

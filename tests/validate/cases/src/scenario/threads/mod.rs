@@ -21,6 +21,7 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
     let each = |case: fn(&Form) -> Case| forms().iter().map(case).collect();
     match first.variant.mnemonic.opcode() {
         "st" | "red" if first.has("async") || first.has("bulk") => Vec::new(),
+        "applypriority" | "createpolicy" if first.has("async") || first.has("fabric") => Vec::new(),
         "fence" if first.has("tensormap::generic") => Vec::new(),
         "ld" | "ldu" => memory::batches(forms(), transfer::loads),
         "st" => memory::batches(forms(), transfer::stores),
@@ -36,11 +37,15 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
         "barrier" if first.has("cluster") => each(barrier::cluster),
         "bar" | "barrier" if first.has("arrive") => each(barrier::arrival),
         "bar" | "barrier" => each(barrier::meeting),
-        "fence" | "membar" if first.has("alias") => each(control::harmless),
+        "fence" | "membar"
+            if first.has("alias") || first.has("sync_restrict::shared::cluster::read") =>
+        {
+            each(control::harmless)
+        }
         "fence" | "membar" if first.has("proxy") => each(fence::proxy),
         "fence" if first.has("mbarrier_init") => each(fence::mbarrier),
         "fence" | "membar" => each(fence::message),
-        "griddepcontrol" | "nanosleep" | "pmevent" => each(control::harmless),
+        "griddepcontrol" | "nanosleep" | "pmevent" | "trace" => each(control::harmless),
         "setmaxnreg" => vec![control::registers(&forms())],
         "exit" => each(control::exit),
         "trap" | "brkpt" => control::trap(&first),
