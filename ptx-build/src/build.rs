@@ -251,8 +251,8 @@ impl Build {
         let libraries: Vec<_> = libraries.map(|c| c.folder().join("src")).collect();
         let shims = Shims::of(&crates)?;
         let job = codegen::Job {
-            target,
-            version: version::for_llvm(target),
+            target: codegen::known_to_llvm(target),
+            version: version::for_llvm(codegen::known_to_llvm(target)),
             panic: self.panic,
             sysroot,
             rlibs: &rlibs,
@@ -266,7 +266,7 @@ impl Build {
         let (unlinked, records) =
             record::read(&unlinked).map_err(|error| Error::Invalid(error.to_string()))?;
 
-        let mut linker = Linker::new(&unlinked)?;
+        let mut linker = Linker::new(&unlinked, target)?;
         let marked = version::marked(&unlinked, target, cuda.as_ref())?;
         linker.require(marked.version);
         let parts = shims.compile(tools, &mut cuda, &linker.undefined(), target)?;

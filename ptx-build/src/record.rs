@@ -60,6 +60,7 @@ pub(crate) struct Limits {
     pub max_threads: Vec<u32>,
     pub min_blocks: Vec<u32>,
     pub max_registers: Vec<u32>,
+    pub block_memory: Vec<u32>,
     pub cluster: Vec<u32>,
     pub stack: Vec<u32>,
 }

@@ -27,19 +27,7 @@ pub(crate) struct Need {
 impl Need {
     /// That of an empty module.
     pub fn of_target(target: Target) -> Need {
-        let is_family = target.to_string().ends_with('f');
-        let version = match target.number() {
-            75 => version(6, 3),
-            80 => version(7, 0),
-            86 => version(7, 1),
-            87 => version(7, 4),
-            _ if target == Target::SM_90A => version(8, 0),
-            89 | 90 => version(7, 8),
-            100 if !is_family => version(8, 6),
-            120 if !is_family => version(8, 7),
-            100 | 103 | 120 | 121 => version(8, 8),
-            _ => version(9, 0),
-        };
+        let version = target.first_version();
         let cause = Some(format!("the target {target}"));
         Need { version, cause }
     }
@@ -132,9 +120,11 @@ pub(crate) fn upper_bound(
             cause: None,
         };
     }
-    let pinned = CudaVersion::PINNED.ptx();
+    // An `asm!` may need more, but a newer version would keep the module from most drivers.
+    let usual = PtxVersion::CUDA_13;
+    let usual = cuda.map_or(usual, |cuda| cuda.version().ptx().min(usual));
     Need {
-        version: cuda.map_or(pinned, |cuda| cuda.version().ptx().min(pinned)),
+        version: usual.max(target.first_version()),
         cause: Some("an `asm!` that ptxas has not checked".into()),
     }
 }
@@ -189,7 +179,7 @@ pub(crate) fn explain(mut error: Error, cuda: &Cuda) -> Error {
         && cuda.version().ptx() < pinned
     {
         *output += &format!(
-            "\nThis is the ptxas of CUDA {}. What `ptx!` takes and it refuses needs CUDA {}.",
+            "\nThis is the ptxas of CUDA {}. What `ptx!` takes and it refuses needs a later one, at most {}.",
             cuda.version(),
             CudaVersion::first_with(pinned)
         );

@@ -34,7 +34,9 @@ impl Device {
         self.load_with_cubin(ptx, None)
     }
 
-    pub(crate) fn load_with_cubin(&self, ptx: &str, cubin: Option<&[u8]>) -> Result<Module> {
+    /// Loads `cubin`, which was made from `ptx`, where the driver takes it, and else `ptx`.
+    #[doc(hidden)]
+    pub fn load_with_cubin(&self, ptx: &str, cubin: Option<&[u8]>) -> Result<Module> {
         (self.context.lock()).refuse_capture(&self.stream, "the loading of a module")?;
         let code = Arc::new(self.stream.load(ptx, cubin)?);
         Ok(Module(Arc::new(Inner {

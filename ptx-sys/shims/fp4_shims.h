@@ -31,7 +31,9 @@ PTX_SHIM ptx_u8 ptx_fp4_nv_cvt_halfraw2_to_fp4x2(uint32_t x_in, uint32_t fp4_int
 PTX_SHIM ptx_u8 ptx_fp4_nv_cvt_bfloat16raw_to_fp4(ptx_u16 x_in, uint32_t fp4_interpretation_in, uint32_t rounding_in);
 PTX_SHIM ptx_u8 ptx_fp4_nv_cvt_bfloat16raw2_to_fp4x2(uint32_t x_in, uint32_t fp4_interpretation_in, uint32_t rounding_in);
 PTX_SHIM ptx_u16 ptx_fp4_nv_cvt_fp4_to_halfraw(ptx_u8 x_in, uint32_t fp4_interpretation_in);
+PTX_SHIM ptx_u16 ptx_fp4_nv_cvt_fp4_to_bf16raw(ptx_u8 x_in, uint32_t fp4_interpretation_in);
 PTX_SHIM uint32_t ptx_fp4_nv_cvt_fp4x2_to_halfraw2(ptx_u8 x_in, uint32_t fp4_interpretation_in);
+PTX_SHIM uint32_t ptx_fp4_nv_cvt_fp4x2_to_bf162raw(ptx_u8 x_in, uint32_t fp4_interpretation_in);
 PTX_SHIM ptx_u8 ptx_fp4_e2m1_from_f16(ptx_u16 f_in);
 PTX_SHIM ptx_u8 ptx_fp4_e2m1_from_bf16(ptx_u16 f_in);
 PTX_SHIM ptx_u8 ptx_fp4_e2m1_from_f32(float f_in);
@@ -60,6 +62,7 @@ PTX_SHIM ptx_u8 ptx_fp4_e2m1x2_from_bf16x2(uint32_t f_in);
 PTX_SHIM ptx_u8 ptx_fp4_e2m1x2_from_float2(float f_at0, float f_at4);
 PTX_SHIM ptx_u8 ptx_fp4_e2m1x2_from_double2(double f_at0, double f_at8);
 PTX_SHIM uint32_t ptx_fp4_e2m1x2_to_f16x2(ptx_u8 object_in);
+PTX_SHIM uint32_t ptx_fp4_e2m1x2_to_bf16x2(ptx_u8 object_in);
 PTX_SHIM ptx_f32_f32 ptx_fp4_e2m1x2_to_float2(ptx_u8 object_in);
 PTX_SHIM ptx_u16 ptx_fp4_e2m1x4_from_f16x2_f16x2(uint32_t flo_in, uint32_t fhi_in);
 PTX_SHIM ptx_u16 ptx_fp4_e2m1x4_from_bf16x2_bf16x2(uint32_t flo_in, uint32_t fhi_in);

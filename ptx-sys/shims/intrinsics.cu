@@ -10,6 +10,12 @@ extern "C" __device__ int64_t ptx_intrinsics_clock(void) {
 }
 #endif // SHIM_ptx_intrinsics_clock
 
+#ifdef SHIM_ptx_intrinsics_trap
+extern "C" __device__ void ptx_intrinsics_trap(void) {
+  ::__trap();
+}
+#endif // SHIM_ptx_intrinsics_trap
+
 #ifdef SHIM_ptx_intrinsics_mulhi
 extern "C" __device__ int32_t ptx_intrinsics_mulhi(int32_t x_in, int32_t y_in) {
   int x = (int)x_in;
@@ -95,12 +101,6 @@ extern "C" __device__ void ptx_intrinsics_threadfence_block(void) {
   ::__threadfence_block();
 }
 #endif // SHIM_ptx_intrinsics_threadfence_block
-
-#ifdef SHIM_ptx_intrinsics_trap
-extern "C" __device__ void ptx_intrinsics_trap(void) {
-  ::__trap();
-}
-#endif // SHIM_ptx_intrinsics_trap
 
 #ifdef SHIM_ptx_intrinsics_brkpt
 extern "C" __device__ void ptx_intrinsics_brkpt(void) {
@@ -207,6 +207,35 @@ extern "C" __device__ ptx_f32_f32 ptx_intrinsics_sincosf(float x_in) {
   return ptx_out;
 }
 #endif // SHIM_ptx_intrinsics_sincosf
+
+#ifdef SHIM_ptx_intrinsics_sin2pif /* needs PTX 9.5 */
+extern "C" __device__ float ptx_intrinsics_sin2pif(float x_in) {
+  float x = (float)x_in;
+  auto ptx_result = ::__sin2pif(x);
+  return (float)ptx_result;
+}
+#endif // SHIM_ptx_intrinsics_sin2pif
+
+#ifdef SHIM_ptx_intrinsics_cos2pif /* needs PTX 9.5 */
+extern "C" __device__ float ptx_intrinsics_cos2pif(float x_in) {
+  float x = (float)x_in;
+  auto ptx_result = ::__cos2pif(x);
+  return (float)ptx_result;
+}
+#endif // SHIM_ptx_intrinsics_cos2pif
+
+#ifdef SHIM_ptx_intrinsics_sincos2pif /* needs PTX 9.5 */
+extern "C" __device__ ptx_f32_f32 ptx_intrinsics_sincos2pif(float x_in) {
+  float x = (float)x_in;
+  float sptr{};
+  float cptr{};
+  ::__sincos2pif(x, &sptr, &cptr);
+  ptx_f32_f32 ptx_out;
+  ptx_out.v0 = (float)sptr;
+  ptx_out.v1 = (float)cptr;
+  return ptx_out;
+}
+#endif // SHIM_ptx_intrinsics_sincos2pif
 
 #ifdef SHIM_ptx_intrinsics_expf
 extern "C" __device__ float ptx_intrinsics_expf(float x_in) {

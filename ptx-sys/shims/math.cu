@@ -3009,17 +3009,17 @@ extern "C" __device__ ptx_u64_u64 ptx_math_nv_fp128_hypot(uint64_t x_at0, uint64
 #endif // SHIM_ptx_math_nv_fp128_hypot
 
 #ifdef SHIM_ptx_math_nv_fp128_fma
-extern "C" __device__ ptx_u64_u64 ptx_math_nv_fp128_fma(uint64_t x_at0, uint64_t x_at8, uint64_t y_at0, uint64_t y_at8, uint64_t c_at0, uint64_t c_at8) {
+extern "C" __device__ ptx_u64_u64 ptx_math_nv_fp128_fma(uint64_t x_at0, uint64_t x_at8, uint64_t y_at0, uint64_t y_at8, uint64_t z_at0, uint64_t z_at8) {
   __float128 x{};
   ptx_rs::put(x, 0, x_at0);
   ptx_rs::put(x, 8, x_at8);
   __float128 y{};
   ptx_rs::put(y, 0, y_at0);
   ptx_rs::put(y, 8, y_at8);
-  __float128 c{};
-  ptx_rs::put(c, 0, c_at0);
-  ptx_rs::put(c, 8, c_at8);
-  auto ptx_result = ::__nv_fp128_fma(x, y, c);
+  __float128 z{};
+  ptx_rs::put(z, 0, z_at0);
+  ptx_rs::put(z, 8, z_at8);
+  auto ptx_result = ::__nv_fp128_fma(x, y, z);
   ptx_u64_u64 ptx_out;
   ptx_out.v0 = ptx_rs::get<uint64_t>(ptx_result, 0);
   ptx_out.v1 = ptx_rs::get<uint64_t>(ptx_result, 8);

@@ -349,7 +349,7 @@ PTX_SHIM ptx_u64_u64 ptx_math_nv_fp128_remainder(uint64_t x_at0, uint64_t x_at8,
 PTX_SHIM ptx_u64_u64_i32 ptx_math_nv_fp128_frexp(uint64_t x_at0, uint64_t x_at8);
 PTX_SHIM ptx_u64_u64_u64_u64 ptx_math_nv_fp128_modf(uint64_t x_at0, uint64_t x_at8);
 PTX_SHIM ptx_u64_u64 ptx_math_nv_fp128_hypot(uint64_t x_at0, uint64_t x_at8, uint64_t y_at0, uint64_t y_at8);
-PTX_SHIM ptx_u64_u64 ptx_math_nv_fp128_fma(uint64_t x_at0, uint64_t x_at8, uint64_t y_at0, uint64_t y_at8, uint64_t c_at0, uint64_t c_at8);
+PTX_SHIM ptx_u64_u64 ptx_math_nv_fp128_fma(uint64_t x_at0, uint64_t x_at8, uint64_t y_at0, uint64_t y_at8, uint64_t z_at0, uint64_t z_at8);
 PTX_SHIM ptx_u64_u64 ptx_math_nv_fp128_ldexp(uint64_t x_at0, uint64_t x_at8, int32_t exp_in);
 PTX_SHIM int32_t ptx_math_nv_fp128_ilogb(uint64_t x_at0, uint64_t x_at8);
 PTX_SHIM ptx_u64_u64 ptx_math_nv_fp128_mul(uint64_t x_at0, uint64_t x_at8, uint64_t y_at0, uint64_t y_at8);

@@ -11,7 +11,7 @@ use crate::source::{PRELUDE, statement};
 use crate::{assemble, assemble_functions, build, target};
 
 /// Between them these have every variant, and each target costs a build of `ptx-sys`.
-const TARGETS: [&str; 4] = ["sm_90a", "sm_100a", "sm_120a", "sm_103a"];
+const TARGETS: [&str; 5] = ["sm_90a", "sm_100a", "sm_120a", "sm_103a", "sm_107a"];
 const CALLS_PER_KERNEL: usize = 12;
 const CALLS_PER_CRATE: usize = 3000;
 
@@ -79,7 +79,11 @@ fn check(variants: &[Variant], target: Target) -> Result<(), String> {
         .flat_map(|run| run.chunks(CALLS_PER_KERNEL))
         .enumerate()
     {
-        source += &format!("#[kernel] pub unsafe fn k{index}(p: *mut u8) {{ unsafe {{\n");
+        let options = match calls.iter().any(|it| it.mnemonic.needs_block_memory()) {
+            true => "(block_memory = 16)",
+            false => "",
+        };
+        source += &format!("#[kernel{options}] pub unsafe fn k{index}(p: *mut u8) {{ unsafe {{\n");
         for (position, variant) in calls.iter().enumerate() {
             // ptxas holds a register count against the whole kernel's, so it must go the right way.
             let end = match variant.mnemonic.as_str().strip_prefix("setmaxnreg.") {

@@ -4,8 +4,8 @@
 
 use std::cell::Cell;
 
-use ptx_schema::TargetSet;
 use ptx_schema::function::{Declaration, Effect, Type};
+use ptx_schema::{PtxVersion, TargetSet};
 
 use super::pattern::{Pattern, expand, split_outside_brackets};
 use crate::output::{Error, Result};
@@ -28,6 +28,7 @@ pub(super) enum Action {
     Effect,
     Unread,
     Targets,
+    Needs,
     Deprecated,
     Note,
     OnHost,
@@ -35,7 +36,7 @@ pub(super) enum Action {
     Pinned,
 }
 
-const ACTIONS: [(Action, &str); 18] = [
+const ACTIONS: [(Action, &str); 19] = [
     (Action::Take, "take"),
     (Action::Skip, "skip"),
     (Action::Equivalent, "equivalent"),
@@ -51,6 +52,7 @@ const ACTIONS: [(Action, &str); 18] = [
     (Action::Effect, "effect"),
     (Action::Unread, "unread"),
     (Action::Targets, "targets"),
+    (Action::Needs, "needs"),
     (Action::Deprecated, "deprecated"),
     (Action::Note, "note"),
     (Action::OnHost, "on-host"),
@@ -134,6 +136,7 @@ impl Rules {
                 match action {
                     Action::Effect => _ = value.parse::<Effect>()?,
                     Action::Targets => _ = value.parse::<TargetSet>().map_err(|e| e.to_string())?,
+                    Action::Needs => _ = value.parse::<PtxVersion>().map_err(|e| e.to_string())?,
                     Action::Class | Action::Returns => {
                         _ = value.parse::<Type>().map_err(|e| e.to_string())?
                     }

@@ -1,7 +1,5 @@
 //! Mends the functions that emit the wrong instruction, from `data/cuda_ptx/faults.txt`.
 
-use ptx_schema::instruction::Space;
-
 use super::corrections::matches;
 use super::signature::{Scalar, Shape};
 use super::statement::{Leaf, Statement, spaces_by_mnemonic};
@@ -42,36 +40,4 @@ pub(super) fn mended(statement: &Statement) -> Option<Statement> {
     }
     *operand = Piece::Address(vec![operand.clone()]);
     Some(mended)
-}
-
-/// A C++ expression that emits `statement`, whose operands are plain inputs.
-pub(super) fn assembly(statement: &Statement) -> String {
-    let (mut prologue, mut operands, mut inputs) = (String::new(), Vec::new(), Vec::new());
-    for piece in &statement.operands {
-        let [Leaf::Variable(variable)] = piece.leaves()[..] else {
-            continue;
-        };
-        let (name, mut operand) = (&variable.name, format!("%{}", inputs.len()));
-        inputs.push(match variable.shape {
-            Shape::Pointer { .. } if variable.space == Space::Shared => {
-                format!("\"r\"((uint32_t)__cvta_generic_to_shared({name}))")
-            }
-            Shape::Value(Scalar::Bool) => {
-                prologue += &format!(".reg .pred {name}; setp.ne.b32 {name}, {operand}, 0; ");
-                operand.clone_from(name);
-                format!("\"r\"((uint32_t){name})")
-            }
-            Shape::Value(Scalar::Unsigned(32)) => format!("\"r\"({name})"),
-            _ => format!("\"l\"({name})"),
-        });
-        operands.push(match piece {
-            Piece::Address(_) => format!("[{operand}]"),
-            _ => operand,
-        });
-    }
-    let (mnemonic, operands, inputs) =
-        (&statement.mnemonic, operands.join(", "), inputs.join(", "));
-    format!(
-        "[&] {{ asm volatile(\"{{ {prologue}{mnemonic} {operands}; }}\" : : {inputs} : \"memory\"); }}()"
-    )
 }

@@ -1,6 +1,7 @@
 //! One header of `cuda::ptx`: its overloads, and in each the `asm` of every instantiation.
 
 use super::asm::Asm;
+use super::conditions::Conditions;
 use super::guard::{Guards, documented_targets};
 use super::lexer::{self, Kind, Token};
 use super::signature::{Choices, Signature};
@@ -11,15 +12,25 @@ const MAX_BLOCK_NESTING: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Header {
-    /// The files that it includes, as written between the brackets.
-    pub includes: Vec<String>,
     pub overloads: usize,
     pub statements: Vec<Statement>,
 }
 
-pub(super) fn read(source: &str) -> Result<Header> {
+/// The files that a header includes, as written between the brackets.
+pub(super) fn includes<'a>(tokens: &[Token<'a>]) -> impl Iterator<Item = &'a str> {
+    let directives = tokens.iter().filter(|token| token.kind == Kind::Directive);
+    directives.filter_map(|directive| {
+        let rest = directive.text[1..].trim_start().strip_prefix("include")?;
+        rest.split(['<', '>', '"']).nth(1)
+    })
+}
+
+pub(super) fn read(source: &str, conditions: &Conditions) -> Result<Header> {
     let tokens = lexer::unqualified(&lexer::tokenize(source, 1)?);
-    let mut reader = Reader::default();
+    let mut reader = Reader {
+        guards: Guards::new(conditions),
+        header: Header::default(),
+    };
     // What was seen of the current declaration, and the comment above it.
     let mut head: Vec<Token> = Vec::new();
     let mut comment = "";
@@ -27,7 +38,7 @@ pub(super) fn read(source: &str) -> Result<Header> {
     let mut index = 0;
     while let Some(&token) = tokens.get(index) {
         match (token.kind, token.text) {
-            (Kind::Directive, _) => reader.directive(&token)?,
+            (Kind::Directive, _) => reader.guards.follow(&token)?,
             (Kind::Comment, text) if text.contains("PTX") && text.starts_with("/*") => {
                 comment = text
             }
@@ -74,21 +85,12 @@ fn public_function<'t, 'a>(head: &'t [Token<'a>]) -> Result<Option<Signature<'t,
     Ok(Signature::parse(head)?.filter(|signature| !signature.name.text.starts_with('_')))
 }
 
-#[derive(Default)]
-struct Reader {
-    guards: Guards,
+struct Reader<'c> {
+    guards: Guards<'c>,
     header: Header,
 }
 
-impl Reader {
-    fn directive(&mut self, directive: &Token) -> Result<()> {
-        if let Some(rest) = directive.text[1..].trim_start().strip_prefix("include") {
-            let path = rest.split(['<', '>', '"']).nth(1);
-            self.header.includes.extend(path.map(str::to_owned));
-        }
-        self.guards.follow(directive)
-    }
-
+impl Reader<'_> {
     fn definition(&mut self, head: &[Token], body: &[Token], comment: &str) -> Result<()> {
         let Some(signature) = public_function(head)? else {
             let mut directives = body.iter().filter(|token| token.kind == Kind::Directive);

@@ -4,6 +4,8 @@
 //! in `data/cuda_ptx`, and effects come from the ISA forms.
 
 mod asm;
+mod assembly;
+mod conditions;
 mod corrections;
 mod faults;
 mod guard;
@@ -11,6 +13,7 @@ mod header;
 pub(crate) mod lexer;
 mod names;
 pub(crate) mod page;
+mod release;
 mod signature;
 mod statement;
 mod syntax;
@@ -19,23 +22,22 @@ mod tests;
 mod variant;
 mod wrapper;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use ptx_schema::function::{Equivalent, Function, Module, Unbound};
+use ptx_schema::function::{Declaration, Equivalent, Function, Module, Unbound};
 use ptx_schema::instruction::{Allowed, Entry, Kind, Operand, Register, Variant, Wrapper};
 
 use crate::output::{Error, Result};
 use crate::sass::Opcodes;
-use corrections::Corrections;
+use release::Release;
 use statement::Statement;
 
 /// The name of the Rust module, and of its catalogue file.
 pub const MODULE: &str = "cuda_ptx";
 
-/// Everything that `<cuda/ptx>` defines.
-#[derive(Debug)]
+/// Everything that `<cuda/ptx>` defines, or once did.
+#[derive(Debug, Default)]
 pub struct Library {
     overloads: usize,
     instances: Vec<Instance>,
@@ -48,100 +50,111 @@ struct Instance {
     /// The statement without NVIDIA's fault, if it has one. The variant is then this one's.
     mended: Option<Statement>,
     variant: Variant,
+    /// Whether the last release that was read has the function, without a fault.
+    is_callable: bool,
 }
 
 impl Instance {
+    /// The statement that the wrapper emits.
+    fn right(&self) -> &Statement {
+        self.mended.as_ref().unwrap_or(&self.statement)
+    }
+
+    /// What is equal for the same function in every release.
+    fn identity(&self) -> (Declaration, String) {
+        (
+            self.right().call.declaration(),
+            self.variant.mnemonic.canonical(),
+        )
+    }
+
     /// The wrapper `name`, which emits `variant`, unless an immediate is open-ended.
     fn function(&self, name: &str, variant: &Variant) -> Option<Function> {
-        let Some(mended) = &self.mended else {
-            return wrapper::lower(name, &self.statement.call, variant);
-        };
-        Some(Function {
-            call: faults::assembly(mended),
-            note: Some(
-                "NVIDIA's function emits the wrong instruction. This has the right one.".into(),
-            ),
-            declarations: vec![self.statement.call.declaration()],
-            ..wrapper::lower(name, &mended.call, variant)?
-        })
+        let mut function = wrapper::lower(name, &self.right().call, variant, self.is_callable)?;
+        if self.mended.is_some() {
+            function
+                .declarations
+                .insert(0, self.statement.call.declaration());
+            function
+                .declarations
+                .truncate(if self.is_callable { 2 } else { 1 });
+            function.declarations.dedup();
+            function.note = Some(
+                match self.is_callable {
+                    true => "In older toolkits, NVIDIA's function emits the wrong instruction.",
+                    false => {
+                        "NVIDIA's function emits the wrong instruction. This has the right one."
+                    }
+                }
+                .into(),
+            );
+        }
+        Some(function)
     }
 }
 
 impl Library {
-    /// Reads `cuda/ptx` in the folder `cccl`, and the headers of instructions that it includes.
+    /// Reads the releases of CCCL in the folders `cccls`, oldest first. What a later one drops stays.
     ///
-    /// Wrappers that the `released` module has keep their names.
-    pub fn read(cccl: &Path, released: &Module) -> Result<Self> {
-        let corrections = Corrections::load()?;
-        let mut library = Library {
-            overloads: 0,
-            instances: Vec::new(),
-        };
-        let mut waiting = BTreeSet::from(["cuda/ptx".to_owned()]);
-        let mut seen = waiting.clone();
-        while let Some(name) = waiting.pop_first() {
-            let path = cccl.join(&name);
-            let located = |error: Error| error.or_in_file(&path);
-            let source = fs::read_to_string(&path)
-                .map_err(|cause| Error::in_file(&path, format!("cannot read it: {cause}")))?;
-            let header = header::read(&source).map_err(located)?;
-            let includes = header.includes.into_iter();
-            let includes = includes.filter(|name| name.starts_with("cuda/__ptx/instructions/"));
-            waiting.extend(includes.filter(|name| seen.insert(name.clone())));
-            library.overloads += header.overloads;
-            for statement in header.statements {
-                let mended = faults::mended(&statement);
-                let variant = mended
-                    .as_ref()
-                    .unwrap_or(&statement)
-                    .variant(&name, &corrections);
-                let variant = variant.map_err(located)?;
-                library.instances.push(Instance {
-                    statement,
-                    mended,
-                    variant,
-                });
-            }
+    /// Wrappers that the `released` module has keep their names, and so do those of each release.
+    pub fn read(cccls: &[&Path], released: &Module) -> Result<Self> {
+        let releases = cccls.iter().map(|cccl| release::read(cccl));
+        Library::of(releases.collect::<Result<_>>()?, released)
+    }
+
+    fn of(releases: Vec<Release>, released: &Module) -> Result<Self> {
+        let (mut library, mut names) = (Library::default(), names::Kept::of(released));
+        for release in releases {
+            library.overloads = release.overloads;
+            library.add(release.instances);
+            library.name_wrappers(&release.folder, &mut names)?;
         }
-        if library.instances.is_empty() {
-            return Err(Error::in_file(
-                cccl.join("cuda/ptx"),
-                "defines no instruction",
-            ));
-        }
-        library.name_wrappers(cccl, released)?;
         Ok(library)
     }
 
-    fn name_wrappers(&mut self, cccl: &Path, released: &Module) -> Result<()> {
+    fn add(&mut self, newer: Vec<Instance>) {
+        let mut known = BTreeMap::new();
+        for (index, instance) in self.instances.iter_mut().enumerate() {
+            instance.is_callable = false;
+            known.insert(instance.identity(), index);
+        }
+        for instance in newer {
+            let Some(&index) = known.get(&instance.identity()) else {
+                self.instances.push(instance);
+                continue;
+            };
+            let older = &mut self.instances[index];
+            older.is_callable = instance.is_callable;
+            older.statement.targets = older.statement.targets.union(instance.statement.targets);
+        }
+    }
+
+    fn name_wrappers(&mut self, cccl: &Path, kept: &mut names::Kept) -> Result<()> {
         let overloads = self.instances.iter().map(|each| names::Overload {
             call: &each.statement.call,
             mnemonic: &each.statement.mnemonic,
         });
-        let names =
-            names::assign(&Vec::from_iter(overloads), released).map_err(|(index, name)| {
-                let Instance {
-                    statement, variant, ..
-                } = &self.instances[index];
-                let message = format!("two overloads would both be called `{name}` in Rust");
-                Error::at(cccl.join(&variant.source), statement.line, message)
-            })?;
-        for (
-            Instance {
+        let names = names::assign(&Vec::from_iter(overloads), kept).map_err(|(index, name)| {
+            let Instance {
                 statement, variant, ..
-            },
-            name,
-        ) in self.instances.iter_mut().zip(names)
-        {
-            variant.wrapper = match wrapper::constants(&statement.call, variant) {
-                Some(_) => Wrapper::Function(name),
-                None => Wrapper::MacroOnly(statement.call.function.clone()),
+            } = &self.instances[index];
+            let message = format!("two overloads would both be called `{name}` in Rust");
+            Error::at(cccl.join(&variant.source), statement.line, message)
+        })?;
+        for (instance, name) in self.instances.iter_mut().zip(names) {
+            let (call, variant) = (&instance.statement.call, &mut instance.variant);
+            variant.wrapper = match wrapper::constants(call, variant) {
+                Some(_) => {
+                    kept.insert(&call.declaration(), &name);
+                    Wrapper::Function(name)
+                }
+                None => Wrapper::MacroOnly(call.function.clone()),
             };
         }
         Ok(())
     }
 
-    /// How many C++ overloads were read.
+    /// How many C++ overloads the last release has.
     pub fn overloads(&self) -> usize {
         self.overloads
     }
@@ -230,6 +243,7 @@ impl Library {
             if let Some(known) = same_mnemonic.find(|known| registers(known) == registers(&variant))
             {
                 variant.effects = known.effects;
+                variant.availability.version = known.availability.version;
                 variant.availability.targets =
                     statement.targets.intersection(known.availability.targets);
             }

@@ -16,10 +16,29 @@ pub(super) struct Overload<'a> {
     pub mnemonic: &'a str,
 }
 
-/// Names each overload; one that `released` has keeps the name that it has there.
+/// The names that overloads already have, by their C++ names and parameters.
+pub(super) struct Kept(BTreeMap<(String, Option<Vec<String>>), String>);
+
+impl Kept {
+    pub fn of(released: &Module) -> Self {
+        let mut kept = Kept(BTreeMap::new());
+        for function in &released.functions {
+            for declaration in &function.declarations {
+                kept.insert(declaration, &function.name);
+            }
+        }
+        kept
+    }
+
+    pub fn insert(&mut self, declaration: &Declaration, name: &str) {
+        self.0.insert(identity(declaration), name.to_owned());
+    }
+}
+
+/// Names each overload that has no name yet.
 ///
 /// The error is the index of an overload that cannot be told from another, and their name.
-pub(super) fn assign(all: &[Overload], released: &Module) -> Result<Vec<String>, (usize, String)> {
+pub(super) fn assign(all: &[Overload], Kept(kept): &Kept) -> Result<Vec<String>, (usize, String)> {
     let mut overloads: BTreeMap<&str, Vec<&Overload>> = BTreeMap::new();
     for overload in all {
         overloads
@@ -31,16 +50,12 @@ pub(super) fn assign(all: &[Overload], released: &Module) -> Result<Vec<String>,
         .values()
         .flat_map(|family| short_names(family))
         .collect();
-    let mut kept: BTreeMap<_, &str> = BTreeMap::new();
-    for function in &released.functions {
-        let keys = function.declarations.iter().map(identity);
-        kept.extend(keys.map(|key| (key, function.name.as_str())));
-    }
-    let held: BTreeSet<&str> = kept.values().copied().collect();
-    let mut taken: BTreeSet<String> = held.iter().map(|&name| name.to_owned()).collect();
+    let mut kept = kept.clone();
+    let held: BTreeSet<String> = kept.values().cloned().collect();
+    let mut taken: BTreeSet<String> = held.clone();
     let name = |(index, overload): (usize, &Overload)| {
         if let Some(name) = kept.remove(&identity(&overload.call.declaration())) {
-            return Ok(name.to_owned());
+            return Ok(name);
         }
         let short = &stems[overload.call];
         // A new overload may find its name held by an older one that has since gained siblings.
@@ -91,17 +106,18 @@ fn short_names<'a>(family: &[&Overload<'a>]) -> Vec<(&'a Call, String)> {
     }
     let mut names = Vec::new();
     for (stem, calls) in by_stem {
-        let mut uses: BTreeMap<&str, usize> = BTreeMap::new();
-        for parameter in calls.iter().flat_map(|call| call.operands()) {
-            *uses.entry(&parameter.name).or_default() += 1;
+        let mut users: BTreeMap<&str, Vec<&Call>> = BTreeMap::new();
+        for &call in &calls {
+            for parameter in call.operands() {
+                users.entry(&parameter.name).or_default().push(call);
+            }
         }
         for &call in &calls {
-            let is_optional = |name: &str| uses[name] < calls.len();
-            let optional = call
-                .operands()
-                .filter(|parameter| is_optional(&parameter.name));
+            // Of those that always come together, the first says enough.
+            let mut seen = BTreeSet::from([&calls]);
+            let optional = call.operands().filter(|it| seen.insert(&users[&*it.name]));
             let suffix: String = optional
-                .map(|p| format!("_{}", snake_case(&p.name)))
+                .map(|p| format!("_{}", snake_case(p.name.trim_end_matches("ToOverride"))))
                 .collect();
             names.push((call, format!("{stem}{suffix}")));
         }
@@ -126,7 +142,15 @@ fn with_tags(call: &Call) -> Vec<String> {
         .iter()
         .filter(|parameter| parameter.shape == Shape::Tag);
     let values = tags.map(|tag| {
-        let kinds = ["sem_", "scope_", "space_", "op_", "kind_"];
+        let kinds = [
+            "sem_",
+            "scope_",
+            "space_",
+            "op_",
+            "kind_",
+            "mbarrier_phase_",
+            "mbarrier_",
+        ];
         let value = kinds.iter().find_map(|kind| tag.name.strip_prefix(kind));
         value
             .unwrap_or(&tag.name)

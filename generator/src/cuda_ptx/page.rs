@@ -73,7 +73,7 @@ impl Instruction {
             call: &each.call,
             mnemonic: each.variant.mnemonic.as_str(),
         });
-        names::assign(&overloads.collect::<Vec<_>>(), released)
+        names::assign(&overloads.collect::<Vec<_>>(), &names::Kept::of(released))
     }
 }
 

@@ -1,15 +1,20 @@
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use ptx_schema::instruction::print_operands;
 use ptx_toolchain::Tools;
 
+use super::conditions::{Conditions, Questions};
+use super::corrections::Corrections;
 use super::*;
 use crate::testing::{damaged, points_into, seeded};
 
 /// Overloads in the manner of CUDA 13.0, of 12.9, of 13.2 and of the CCCL after it.
 const HEADER: &str = r#"
-BEGIN_NAMESPACE
+#include <compilers.h>
 #if __cccl_ptx_isa >= 860
 extern "C" _CCCL_DEVICE void __poll_is_not_supported__();
 template <dot_scope _Scope>
@@ -32,7 +37,7 @@ _CCCL_DEVICE static inline bool poll(sem_acquire_t, scope_t<_Scope> __scope, _CU
 template <int _N32>
 _CCCL_DEVICE static inline void pause(::cuda::ptx::n32_t<_N32> __N)
 {
-#  if defined(__CUDA_ARCH_SPECIFIC__) && (__CUDA_ARCH_SPECIFIC__ == 900)
+#  if ONLY_ON() == 900
   asm volatile("pause %0;" : : "n"(__N.value) :);
 #  elif defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1100)
   asm volatile("pause %0;" : : "n"(__N.value) :);
@@ -48,22 +53,48 @@ _CCCL_DEVICE_API void put(_B128* __addr, _B128 __value)
 #endif
 "#;
 
-static CCCL: LazyLock<std::path::PathBuf> =
-    LazyLock::new(|| Tools::pinned().cuda().unwrap().cccl());
+static CCCL: LazyLock<PathBuf> = LazyLock::new(|| Tools::pinned().cuda().unwrap().cccl());
+static OLD_CCCL: LazyLock<PathBuf> = LazyLock::new(|| Tools::pinned().old_cccl().unwrap());
 static PINNED: LazyLock<Library> =
-    LazyLock::new(|| Library::read(&CCCL, &Module::default()).unwrap());
+    LazyLock::new(|| Library::read(&[&CCCL], &Module::default()).unwrap());
+static BOTH: LazyLock<Library> =
+    LazyLock::new(|| Library::read(&[&OLD_CCCL, &CCCL], &Module::default()).unwrap());
 
-fn library(header: &str, released: &Module) -> Result<Library> {
-    let cccl = tempfile::tempdir().unwrap();
-    fs::create_dir_all(cccl.path().join("cuda/__ptx/instructions")).unwrap();
-    fs::write(
-        cccl.path().join("cuda/ptx"),
-        "#include <cuda/__ptx/instructions/a.h>",
+/// What CUDA 13.5 has, of which these many are written by hand and have no page.
+const OVERLOADS: usize = 0;
+const STATEMENTS: usize = 0;
+const BY_HAND: usize = 8;
+
+/// What the guards of [`HEADER`] use besides nvcc's own.
+const MACROS: &str = "#define _CCCL_CUDA_COMPILER(name) 0
+#ifdef __CUDA_ARCH_SPECIFIC__
+#define ONLY_ON() __CUDA_ARCH_SPECIFIC__
+#else
+#define ONLY_ON() 0
+#endif
+";
+
+/// The library of these releases, which have one header each.
+fn library(headers: &[&str], released: &Module) -> Result<Library> {
+    let release = |&header: &&str| {
+        let sources = [("instructions/a.h".to_owned(), header.to_owned())];
+        release::of_headers(Path::new("cccl"), &sources, &CONDITIONS)
+    };
+    Library::of(
+        headers.iter().map(release).collect::<Result<_>>()?,
+        released,
     )
-    .unwrap();
-    fs::write(cccl.path().join("cuda/__ptx/instructions/a.h"), header).unwrap();
-    Library::read(cccl.path(), released)
 }
+
+/// Those of [`HEADER`], since asking the preprocessor takes seconds.
+static CONDITIONS: LazyLock<Conditions> = LazyLock::new(|| {
+    let cccl = tempfile::tempdir().unwrap();
+    fs::write(cccl.path().join("compilers.h"), MACROS).unwrap();
+    let mut questions = Questions::default();
+    questions.include("compilers.h");
+    questions.add(Path::new("a.h"), &lexer::tokenize(HEADER, 1).unwrap());
+    questions.ask(cccl.path()).unwrap()
+});
 
 fn module(library: &Library) -> Module {
     library.module(&[], &Opcodes::default())
@@ -80,7 +111,7 @@ fn glue_is_dropped_and_guards_give_the_targets() {
             v.wrapper
         )
     };
-    let lines: Vec<_> = library(HEADER, &Module::default())
+    let lines: Vec<_> = library(&[HEADER], &Module::default())
         .unwrap()
         .statements()
         .map(line)
@@ -99,12 +130,6 @@ fn glue_is_dropped_and_guards_give_the_targets() {
 #[test]
 fn what_cannot_be_read_stops_the_run_with_file_and_line() {
     for (from, to, line, message) in [
-        (
-            "__CUDA_ARCH__ >=",
-            "__CUDA_ARCH__ +",
-            8,
-            "cannot read this guard",
-        ),
         ("uint64_t* __addr", "Opaque* __addr", 6, "the type `Opaque`"),
         (
             "(__scope == scope_cta)",
@@ -117,13 +142,13 @@ fn what_cannot_be_read_stops_the_run_with_file_and_line() {
         ("asm volatile", "call", 23, "`pause` holds no `asm`"),
         (
             "#if __cccl_ptx_isa >= 860",
-            "#if 1",
+            "#if ONLY_ON() == 900",
             12,
             "gives this `asm` a PTX version",
         ),
         ("y));\n}", "y));", 34, "never closed"),
     ] {
-        let error = library(&HEADER.replace(from, to), &Module::default()).unwrap_err();
+        let error = library(&[&HEADER.replace(from, to)], &Module::default()).unwrap_err();
         assert!(
             error.file().unwrap().ends_with("instructions/a.h"),
             "{error}"
@@ -137,12 +162,12 @@ fn what_cannot_be_read_stops_the_run_with_file_and_line() {
 
 #[test]
 fn a_released_name_stays_when_its_function_gains_an_overload() {
-    let released = module(&library(HEADER, &Module::default()).unwrap());
+    let released = module(&library(&[HEADER], &Module::default()).unwrap());
     let sibling =
         r#"_CCCL_DEVICE void put(uint32_t* __addr) { asm("put [%0];" : : "l"(__addr)); }"#;
     let later = HEADER.replace("/* // put", &format!("{sibling}\n/* // put"));
     let names = |released: &Module| {
-        let functions = module(&library(&later, released).unwrap()).functions;
+        let functions = module(&library(&[&later], released).unwrap()).functions;
         functions
             .into_iter()
             .skip(2)
@@ -154,14 +179,42 @@ fn a_released_name_stays_when_its_function_gains_an_overload() {
 }
 
 #[test]
-fn all_of_cuda_13_0_is_read() {
-    const BY_HAND: usize = 8;
-    assert_eq!(PINNED.overloads(), 1152 + BY_HAND);
-    assert_eq!(PINNED.statements().count(), 1813 + BY_HAND);
-    let module = module(&PINNED);
+fn a_guard_that_the_preprocessor_refuses_is_named() {
+    let cccl = tempfile::tempdir().unwrap();
+    fs::create_dir(cccl.path().join("cuda")).unwrap();
+    fs::write(cccl.path().join("cuda/ptx"), "\n#if UNKNOWN(1)\n#endif\n").unwrap();
+    let error = Library::read(&[cccl.path()], &Module::default()).unwrap_err();
+    assert!(
+        error.message().contains("cannot read this guard"),
+        "{error}"
+    );
+    assert!(error.file().unwrap().ends_with("cuda/ptx") && error.line() == Some(2));
+}
+
+#[test]
+fn what_a_later_release_drops_stays_with_our_own_instruction() {
+    let later = HEADER.replace("void put(", "void place(");
+    let functions = module(&library(&[HEADER, &later], &Module::default()).unwrap()).functions;
+    let [.., put, place] = &functions[..] else {
+        panic!("{functions:?}");
+    };
+    assert_eq!([&*put.name, &*place.name], ["put", "place"]);
+    assert!(put.call.contains("put.global [%0], ptx_t0;") && put.shortcut.is_none());
+    assert!(place.call.starts_with("cuda::ptx::place("));
+    assert_eq!(place.shortcut.as_ref(), Some(&put.call));
+}
+
+#[test]
+fn every_statement_of_both_releases_is_bound() {
+    assert_eq!(
+        (PINNED.overloads(), PINNED.statements().count()),
+        (OVERLOADS, STATEMENTS)
+    );
+    let module = module(&BOTH);
+    assert_eq!(module.unbound, []);
     assert_eq!(
         module.functions.len() + module.equivalents.len(),
-        1813 + BY_HAND
+        BOTH.statements().count()
     );
 }
 
@@ -187,7 +240,7 @@ fn each_page_entry_agrees_with_the_asm_below_it() {
                 .map(|(_, each)| (each.declaration(), each.variant)),
         );
     }
-    assert_eq!(documented.len(), 1813);
+    assert_eq!(documented.len(), STATEMENTS - BY_HAND);
     for Instance {
         statement, variant, ..
     } in &PINNED.instances
@@ -206,7 +259,7 @@ proptest! {
     #[test]
     fn a_damaged_header_gives_a_result_or_an_error_with_a_line(text in damaged(HEADER, "[ -~\n]{0,2}")) {
         let corrections = Corrections::load().unwrap();
-        let read = header::read(&text).and_then(|header| {
+        let read = header::read(&text, &CONDITIONS).and_then(|header| {
             header.statements.iter().try_for_each(|each| each.variant("", &corrections).map(drop))
         });
         if let Err(error) = read {
@@ -217,13 +270,13 @@ proptest! {
 
 #[test]
 fn the_wrappers_of_faulty_functions_have_the_right_instruction() {
-    let functions = Vec::from_iter(PINNED.examples().map(|(_, function)| function));
-    let calls = |is_wanted: fn(&str) -> bool| {
+    let functions = Vec::from_iter(BOTH.examples().map(|(_, function)| function));
+    let shims = |is_wanted: fn(&str) -> bool| {
         let wanted = functions.iter().filter(|it| is_wanted(&it.name));
-        Vec::from_iter(wanted.map(|it| &*it.call))
+        Vec::from_iter(wanted.map(|it| it.shortcut.as_ref().unwrap_or(&it.call)))
     };
-    let arrivals = calls(|name| name.starts_with("cp_async_mbarrier_arrive"));
-    let products = calls(|name| name.contains("block_scale") && name.contains("tmem_a"));
+    let arrivals = shims(|name| name.starts_with("cp_async_mbarrier_arrive"));
+    let products = shims(|name| name.contains("mma_block_scale_vec") && name.contains("tmem_a"));
     assert_eq!((arrivals.len(), products.len()), (2, 40));
     assert!(arrivals.iter().all(|it| it.contains(".shared.b64 [%0]")));
     assert!(

@@ -18,9 +18,14 @@ impl Statement {
             [_, Piece::Leaf(Leaf::Register(name))] => (name, &self.operands[..1]),
             all => (&self.mnemonic, all),
         };
+        // C++ has no pointer to either, so such an address is a plain integer.
+        let numbered = match mnemonic.starts_with("fabric.") {
+            true => Space::Endpoint,
+            false => Space::Tensor,
+        };
         let mut operands = Vec::new();
         for piece in pieces {
-            push_operands(piece, &mut operands)
+            push_operands(piece, numbered, &mut operands)
                 .map_err(|cause| Error::at_line(self.line, format!("{cause}, in `{mnemonic}`")))?;
         }
         let mut variant = Variant {
@@ -51,7 +56,12 @@ impl Statement {
     }
 }
 
-fn push_operands(piece: &Piece<Leaf>, operands: &mut Vec<Operand>) -> Result<(), String> {
+/// `numbered` is the space of an address that is an integer.
+fn push_operands(
+    piece: &Piece<Leaf>,
+    numbered: Space,
+    operands: &mut Vec<Operand>,
+) -> Result<(), String> {
     let (parts, later) = match piece {
         Piece::Pair(parts) => (&parts[..], Placement::Piped),
         Piece::Address(parts) => (&parts[..], Placement::Bracketed),
@@ -73,12 +83,11 @@ fn push_operands(piece: &Piece<Leaf>, operands: &mut Vec<Operand>) -> Result<(),
         let base = &mut operands[first];
         base.kind = Kind::Address(match base.kind {
             Kind::Pointer { space, .. } => space,
-            // C++ has no pointer to tensor memory, so such an address is a plain integer.
             Kind::Value {
                 ty: Type::U32,
                 len: None,
                 ..
-            } => Space::Tensor,
+            } => numbered,
             _ => return Err(format!("the address `{}` is no pointer", base.name)),
         });
     }
@@ -132,6 +141,15 @@ fn kind(variable: &Variable, len: Option<u16>) -> Option<Kind> {
                 ty: if is_narrow { Type::U32 } else { Type::U64 },
             });
         }
+        // Narrow elements travel packed in words.
+        (
+            Shape::Array {
+                element: Scalar::Bits(bits),
+                length,
+                ..
+            },
+            Some(len),
+        ) if len < length => (Scalar::Bits(bits * (length / len)), Some(len)),
         (
             Shape::Array {
                 element, length, ..

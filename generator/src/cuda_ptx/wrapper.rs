@@ -1,13 +1,18 @@
-//! A variant as a function of `ptx_sys::cuda_ptx`, whose shim calls NVIDIA's own C++ function.
+//! A variant as a function of `ptx_sys::cuda_ptx`.
+//!
+//! Its shim has the instruction itself, since every release of `cuda::ptx` lacks some functions of
+//! another. NVIDIA's function is what the shim is held to.
 
+use ptx_schema::PtxVersion;
 use ptx_schema::function::{self, Direction, Effect, Function, Pointer, Type};
 use ptx_schema::instruction::{Allowed, Kind, Space, Variant};
 
+use super::assembly;
 use super::signature::{Call, Parameter, Scalar, Shape};
 
-/// The shims only pass pointers to the 16-bit floats, which `<cuda/ptx>` declares itself.
+/// The shims only pass pointers to the 16-bit floats.
 pub(super) const PRELUDE: [&str; 2] = [
-    "#include <cuda/ptx>",
+    "struct __half; struct __half2; struct __nv_bfloat16; struct __nv_bfloat162;",
     "struct alignas(8) Bits256 { unsigned long long words[4]; };",
 ];
 
@@ -35,26 +40,50 @@ pub(super) fn constants<'a>(call: &'a Call, variant: &Variant) -> Option<Vec<(&'
     (choices <= usize::from(call.returns.is_none())).then_some(found)
 }
 
-/// The wrapper called `name`, unless an immediate is open-ended.
-pub(super) fn lower(name: &str, call: &Call, variant: &Variant) -> Option<Function> {
+/// The wrapper called `name`, unless an immediate is open-ended. `is_callable` says whether the pinned
+/// header has the function, and has it right.
+pub(super) fn lower(
+    name: &str,
+    call: &Call,
+    variant: &Variant,
+    is_callable: bool,
+) -> Option<Function> {
     let constants = constants(call, variant)?;
     let chosen = constants.iter().find(|(_, values)| values.len() > 1);
     let named = call.returns.filter(|_| call.names_result_type);
     let template = named.map_or(String::new(), |result| format!("<{}>", result.cpp()));
+    let constant = |name: &str, choice: i64| {
+        let (_, values) = constants.iter().find(|(known, _)| *known == name)?;
+        Some(if let [only] = values[..] {
+            only
+        } else {
+            choice
+        })
+    };
     let invocation = |choice: i64| {
-        let arguments = call.parameters.iter().map(|parameter| {
-            let fixed = constants.iter().find(|(name, _)| *name == parameter.name);
-            match fixed.map(|(_, values)| &values[..]) {
-                Some([only]) => format!("cuda::ptx::n32_t<{only}>{{}}"),
-                Some(_) => format!("cuda::ptx::n32_t<{choice}>{{}}"),
-                None => argument(parameter),
-            }
-        });
+        let arguments =
+            call.parameters
+                .iter()
+                .map(|parameter| match constant(&parameter.name, choice) {
+                    Some(value) => format!("cuda::ptx::n32_t<{value}>{{}}"),
+                    None => argument(parameter),
+                });
         format!(
             "cuda::ptx::{}{template}({})",
             call.function,
             arguments.collect::<Vec<_>>().join(", ")
         )
+    };
+    let own = |choice| assembly::expression(call, variant, |name| constant(name, choice));
+    let is_wide = call.returns == Some(Scalar::Bits(256));
+    let whole = |with: &dyn Fn(i64) -> String| match chosen {
+        // An array cannot be the value of an expression.
+        None if is_wide => format!("(void)(*reinterpret_cast<Bits256*>(loaded) = {})", with(0)),
+        None => with(0),
+        Some((name, values)) => {
+            let branch = |&value: &i64| format!("{name} == {value} ? {} : ", with(value));
+            values.iter().map(branch).collect::<String>() + "__trap()"
+        }
     };
     let is_passed = |parameter: &&Parameter| {
         parameter.shape != Shape::Constant
@@ -70,13 +99,9 @@ pub(super) fn lower(name: &str, call: &Call, variant: &Variant) -> Option<Functi
             .map(|p| parameter(p, variant))
             .collect(),
         result: call.returns.map(rust_type),
-        call: match chosen {
-            None => invocation(0),
-            Some((name, values)) => {
-                let branch = |&value: &i64| format!("{name} == {value} ? {} : ", invocation(value));
-                values.iter().map(branch).collect::<String>() + "__trap()"
-            }
-        },
+        call: whole(if is_callable { &invocation } else { &own }),
+        shortcut: is_callable.then(|| whole(&own)),
+        needs: Some(variant.availability.version).filter(|&it| it > PtxVersion::OLDEST),
         effect: effect(variant),
         targets: variant.availability.targets,
         note: note(&constants, variant),
@@ -84,12 +109,7 @@ pub(super) fn lower(name: &str, call: &Call, variant: &Variant) -> Option<Functi
         declarations: vec![call.declaration()],
         ..Function::default()
     };
-    // An array cannot be the value of an expression.
-    if let Some(ty) = function.result.take_if(|ty| matches!(ty, Type::Array(..))) {
-        function.call = format!(
-            "(void)(*reinterpret_cast<Bits256*>(loaded) = {})",
-            function.call
-        );
+    if let Some(ty) = function.result.take_if(|_| is_wide) {
         let (name, cpp) = ("loaded".to_owned(), "uint64_t".to_owned());
         function.parameters.push(function::Parameter {
             name,

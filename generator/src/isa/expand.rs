@@ -79,7 +79,7 @@ impl Form {
 
     /// A choice's modifier or column, or else arithmetic from left to right.
     fn fill(&self, text: &str, point: &[usize], mnemonic: &Mnemonic) -> Result<String, String> {
-        const OPERATORS: [char; 3] = ['*', '/', '-'];
+        const OPERATORS: [char; 4] = ['*', '/', '^', '-'];
         if !text.contains(OPERATORS) {
             return self.look_up(text, point).map(str::to_owned);
         }
@@ -95,6 +95,7 @@ impl Form {
                 '/' => value
                     .checked_div(term)
                     .filter(|_| value.is_multiple_of(term)),
+                '^' => (term > 0).then(|| value.div_ceil(term)),
                 _ => value.checked_sub(term),
             };
             value = result.ok_or_else(|| format!("`{text}` is no whole number"))?;

@@ -172,9 +172,14 @@ impl<'c> Judge<'c> {
         lines: &[&str],
     ) -> Result<Vec<Verdict>> {
         let declare = |register: Register| format!(".reg .{0} %{0}_<1024>;", register.name());
+        // Where the directive is refused, so are the lines that need it.
+        let directive = match lines.iter().any(|line| line.contains("%perctamemory")) {
+            true => ".minperctamemory 16",
+            false => "",
+        };
         let module = format!(
             ".version {version}\n.target {target}\n.address_size 64\n\
-             .visible .entry probe() {{ {}\n{}\n{PLANTED}\n}}\n",
+             .visible .entry probe() {directive} {{ {}\n{}\n{PLANTED}\n}}\n",
             Register::ALL.map(declare).join(" "),
             lines.join("\n"),
         );

@@ -2,6 +2,7 @@
 
 use ptx_schema::Target;
 use ptx_schema::instruction::{Direction, Kind, Operand, Register, Variant};
+use ptx_toolchain::CudaVersion;
 
 /// The source line that the instruction is said to come from; all else comes from line 1.
 pub const INSTRUCTION_LINE: usize = 2;
@@ -10,7 +11,10 @@ const FEWEST_REGISTERS: i64 = 24;
 
 /// A module for `target` around the output of [`ptx_function`].
 pub fn ptx_module(target: Target, functions: &str) -> String {
-    format!(".version 9.0\n.target {target}\n.address_size 64\n.file 1 \"variants\"\n{functions}\n")
+    let version = CudaVersion::PINNED.ptx();
+    format!(
+        ".version {version}\n.target {target}\n.address_size 64\n.file 1 \"variants\"\n{functions}\n"
+    )
 }
 
 /// A function that takes the variant's sources and returns its destinations, all in 64-bit words.
@@ -61,6 +65,15 @@ pub fn ptx_function(variant: &Variant, function: &str) -> String {
         }
     }
     let (before, instruction, after) = (before.join("\n"), variant.example(name), after.join("\n"));
+    if variant.mnemonic.needs_block_memory() {
+        let after = after
+            .replace("st.param", "st.global")
+            .replace("results", "%to");
+        return format!(
+            ".visible .entry {function}(.param .u64 to) .minperctamemory 16\n{{\n.reg .b64 %to;\n\
+             .loc 1 1 0\n{before}\nld.param.u64 %to, [to];\n.loc 1 {INSTRUCTION_LINE} 0\n{instruction}\n.loc 1 1 0\n{after}\nret;\n}}\n"
+        );
+    }
     if taken + given == 0 {
         // `exit` becomes something only in a kernel, and `setmaxnreg` only under a register limit.
         let counts_registers = |operand: &Operand| matches!(&operand.kind, Kind::Immediate(allowed) if allowed.ends()[0] == FEWEST_REGISTERS);

@@ -69,7 +69,8 @@ pub fn generate(options: &Options) -> Result<Generated> {
         .modules
         .iter()
         .find(|module| module.name == cuda_ptx::MODULE);
-    let library = Library::read(&cccl, wrappers.unwrap_or(&Module::default()))?;
+    let old_cccl = tools.old_cccl().map_err(Error::new)?;
+    let library = Library::read(&[&old_cccl, &cccl], wrappers.unwrap_or(&Module::default()))?;
     let measurer = Measurer {
         repository,
         tools: &tools,

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use ptx_schema::Target;
 use ptx_schema::instruction::Entry;
+use ptx_toolchain::ptxas::Message;
 
 use super::disassembly::{self, Line};
 use super::samples;
@@ -48,7 +49,14 @@ pub(super) fn compile(
         true => compilers.ptxas.clone(),
         false => compilers.ptxas.clone().relocatable(),
     };
-    let listing = compilers.disassemble(ptxas.assemble(&module))?;
+    let cubin = ptxas.run(&module).and_then(|mut report| {
+        let quote = |message: &Message| {
+            let line = message.line.and_then(|line| module.lines().nth(line - 1));
+            format!("{message}: {}", line.unwrap_or_default())
+        };
+        report.cubin.take().ok_or_else(|| report.failure(quote))
+    });
+    let listing = compilers.disassemble(cubin)?;
     let mut found = disassembly::opcodes(&listing, |line| {
         if line == isa::INSTRUCTION_LINE {
             Line::Subject

@@ -32,6 +32,8 @@ pub enum Format {
     Ue8M0,
     /// [`E4M3`](Self::E4M3) without its sign, in 7 bits. Encoding drops the sign.
     Ue4M3,
+    /// 8 bits without a sign, up to 114688. No infinity; NaN is all ones. Encoding drops the sign.
+    Ue5M3,
 }
 
 /// Which codes of a format are not numbers.
@@ -72,6 +74,7 @@ impl Format {
         Self::E2M1,
         Self::Ue8M0,
         Self::Ue4M3,
+        Self::Ue5M3,
     ];
 
     /// The width of the exponent field.
@@ -80,7 +83,7 @@ impl Format {
         match self {
             Self::F64 => 11,
             Self::F32 | Self::Tf32 | Self::Bf16 | Self::Ue8M0 => 8,
-            Self::F16 | Self::E5M2 => 5,
+            Self::F16 | Self::E5M2 | Self::Ue5M3 => 5,
             Self::E4M3 | Self::Ue4M3 => 4,
             Self::E3M2 => 3,
             Self::E2M3 | Self::E2M1 => 2,
@@ -95,7 +98,7 @@ impl Format {
             Self::F32 => 23,
             Self::Tf32 | Self::F16 => 10,
             Self::Bf16 => 7,
-            Self::E4M3 | Self::Ue4M3 | Self::E2M3 => 3,
+            Self::E4M3 | Self::Ue4M3 | Self::Ue5M3 | Self::E2M3 => 3,
             Self::E5M2 | Self::E3M2 => 2,
             Self::E2M1 => 1,
             Self::Ue8M0 => 0,
@@ -108,7 +111,7 @@ impl Format {
             Self::F64 | Self::F32 | Self::Tf32 | Self::F16 | Self::Bf16 | Self::E5M2 => {
                 Specials::Ieee
             }
-            Self::E4M3 | Self::Ue4M3 | Self::Ue8M0 => Specials::OneNan,
+            Self::E4M3 | Self::Ue4M3 | Self::Ue5M3 | Self::Ue8M0 => Specials::OneNan,
             Self::E2M3 | Self::E3M2 | Self::E2M1 => Specials::None,
         }
     }
@@ -132,7 +135,7 @@ impl Format {
     #[inline(always)]
     pub const fn sign_mask(self) -> u64 {
         match self {
-            Self::Ue8M0 | Self::Ue4M3 => 0,
+            Self::Ue8M0 | Self::Ue4M3 | Self::Ue5M3 => 0,
             _ => 1 << (self.exponent_bits() + self.fraction_bits() + self.padding()),
         }
     }

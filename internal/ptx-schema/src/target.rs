@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::instruction::SyntaxError;
+
 /// A compilation target, such as `sm_90a`.
 ///
 /// The order of targets is only for listing them: see [`Target::includes`].
@@ -53,6 +55,9 @@ targets! {
     SM_103 103 Portable,
     SM_103F 103 Family,
     SM_103A 103 Architecture,
+    SM_107 107 Portable,
+    SM_107F 107 Family,
+    SM_107A 107 Architecture,
     SM_110 110 Portable,
     SM_110F 110 Family,
     SM_110A 110 Architecture,
@@ -72,6 +77,24 @@ impl Target {
     /// The compute capability times ten: 90 for `sm_90a`.
     pub fn number(self) -> u16 {
         self.number
+    }
+
+    /// The first version of PTX that has it.
+    pub fn first_version(self) -> PtxVersion {
+        let (major, minor) = match (self.number, self.features) {
+            (75, _) => (6, 3),
+            (80, _) => (7, 0),
+            (86, _) => (7, 1),
+            (87, _) => (7, 4),
+            (90, Architecture) => (8, 0),
+            (89 | 90, _) => (7, 8),
+            (100, Portable | Architecture) => (8, 6),
+            (120, Portable | Architecture) => (8, 7),
+            (100 | 103 | 120 | 121, _) => (8, 8),
+            (107, _) => (9, 4),
+            _ => (9, 0),
+        };
+        PtxVersion { major, minor }
     }
 
     /// Whether code written for `other` also compiles for this target.
@@ -177,6 +200,11 @@ impl TargetSet {
         TargetSet(self.0 & other.0)
     }
 
+    /// The targets that `other` lacks.
+    pub fn difference(self, other: Self) -> Self {
+        TargetSet(self.0 & !other.0)
+    }
+
     /// The targets, oldest first.
     pub fn iter(self) -> impl Iterator<Item = Target> {
         let indexed = Target::ALL.iter().enumerate();
@@ -254,6 +282,9 @@ impl PtxVersion {
     /// That of the oldest toolkit that builds kernels, CUDA 12.9.
     pub const OLDEST: PtxVersion = PtxVersion { major: 8, minor: 8 };
 
+    /// The newest that every driver of CUDA 13 takes.
+    pub const CUDA_13: PtxVersion = PtxVersion { major: 9, minor: 0 };
+
     /// Opens the comment, after an instruction, that tells the build which version it needs:
     /// `/* needs PTX 9.1 */`.
     #[doc(hidden)]
@@ -266,6 +297,14 @@ impl PtxVersion {
             major: major.parse().ok()?,
             minor: minor.parse().ok()?,
         })
+    }
+}
+
+impl FromStr for PtxVersion {
+    type Err = SyntaxError;
+
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
+        PtxVersion::parse(text).ok_or_else(|| SyntaxError::new("a PTX version", text))
     }
 }
 
@@ -288,7 +327,7 @@ mod tests {
         assert_eq!(set("sm_90a+").names(), "sm_90a");
         assert_eq!(
             set("sm_100f+").names(),
-            "sm_100f, sm_100a, sm_103f, sm_103a"
+            "sm_100f, sm_100a, sm_103f, sm_103a, sm_107f, sm_107a"
         );
         assert_eq!(set("sm_121+").names(), "sm_121, sm_121f, sm_121a");
     }
@@ -296,7 +335,7 @@ mod tests {
     #[test]
     fn sets_survive_printing() {
         for bits in (0..=TargetSet::ALL.0)
-            .step_by(9973)
+            .step_by(79_801)
             .chain([TargetSet::ALL.0])
         {
             assert_eq!(set(&TargetSet(bits).to_string()), TargetSet(bits));

@@ -23,9 +23,6 @@ const INCLUDE_FOLDERS: &[&str] = &[
     "nvidia/cu13/include",
 ];
 
-/// The release of CCCL that comes with the pinned toolkit.
-const PINNED_CCCL: (u32, u32) = (3, 0);
-
 /// A CUDA toolkit: the compilers and their headers.
 #[derive(Clone, Debug)]
 pub struct Cuda {
@@ -90,14 +87,6 @@ impl Cuda {
         Some((number / 1_000_000, number / 1000 % 1000))
     }
 
-    /// Whether its headers are of the release that `ptx-sys` was generated from.
-    #[doc(hidden)]
-    pub fn has_pinned_headers(&self) -> bool {
-        let (own, pinned) = (self.version, CudaVersion::PINNED);
-        (own.major, own.minor) == (pinned.major, pinned.minor)
-            && self.cccl_release() == Some(PINNED_CCCL)
-    }
-
     /// The error for `what`, which needs the toolkit `release`.
     #[doc(hidden)]
     pub fn lacks(&self, what: &str, release: &str) -> Error {
@@ -108,34 +97,19 @@ impl Cuda {
         }
     }
 
-    /// The error for `what`, which only the pinned headers are known to have.
-    #[doc(hidden)]
-    pub fn lacks_pinned(&self, what: &str) -> Error {
-        let (CudaVersion { major, minor, .. }, cccl) = (CudaVersion::PINNED, PINNED_CCCL);
-        self.lacks(
-            what,
-            &format!("{major}.{minor} with CCCL {}.{}", cccl.0, cccl.1),
-        )
-    }
-
-    /// Fails if the toolkit is older than `target`. Every target is in the pinned one.
+    /// Fails if the toolkit is older than `target`.
     #[doc(hidden)]
     pub fn check_target(&self, target: Target) -> Result<()> {
-        let pinned = CudaVersion::PINNED.ptx();
-        if self.version.ptx() >= pinned {
-            return Ok(());
-        }
-        let known = stdout(Command::new(self.nvcc()).arg("--list-gpu-code"))?;
-        let gpu = format!("sm_{}", target.number());
-        match known.lines().any(|line| line.trim() == gpu) {
+        let first = target.first_version();
+        match first <= self.version.ptx() {
             true => Ok(()),
-            false => Err(self.lacks(&target.to_string(), &CudaVersion::first_with(pinned))),
+            false => Err(self.lacks(&target.to_string(), &CudaVersion::first_with(first))),
         }
     }
 }
 
 impl fmt::Display for Cuda {
-    /// Writes `CUDA 13.0.88 with CCCL 3.0`.
+    /// Writes `CUDA 13.5.37 with CCCL 3.5`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "CUDA {}", self.version)?;
         match self.cccl_release() {
@@ -171,20 +145,14 @@ impl Tools {
         let package = Package {
             title: format!("the CUDA toolkit {} (400 MB)", CudaVersion::PINNED),
             folder: format!("cuda-{}", CudaVersion::PINNED),
-            conda: vec![
-                "cuda-version=13.0".into(),
-                "cuda-nvcc-impl=13.0.88".into(),
-                "cuda-nvcc-tools=13.0.88".into(),
-                "cuda-cudart-dev=13.0.96".into(),
-                "cuda-cccl=13.0.85".into(),
-            ],
-            with_dependencies: true,
+            conda: Vec::new(),
+            with_dependencies: false,
             wheels: &[
-                "nvidia-cuda-nvcc==13.0.88",
-                "nvidia-cuda-crt==13.0.88",
-                "nvidia-nvvm==13.0.88",
-                "nvidia-cuda-runtime==13.0.96",
-                "nvidia-cuda-cccl==13.0.85",
+                "nvidia-cuda-nvcc==13.5.37",
+                "nvidia-cuda-crt==13.5.37",
+                "nvidia-nvvm==13.5.37",
+                "nvidia-cuda-runtime==13.5.37",
+                "nvidia-cuda-cccl==13.3.5.0.6",
             ],
             by_hand: "install CUDA 13 and set CUDA_HOME to its folder",
         };
@@ -250,6 +218,22 @@ impl Tools {
         };
         self.find(&package, [], |folder| {
             folder_holding(folder, INCLUDE_FOLDERS, "cub/util_ptx.cuh")
+        })
+    }
+
+    /// The folder of CCCL 3.0, whose `cuda/ptx` has functions that later releases dropped.
+    #[doc(hidden)]
+    pub fn old_cccl(&self) -> Result<PathBuf> {
+        let package = Package {
+            title: "the CCCL of CUDA 13.0.85 (16 MB)".into(),
+            folder: "cccl-13.0.85".into(),
+            conda: vec!["cuda-cccl_linux-64=13.0.85".into()],
+            with_dependencies: false,
+            wheels: &["nvidia-cuda-cccl==13.0.85"],
+            by_hand: "copy the cache from a machine that has it",
+        };
+        self.find(&package, [], |folder| {
+            Ok(folder_holding(folder, INCLUDE_FOLDERS, "cccl/cuda/ptx")?.join("cccl"))
         })
     }
 

@@ -4,15 +4,15 @@ use std::fmt;
 
 use ptx_schema::PtxVersion;
 
-/// A release of the toolkit, such as 13.0.88.
+/// A release of the toolkit, such as 13.5.37.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct CudaVersion {
-    /// The 13 of 13.0.88.
+    /// The 13 of 13.5.37.
     pub major: u32,
-    /// The 0 of 13.0.88.
+    /// The 5 of 13.5.37.
     pub minor: u32,
-    /// The 88 of 13.0.88.
+    /// The 37 of 13.5.37.
     pub patch: u32,
 }
 
@@ -20,8 +20,8 @@ impl CudaVersion {
     /// The release that the checked-in bindings come from.
     pub const PINNED: CudaVersion = CudaVersion {
         major: 13,
-        minor: 0,
-        patch: 88,
+        minor: 5,
+        patch: 37,
     };
 
     /// Reads what one of the toolkit's programs prints for `--version`.

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::error::{Error, Result};
 use crate::process::{announce, progress, run_with_progress};
-use crate::tools::{Policy, Tools};
+use crate::tools::{Policy, Tools, folder_holding};
 
 /// Something to install, in each client's words.
 pub(crate) struct Package {
@@ -109,7 +109,11 @@ impl Tools {
             command.args(&package.conda);
             command
         });
-        let pip = self.pip().filter(|_| !package.wheels.is_empty());
+        let pip = match (&package.conda[..], package.wheels) {
+            (_, []) => None,
+            ([], _) => self.pip().or_else(|| self.pip_from_conda()),
+            _ => self.pip(),
+        };
         let pip = pip.map(|mut command| {
             command.args(["install", "--no-deps", "--only-binary=:all:", "--target"]);
             command.arg(folder).args(package.wheels);
@@ -126,6 +130,22 @@ impl Tools {
         command.args(["-m", "pip"]);
         Some(command)
     }
+
+    /// For what comes only as wheels, on a machine that has only a conda client.
+    fn pip_from_conda(&self) -> Option<Command> {
+        let package = Package {
+            title: "pip".into(),
+            folder: "pip".into(),
+            conda: vec!["pip".into()],
+            with_dependencies: true,
+            wheels: &[],
+            by_hand: "install Python",
+        };
+        let found = self.find(&package, [], |folder| {
+            folder_holding(folder, &["bin"], "pip")
+        });
+        Some(self.command(found.ok()?.join("pip")))
+    }
 }
 
 impl Package {
@@ -135,7 +155,7 @@ impl Package {
     }
 
     pub fn missing(&self, attempts: Vec<String>) -> Error {
-        let advice = match self.conda.is_empty() {
+        let advice = match self.conda.is_empty() && self.wheels.is_empty() {
             true => format!("To get it, {}.", self.by_hand),
             false => format!(
                 "A build downloads it if one of {} is on PATH and PTX_NO_DOWNLOAD is not set. Or {}.",

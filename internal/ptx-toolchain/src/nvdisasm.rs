@@ -53,12 +53,11 @@ impl Tools {
     #[doc(hidden)]
     pub fn nvdisasm(&self) -> Result<Nvdisasm> {
         let package = Package {
-            title: "nvdisasm 13.0.85 (5 MB)".into(),
-            folder: "disassemblers-13.0.85".into(),
-            conda: vec!["cuda-nvdisasm=13.0.85".into()],
-            with_dependencies: true,
-            // The nearest release that has a wheel.
-            wheels: &["nvidia-cuda-nvdisasm==13.2.51"],
+            title: "nvdisasm 13.5.37 (5 MB)".into(),
+            folder: "nvdisasm-13.5.37".into(),
+            conda: Vec::new(),
+            with_dependencies: false,
+            wheels: &["nvidia-cuda-nvdisasm==13.5.37"],
             by_hand: "install CUDA 13 and set CUDA_HOME to its folder",
         };
         self.find(&package, self.toolkit_folders("nvdisasm"), |folder| {

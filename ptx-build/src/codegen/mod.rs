@@ -22,6 +22,15 @@ pub(crate) struct Job<'a> {
     pub shims: &'a [ShimCrate],
 }
 
+/// `target`, or for one that is newer than rustc's LLVM, the latest that it includes.
+pub(crate) fn known_to_llvm(target: Target) -> Target {
+    match target {
+        Target::SM_107 => Target::SM_103,
+        Target::SM_107F | Target::SM_107A => Target::SM_103F,
+        known => known,
+    }
+}
+
 pub(crate) fn emit_ptx(tools: &Tools, rustc: &Rustc, job: &Job) -> Result<Output> {
     let job = ptx_codegen::Job {
         target: job.target.to_string(),

@@ -85,6 +85,12 @@ fn directives(limits: &Limits, target: Target) -> Result<Vec<Directive>, String>
             &limits.cluster,
             MOST_BLOCKS_IN_A_CLUSTER,
         ),
+        (
+            "block_memory",
+            "minperctamemory",
+            &limits.block_memory,
+            u32::MAX.into(),
+        ),
     ];
     let given = table
         .into_iter()

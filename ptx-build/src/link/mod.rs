@@ -74,9 +74,10 @@ pub(crate) struct Linker {
 }
 
 impl Linker {
-    /// Starts from rustc's module.
-    pub fn new(ptx: &str) -> Result<Self, LinkError> {
+    /// Starts from rustc's module, which may have been compiled for an older relative of `target`.
+    pub fn new(ptx: &str, target: Target) -> Result<Self, LinkError> {
         let mut module = parse(ptx)?;
+        module.target = vec![target.to_string()];
         symbols::drop_unused(&mut module);
         panics::define(&mut module);
         Ok(Linker::of(module))

@@ -2,10 +2,12 @@
 //! `#ifdef SHIM_<symbol>` and `#endif // SHIM_<symbol>`.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
+use ptx_schema::PtxVersion;
+use ptx_toolchain::{Cuda, CudaVersion};
 use serde::Deserialize;
 
 use crate::cargo::DeviceCrate;
@@ -23,23 +25,31 @@ pub struct Folder {
 
 struct Source {
     path: PathBuf,
-    blocks: OnceCell<BTreeSet<String>>,
+    blocks: OnceCell<Blocks>,
 }
 
+/// The shims of a file, each with the PTX version that its first line says it needs.
+type Blocks = BTreeMap<String, Option<PtxVersion>>;
+
 impl Source {
-    fn blocks(&self) -> Result<&BTreeSet<String>> {
+    fn blocks(&self) -> Result<&Blocks> {
         if let Some(blocks) = self.blocks.get() {
             return Ok(blocks);
         }
         let text = fs::read(&self.path)?;
         let text = String::from_utf8_lossy(&text);
-        let blocks = text.lines().filter_map(opened_shim).map(str::to_owned);
+        let needs = |line: &str| {
+            let (version, _) = line.split_once(PtxVersion::MARK)?.1.split_once(' ')?;
+            PtxVersion::parse(version)
+        };
+        let block = |line| Some((opened_shim(line)?.to_owned(), needs(line)));
+        let blocks = text.lines().filter_map(block);
         Ok(self.blocks.get_or_init(|| blocks.collect()))
     }
 }
 
 /// The shim whose block this line opens.
-pub fn opened_shim(line: &str) -> Option<&str> {
+fn opened_shim(line: &str) -> Option<&str> {
     // A build script is not optimised, so the many lines of code are ruled out cheaply.
     if let [b'a'..=b'z' | b'}', ..] | [b' ', b' ', b'a'..=b'z', ..] | [b'#', b'e', ..] | [] =
         line.as_bytes()
@@ -126,18 +136,37 @@ impl Folder {
             // Those of `ptx-sys` are slow to read, and their symbols start with the file's name.
             let module = file.path.file_stem().unwrap_or_default().to_string_lossy();
             let may_have = !self.of_ptx_sys || symbol.starts_with(&format!("ptx_{module}_"));
-            if may_have && file.blocks()?.contains(symbol) {
+            if may_have && file.blocks()?.contains_key(symbol) {
                 return Ok(Some(&file.path));
             }
         }
         Ok(None)
     }
 
+    /// Fails if one of `symbols`, which are in `file`, has an instruction that `cuda` lacks.
+    pub fn check_toolkit(&self, file: &Path, symbols: &[String], cuda: &Cuda) -> Result<()> {
+        let source = self.files.iter().find(|source| source.path == file);
+        let blocks = source.map(Source::blocks).transpose()?;
+        let needs = symbols
+            .iter()
+            .filter_map(|it| Some(((*blocks?.get(it)?)?, it)));
+        let Some((version, symbol)) = needs.max().filter(|it| it.0 > cuda.version().ptx()) else {
+            return Ok(());
+        };
+        let module = file.file_stem().unwrap_or_default().to_string_lossy();
+        let name = match symbol.strip_prefix(&format!("ptx_{module}_")) {
+            Some(function) if self.of_ptx_sys => format!("ptx_sys::{module}::{function}"),
+            _ => symbol.clone(),
+        };
+        let what = format!("`{name}` is PTX {version}, which");
+        Err(cuda.lacks(&what, &CudaVersion::first_with(version)).into())
+    }
+
     /// Every shim, unless they are those of `ptx-sys`.
     pub fn user_symbols(&self) -> Result<Vec<&String>> {
         let mut symbols = Vec::new();
         for file in self.files.iter().filter(|_| !self.of_ptx_sys) {
-            symbols.extend(file.blocks()?.iter().filter(|&name| name != CHECKS));
+            symbols.extend(file.blocks()?.keys().filter(|&name| name != CHECKS));
         }
         Ok(symbols)
     }
@@ -146,7 +175,7 @@ impl Folder {
     pub fn files_with_checks(&self) -> Result<Vec<&Path>> {
         let mut paths = Vec::new();
         for file in self.files.iter().filter(|_| !self.of_ptx_sys) {
-            paths.extend(file.blocks()?.contains(CHECKS).then_some(&*file.path));
+            paths.extend(file.blocks()?.contains_key(CHECKS).then_some(&*file.path));
         }
         Ok(paths)
     }

@@ -4,7 +4,6 @@
 //! variable behind it, is linked as `<symbol>$<the crate's number>`.
 
 mod folder;
-mod lacking;
 mod object;
 mod types;
 
@@ -115,18 +114,14 @@ impl Shims {
                 Some(cuda) => cuda,
                 None => cuda.insert(tools.cuda()?),
             };
-            let (
-                Folder {
-                    flags, of_ptx_sys, ..
-                },
-                symbols,
-            ) = (&self.folders[owner], Vec::from_iter(symbols));
+            let (folder, symbols) = (&self.folders[owner], Vec::from_iter(symbols));
+            folder.check_toolkit(file, &symbols, cuda)?;
             let recipe = Recipe {
                 file,
                 symbols: &symbols,
-                flags,
+                flags: &folder.flags,
                 target,
-                of_ptx_sys: *of_ptx_sys,
+                of_ptx_sys: folder.of_ptx_sys,
             };
             let object = recipe.object(tools, cuda)?;
             let imports = object.imports.clone();

@@ -12,7 +12,7 @@ use ptx_text::{Item, Linkage, Space};
 use ptx_toolchain::{Cuda, Nvcc, Ptxas, Stamp, Tools, Translation, key, write_atomically};
 use serde::{Deserialize, Serialize};
 
-use super::{lacking, types};
+use super::types;
 use crate::error::{Error, Result};
 use crate::link;
 use crate::version::{self, Need};
@@ -93,7 +93,7 @@ impl Recipe<'_> {
 
         let mut before: Option<Object> = None;
         for _ in 0..MOST_RUNS {
-            let translation = self.translate(&nvcc, cuda, &selection, &probe)?;
+            let translation = self.translate(&nvcc, &selection, &probe)?;
             let is_settled = translation.is_settled;
             let object = self.read(translation, cuda)?;
             // Files that were the same before and after a run are those that it read.
@@ -112,20 +112,11 @@ impl Recipe<'_> {
         )))
     }
 
-    fn translate(
-        &self,
-        nvcc: &Nvcc,
-        cuda: &Cuda,
-        selection: &str,
-        probe: &str,
-    ) -> Result<Translation> {
+    fn translate(&self, nvcc: &Nvcc, selection: &str, probe: &str) -> Result<Translation> {
         let mut translation = nvcc.translate(selection, self.file, probe);
         // The probe cannot name a shim that is missing, overloaded or in a namespace.
         if translation.is_err() && !probe.is_empty() {
             translation = nvcc.translate(selection, self.file, "");
-        }
-        if self.of_ptx_sys && !cuda.has_pinned_headers() {
-            lacking::check(&translation, self.file, self.symbols, cuda)?;
         }
         Ok(translation?)
     }

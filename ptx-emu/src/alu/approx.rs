@@ -139,6 +139,14 @@ pub(super) fn function(m: &mut Modifiers) -> Decoded<Op> {
         })
     };
     Ok(match (m.opcode, format, ftz) {
+        ("sin" | "cos", Format::F32, true) if m.flag("2pi") => {
+            let function = if m.opcode == "sin" {
+                sfu::sin
+            } else {
+                sfu::cos
+            };
+            Op::new([k], k, move |[a]| bits(unit(function, number(a))))
+        }
         (opcode, Format::F32, _) if float.count == 1 => {
             let function = single(opcode, ftz).ok_or_else(|| m.invalid("cannot take .ftz"))?;
             Op::new([k], k, move |[a]| bits(function(number(a))))

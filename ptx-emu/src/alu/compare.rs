@@ -135,7 +135,7 @@ impl Test {
                     float.element(b, index),
                 ),
                 Type::Int(int) => Some(int.value(a).cmp(&int.value(b))),
-                Type::Pred | Type::IntPair(_) => None,
+                Type::Pred | Type::PackedInt(_) => None,
             })
         };
         let first = holds(0);
@@ -176,6 +176,17 @@ pub(super) fn setp(m: &mut Modifiers) -> Decoded<Op> {
 
 pub(super) fn set(m: &mut Modifiers) -> Decoded<Op> {
     let destination = m.any_type()?;
+    if let Type::PackedInt(int) = destination {
+        let unsigned = m.choice(if int.signed {
+            &[]
+        } else {
+            Comparison::UNSIGNED
+        });
+        let comparison = unsigned.map_or_else(|| m.require(Comparison::ORDERED), Ok)?;
+        return Ok(Op::new([Kind::U32; 2], Kind::U32, move |[a, b]| {
+            int.zip(a, b, |a, b| -i64::from(comparison.holds(Some(a.cmp(&b)))))
+        }));
+    }
     let truth = match destination {
         Type::Int(Int { bits: 16 | 32, .. }) => u64::MAX,
         Type::Float(float) if float.has_arithmetic() => float.format.one(),

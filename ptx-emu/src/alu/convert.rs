@@ -5,6 +5,7 @@ use ptx_float::{Format, Overflow, Rounding, Value};
 use super::float::{Clamp, Output, flush_if};
 use super::modifiers::{Decoded, Modifiers};
 use super::op::Op;
+use super::scaled;
 use super::types::{Float, Int, Kind, Type, low_mask};
 
 const WIDTHS: &[u32] = &[8, 16, 32, 64];
@@ -18,6 +19,9 @@ const INTEGER_ROUNDINGS: &[(&str, Rounding)] = &[
 pub(super) fn cvt(m: &mut Modifiers) -> Decoded<Op> {
     if m.flag("pack") {
         return pack_integers(m);
+    }
+    if let Some(op) = scaled::decode(m)? {
+        return Ok(op);
     }
     let is_whole = |int: Int| WIDTHS.contains(&int.bits);
     let is_plain = |float: Float| float.has_arithmetic() && float.count == 1;
@@ -86,12 +90,22 @@ fn int_to_float(m: &mut Modifiers, from: Int, to: Float) -> Op {
     })
 }
 
+/// What `.pzo` does to a result, if it `applies`.
+pub(super) fn without_negative_zero(applies: bool, format: Format, bits: u64) -> u64 {
+    if applies && bits == format.sign_mask() {
+        0
+    } else {
+        bits
+    }
+}
+
 /// A conversion of one float to another.
 #[derive(Clone, Copy)]
 struct Conversion {
     from: Format,
     flush_source: bool,
     integral: Option<Rounding>,
+    positive_zero: bool,
     output: Output,
 }
 
@@ -103,10 +117,11 @@ impl Conversion {
         if matches!(value, Value::Nan) && self.output.clamp != Clamp::Unit {
             return self.nan(bits);
         }
-        self.output.encode(
+        let bits = self.output.encode(
             self.integral
                 .map_or(value, |rounding| value.round_to_integral(rounding)),
-        )
+        );
+        without_negative_zero(self.positive_zero, self.output.format, bits)
     }
 
     fn nan(self, bits: u64) -> u64 {
@@ -144,6 +159,7 @@ fn float_to_float(m: &mut Modifiers, from: Float, to: Float) -> Decoded<Op> {
         from: from.format,
         flush_source,
         integral,
+        positive_zero: m.flag("pzo"),
         output,
     };
     let is_bare = integral.is_none() && !output.ftz && output.clamp == Clamp::None;

@@ -2,9 +2,10 @@
 
 use ptx_float::{Format, Overflow, Rounding, Value};
 
+use super::mixed;
 use super::modifiers::{Decoded, Modifiers};
 use super::op::Op;
-use super::types::{Float, Type, each};
+use super::types::{Float, each};
 
 /// The NaN that double-precision hardware makes from operands that are numbers.
 pub(crate) const F64_INVALID: u64 = 0xFFF8_0000_0000_0000;
@@ -201,15 +202,15 @@ pub(crate) fn fused(format: Format, rounding: Rounding, operands: [u64; 3]) -> u
 
 /// Builds an instruction that uses the host's arithmetic wherever that is sure to agree.
 fn build<A: Arithmetic<N>, const N: usize>(m: &mut Modifiers) -> Decoded<Op> {
+    if let Some(op) = mixed::decode(m, A::exact)? {
+        return Ok(op);
+    }
     let float = m.float()?;
     let (k, mut output) = (float.kind(), Output::decode(m, float.format));
     // ptxas accepts `.ftz` on every `rcp.f64`, and heeds it only with `.rn`.
     output.ftz &= float.format != Format::F64 || output.rounding == Rounding::NearestEven;
     let is_plain =
         output.rounding == Rounding::NearestEven && output.clamp == Clamp::None && float.count == 1;
-    if let Some(narrow) = m.take(Type::parse) {
-        return mixed::<A, N>(float, narrow, output).ok_or_else(|| m.wrong_type());
-    }
     Ok(match float.format {
         Format::F32 if is_plain && !output.ftz => Op::new([k; N], k, |operands| {
             let result = A::single(each(operands, |bits| f32::from_bits(bits as u32)));
@@ -254,38 +255,6 @@ fn build<A: Arithmetic<N>, const N: usize>(m: &mut Modifiers) -> Decoded<Op> {
             })
         }
     })
-}
-
-/// Blackwell's single-precision instructions whose operands, but for the last, have 16 bits.
-fn mixed<A: Arithmetic<N>, const N: usize>(
-    wide: Float,
-    narrow: Type,
-    output: Output,
-) -> Option<Op> {
-    let (
-        Float {
-            format: Format::F32,
-            count: 1,
-        },
-        Type::Float(
-            narrow @ Float {
-                format: Format::F16 | Format::Bf16,
-                count: 1,
-            },
-        ),
-    ) = (wide, narrow)
-    else {
-        return None;
-    };
-    let types: [Float; N] = std::array::from_fn(|index| if index + 1 < N { narrow } else { wide });
-    Some(Op::new(
-        types.map(Float::kind),
-        wide.kind(),
-        move |operands| {
-            let values = std::array::from_fn(|index| types[index].format.decode(operands[index]));
-            output.encode(A::exact(values, output.rounding))
-        },
-    ))
 }
 
 pub(super) fn rounded(m: &mut Modifiers) -> Decoded<Op> {

@@ -31,13 +31,6 @@ fn saturating_sum(a: u64, b: u64) -> u64 {
     (a as i32).saturating_add(b as i32) as u64
 }
 
-/// Applies `operation` to each 16-bit half.
-#[inline(always)]
-fn pairwise(int: Int, a: u64, b: u64, operation: impl Fn(i64, i64) -> i64) -> u64 {
-    let half = |index| operation(int.element(a, index), int.element(b, index)) as u64 & 0xFFFF;
-    half(0) | half(1) << 16
-}
-
 pub(super) fn add_or_sub(m: &mut Modifiers) -> Decoded<Op> {
     let subtract = m.opcode.starts_with("sub");
     let (carry_in, carry_out) = (m.opcode.ends_with('c'), m.flag("cc"));
@@ -58,8 +51,17 @@ pub(super) fn add_or_sub(m: &mut Modifiers) -> Decoded<Op> {
     let ty = m.any_type()?;
     let k = ty.kind();
     Ok(match ty {
-        Type::IntPair(int) if !subtract => {
-            Op::new([k; 2], k, move |[a, b]| pairwise(int, a, b, |a, b| a + b))
+        Type::PackedInt(int) if !subtract || int.bits == 8 => {
+            let (sign, saturates) = (if subtract { -1 } else { 1 }, m.flag("sat"));
+            Op::new([k; 2], k, move |[a, b]| {
+                int.zip(a, b, |a, b| match saturates {
+                    true => int.saturate(a + sign * b) as i64,
+                    false => a + sign * b,
+                })
+            })
+        }
+        Type::Int(Int::U32) if !subtract && m.flag("sat") => {
+            Op::new([k; 2], k, |[a, b]| Int::U32.saturate(a + b))
         }
         Type::Int(int) if WIDTHS.contains(&int.bits) => {
             match (subtract, int == Int::S32 && m.flag("sat")) {
@@ -194,6 +196,12 @@ pub(super) fn div_or_rem(m: &mut Modifiers) -> Decoded<Op> {
 }
 
 pub(super) fn abs_or_neg(m: &mut Modifiers) -> Decoded<Op> {
+    if m.opcode == "neg" && m.flag("s8x4") {
+        let bytes = Int::S32.with_bits(8);
+        return Ok(Op::new([Kind::U32], Kind::U32, move |[a]| {
+            bytes.zip(a, 0, |a, _| -a)
+        }));
+    }
     let int = m.int(WIDTHS)?;
     let k = int.kind();
     Ok(match m.opcode {
@@ -207,14 +215,14 @@ pub(super) fn min_or_max(m: &mut Modifiers) -> Decoded<Op> {
     let k = ty.kind();
     let pick = move |a: i64, b: i64| if max { a.max(b) } else { a.min(b) };
     Ok(match ty {
-        Type::IntPair(int) => {
+        Type::PackedInt(int) => {
             let floor = if int.signed && m.flag("relu") {
                 0
             } else {
                 i64::MIN
             };
             Op::new([k; 2], k, move |[a, b]| {
-                pairwise(int, a, b, |a, b| pick(a, b).max(floor))
+                int.zip(a, b, |a, b| pick(a, b).max(floor))
             })
         }
         Type::Int(int @ Int::S32) if m.flag("relu") => Op::new([k; 2], k, move |[a, b]| {
@@ -230,6 +238,17 @@ pub(super) fn min_or_max(m: &mut Modifiers) -> Decoded<Op> {
         }
         _ => return Err(m.wrong_type()),
     })
+}
+
+/// Half of a product of polynomials over GF(2), plus a third.
+pub(super) fn clmad(m: &mut Modifiers) -> Decoded<Op> {
+    let shift = m.require(&[("lo", 0), ("hi", 64)])?;
+    let k = m.int(&[64])?.kind();
+    Ok(Op::new([k; 3], k, move |[a, b, c]| {
+        let terms = (0..64).filter(|bit| a >> bit & 1 == 1);
+        let product = terms.fold(0, |sum, bit| sum ^ u128::from(b) << bit);
+        (product >> shift) as u64 ^ c
+    }))
 }
 
 pub(super) fn dot_product(m: &mut Modifiers) -> Decoded<Op> {

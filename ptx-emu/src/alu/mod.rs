@@ -9,11 +9,14 @@ mod compare;
 mod convert;
 pub(crate) mod float;
 mod integer;
+mod mixed;
 pub(crate) mod modifiers;
 pub(crate) mod multimem;
 mod op;
 mod reduction;
+mod scaled;
 mod sfu;
+pub(crate) mod sparsity;
 pub(crate) mod types;
 mod video;
 
@@ -76,6 +79,7 @@ fn plain(m: &mut Modifiers, sources: usize) -> Result<Op, DecodeError> {
         "mul" => integer::mul(m),
         "mad" | "madc" => integer::mad(m),
         "mul24" | "mad24" => integer::mul24_or_mad24(m),
+        "clmad" => integer::clmad(m),
         "sad" => integer::sad(m),
         "div" | "rem" => integer::div_or_rem(m),
         "abs" | "neg" => integer::abs_or_neg(m),

@@ -118,6 +118,14 @@ impl Int {
         self.extend(packed >> (index * self.bits))
     }
 
+    /// A word of what `operation` gives for each element of the words `a` and `b`.
+    #[inline(always)]
+    pub fn zip(self, a: u64, b: u64, operation: impl Fn(i64, i64) -> i64) -> u64 {
+        let element = |index| operation(self.element(a, index), self.element(b, index)) as u64;
+        let placed = |index| (element(index) & low_mask(self.bits)) << (index * self.bits);
+        (0..32 / self.bits).map(placed).sum()
+    }
+
     /// The bit whose flipping makes unsigned order agree with this type's order.
     pub fn order_bias(self) -> u64 {
         u64::from(self.signed) << (self.bits - 1)
@@ -204,8 +212,8 @@ impl Float {
 pub(crate) enum Type {
     Pred,
     Int(Int),
-    /// `.u16x2` or `.s16x2`.
-    IntPair(Int),
+    /// A word of 16-bit or 8-bit integers.
+    PackedInt(Int),
     Float(Float),
 }
 
@@ -228,7 +236,8 @@ impl Type {
             "e2m3" => (Format::E2M3, &[1, 2, 4]),
             "e3m2" => (Format::E3M2, &[1, 2, 4]),
             "e2m1" => (Format::E2M1, &[1, 2, 4]),
-            "ue8m0" => (Format::Ue8M0, &[1, 2]),
+            "ue8m0" => (Format::Ue8M0, &[1, 2, 4]),
+            "ue5m3" => (Format::Ue5M3, &[2]),
             "pred" => return (count == 1).then_some(Self::Pred),
             _ => return Self::parse_int(element, count),
         };
@@ -245,7 +254,7 @@ impl Type {
         };
         match (bits, count) {
             (1 | 2 | 4 | 8 | 16 | 32 | 64, 1) => Some(Self::Int(int)),
-            (16, 2) => Some(Self::IntPair(int)),
+            (16, 2) | (8, 4) => Some(Self::PackedInt(int)),
             _ => None,
         }
     }
@@ -254,7 +263,7 @@ impl Type {
         match self {
             Self::Pred => Kind::Pred,
             Self::Int(int) => int.kind(),
-            Self::IntPair(_) => Kind::U32,
+            Self::PackedInt(_) => Kind::U32,
             Self::Float(float) => float.kind(),
         }
     }

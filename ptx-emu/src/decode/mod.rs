@@ -17,6 +17,7 @@ mod operand;
 mod provenance;
 mod registers;
 mod scope;
+mod sparsity;
 mod stack;
 mod sync;
 mod tcgen05;

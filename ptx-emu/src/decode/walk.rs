@@ -230,6 +230,8 @@ impl<'a> Builder<'a> {
                 Ok(())
             }
             "mov" => self.mov(m, operands),
+            "spcompress" => self.compress(m, operands),
+            "spdecompress" => self.decompress(m, operands),
             "cvta" | "isspacep" | "mapa" | "getctarank" => self.address_op(m, operands),
             "ld" | "ldu" => self.load(m, operands),
             "st" | "red" if m.flag("async") => self.store_async(m, operands),

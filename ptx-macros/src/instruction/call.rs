@@ -25,16 +25,20 @@ impl Parse for Call {
         let first = (arguments.next())
             .ok_or_else(|| input.error("expected an instruction, such as \"add.u32\""))?;
         let (text, span) = (string(&first)?, bare(&first).span());
-        let (text, piped) = match text.trim_end().rsplit_once('|') {
-            Some((text, name)) if name.trim().chars().all(char::is_alphabetic) => (text, true),
-            _ => (text.as_str(), false),
+        let is_name = |name: &str| name.trim().chars().all(char::is_alphabetic);
+        let (text, further_results) = match text.rsplit_once('|') {
+            Some((text, names)) if names.split(',').all(is_name) => {
+                (text, names.split(',').count())
+            }
+            _ => (text.as_str(), 0),
         };
         let mut words = text.split([' ', ',']).filter(|word| !word.is_empty());
         let mut call = Call {
             span,
             mnemonic: Mnemonic::new(words.next().unwrap_or_default()),
             asks: instruction::Call {
-                piped,
+                piped: further_results > 0,
+                report: further_results > 1,
                 ..Default::default()
             },
             selectors: Vec::new(),

@@ -9,13 +9,14 @@ use syn::spanned::Spanned;
 use syn::{AngleBracketedGenericArguments, Error, Expr, Ident, Token};
 
 /// The options that are numbers, and how many numbers each may have.
-const LIMITS: [(&str, usize); 6] = [
+const LIMITS: [(&str, usize); 7] = [
     ("threads", 3),
     ("max_threads", 3),
     ("min_blocks", 1),
     ("max_registers", 1),
     ("cluster", 3),
     ("stack", 1),
+    ("block_memory", 1),
 ];
 
 #[derive(Default)]

@@ -15,29 +15,29 @@ macro_rules! lossless {
 }
 
 lossless! {
-    F16, Bf16, Tf32, E4M3, E5M2, E8M0, E2M3, E3M2, E2M1 => f32: |value| value.to_f32();
-    F16, Bf16, Tf32, E4M3, E5M2, E8M0, E2M3, E3M2, E2M1 => f64: |value| value.to_f64();
+    F16, Bf16, Tf32, E4M3, E5M2, E8M0, E5M3, E2M3, E3M2, E2M1 => f32: |value| value.to_f32();
+    F16, Bf16, Tf32, E4M3, E5M2, E8M0, E5M3, E2M3, E3M2, E2M1 => f64: |value| value.to_f64();
 
     bool, i8, u8 => F16: |value| Self::from_f32(value.into());
     E4M3, E5M2, E2M3, E3M2, E2M1 => F16: |value| value.to_halves()[0];
-    bool, i8, u8, E4M3, E5M2, E8M0, E2M3, E3M2, E2M1 => Bf16: |value| Self::from_f32(value.into());
+    bool, i8, u8, E4M3, E5M2, E8M0, E5M3, E2M3, E3M2, E2M1 => Bf16: |value| Self::from_f32(value.into());
     bool, i8, u8, F16, Bf16 => Tf32: |value| Self::from_f32(value.into());
-    E4M3, E5M2, E8M0, E2M3, E3M2, E2M1 => Tf32: |value| Self::from_f32(value.into());
+    E4M3, E5M2, E8M0, E5M3, E2M3, E3M2, E2M1 => Tf32: |value| Self::from_f32(value.into());
     E2M3, E3M2, E2M1 => E4M3: |value| Self::from_f32(value.into());
     E3M2, E2M1 => E5M2: |value| Self::from_f32(value.into());
     E2M1 => E2M3: |value| Self::from_f32(value.into());
     E2M1 => E3M2: |value| Self::from_f32(value.into());
 
     E4M3x2, E5M2x2, E2M3x2, E3M2x2, E2M1x2 => F16x2: |pair| Self::from_array(pair.to_halves());
-    E4M3x2, E5M2x2, E8M0x2, E2M3x2, E3M2x2, E2M1x2 => Bf16x2: |pair| Self::narrow(pair.widen());
-    F16x2, Bf16x2, E4M3x2, E5M2x2, E8M0x2, E2M3x2, E3M2x2, E2M1x2 => [f32; 2]: |pair| pair.widen();
-    E4M3x4, E5M2x4, E8M0x4, E2M3x4, E3M2x4, E2M1x4 => [f32; 4]: |four| four.widen();
+    E4M3x2, E5M2x2, E8M0x2, E5M3x2, E2M3x2, E3M2x2, E2M1x2 => Bf16x2: |pair| Self::narrow(pair.widen());
+    F16x2, Bf16x2, E4M3x2, E5M2x2, E8M0x2, E5M3x2, E2M3x2, E3M2x2, E2M1x2 => [f32; 2]: |pair| pair.widen();
+    E4M3x4, E5M2x4, E8M0x4, E5M3x4, E2M3x4, E3M2x4, E2M1x4 => [f32; 4]: |four| four.widen();
     float2 => F32x2: |pair| Self::new(pair.x, pair.y);
-    F16x2, Bf16x2, F32x2, E4M3x2, E5M2x2, E8M0x2, E2M3x2, E3M2x2, E2M1x2 => float2: |pair| {
+    F16x2, Bf16x2, F32x2, E4M3x2, E5M2x2, E8M0x2, E5M3x2, E2M3x2, E3M2x2, E2M1x2 => float2: |pair| {
         let [x, y] = pair.widen();
         Self { x, y }
     };
-    E4M3x4, E5M2x4, E8M0x4, E2M3x4, E3M2x4, E2M1x4 => float4: |four| {
+    E4M3x4, E5M2x4, E8M0x4, E5M3x4, E2M3x4, E3M2x4, E2M1x4 => float4: |four| {
         let [x, y, z, w] = four.widen();
         Self { x, y, z, w }
     };
@@ -66,16 +66,16 @@ macro_rules! rounding {
 }
 
 rounding! {
-    Bf16, E4M3, E5M2, E8M0, E2M3, E3M2, E2M1: from_f16(value: F16) {
+    Bf16, E4M3, E5M2, E8M0, E5M3, E2M3, E3M2, E2M1: from_f16(value: F16) {
         Self::from_halves([value])
     }
-    F16, E4M3, E5M2, E8M0, E2M3, E3M2, E2M1: from_bf16(value: Bf16) {
+    F16, E4M3, E5M2, E8M0, E5M3, E2M3, E3M2, E2M1: from_bf16(value: Bf16) {
         Self::narrow(value.widen())
     }
-    Bf16x2, E4M3x2, E5M2x2, E8M0x2, E2M3x2, E3M2x2, E2M1x2: from_f16x2(pair: F16x2) {
+    Bf16x2, E4M3x2, E5M2x2, E8M0x2, E5M3x2, E2M3x2, E3M2x2, E2M1x2: from_f16x2(pair: F16x2) {
         Self::from_halves(pair.to_array())
     }
-    F16x2, E4M3x2, E5M2x2, E8M0x2, E2M3x2, E3M2x2, E2M1x2: from_bf16x2(pair: Bf16x2) {
+    F16x2, E4M3x2, E5M2x2, E8M0x2, E5M3x2, E2M3x2, E3M2x2, E2M1x2: from_bf16x2(pair: Bf16x2) {
         Self::narrow(pair.widen())
     }
 }

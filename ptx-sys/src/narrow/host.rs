@@ -31,7 +31,7 @@ pub(crate) trait Compute<const N: usize>: Lanes<N> {
             let bits = match format {
                 _ if lanes::is_part_of_f32(format) => self.lane_bits(at) << (32 - format.bits()),
                 // The GPU widens a scale to bfloat16, which shows in its NaN.
-                Format::Ue8M0 => exact(Format::Bf16) << 16,
+                Format::Ue8M0 | Format::Ue5M3 => exact(Format::Bf16) << 16,
                 _ => exact(Format::F32),
             };
             f32::from_bits(bits as u32)

@@ -110,6 +110,17 @@ types! {
     E8M0x2(u16) = 2 x Ue8M0;
     /// Four [`E8M0`], lane 0 in the low byte.
     E8M0x4(u32) = 4 x Ue8M0;
+    /// A scale with 5 exponent bits, 3 fraction bits and no sign, up to 114688, or NaN. It is
+    /// PTX's `.ue5m3`.
+    ///
+    /// Conversions drop the sign and saturate.
+    #[doc(alias = "__nv_fp8_ue5m3")]
+    #[doc(alias = "ue5m3")]
+    E5M3(u8) = 1 x Ue5M3;
+    /// Two [`E5M3`], lane 0 in the low byte.
+    E5M3x2(u16) = 2 x Ue5M3;
+    /// Four [`E5M3`], lane 0 in the low byte.
+    E5M3x4(u32) = 4 x Ue5M3;
 
     /// A 6-bit float up to 7.5, in the low bits of a byte. Results saturate, and NaN gives 7.5.
     #[doc(alias = "__nv_fp6_e2m3")]

@@ -85,7 +85,7 @@ macro_rules! arithmetic {
     )*};
 }
 
-multiplicative!(E8M0 E8M0x2 E8M0x4);
+multiplicative!(E8M0 E8M0x2 E8M0x4 E5M3 E5M3x2 E5M3x4);
 arithmetic! {
     F16 F16x2 Bf16 Bf16x2 Tf32 F32x2
     E4M3 E4M3x2 E4M3x4 E5M2 E5M2x2 E5M2x4

@@ -169,6 +169,8 @@ packed! {
     E5M2x4 = [E5M2; 4], ZERO;
     E8M0x2 = [E8M0; 2];
     E8M0x4 = [E8M0; 4];
+    E5M3x2 = [E5M3; 2], ZERO;
+    E5M3x4 = [E5M3; 4], ZERO;
     E2M3x2 = [E2M3; 2], ZERO;
     E2M3x4 = [E2M3; 4], ZERO;
     E3M2x2 = [E3M2; 2], ZERO;

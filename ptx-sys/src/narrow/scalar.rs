@@ -180,12 +180,19 @@ macro_rules! with_infinities {
     )*};
 }
 
-scalars!(F16 Bf16 Tf32 E4M3 E5M2 E8M0 E2M3 E3M2 E2M1);
+scalars!(F16 Bf16 Tf32 E4M3 E5M2 E8M0 E5M3 E2M3 E3M2 E2M1);
 signed!(F16 Bf16 Tf32 E4M3 E5M2 E2M3 E3M2 E2M1);
-with_nan!(F16 Bf16 Tf32 E4M3 E5M2 E8M0);
+with_nan!(F16 Bf16 Tf32 E4M3 E5M2 E8M0 E5M3);
 with_infinities!(F16 Bf16 Tf32 E5M2);
 
 impl E8M0 {
     /// The smallest scale, 2⁻¹²⁷.
     pub const MIN: Self = Self::MIN_POSITIVE;
+}
+
+impl E5M3 {
+    /// 0.
+    pub const ZERO: Self = Self(0);
+    /// The smallest positive scale, 2⁻¹⁷.
+    pub const MIN_POSITIVE_SUBNORMAL: Self = Self(1);
 }

@@ -23,9 +23,9 @@ macro_rules! bits {
 }
 
 bits! {
-    8: u8, i8, E4M3, E5M2, E8M0, E2M3, E3M2, E2M1, E2M1x2;
-    16: u16, i16, F16, Bf16, E4M3x2, E5M2x2, E8M0x2, E2M3x2, E3M2x2, E2M1x4;
-    32: u32, i32, f32, F16x2, Bf16x2, Tf32, E4M3x4, E5M2x4, E8M0x4, E2M3x4, E3M2x4;
+    8: u8, i8, E4M3, E5M2, E8M0, E5M3, E2M3, E3M2, E2M1, E2M1x2;
+    16: u16, i16, F16, Bf16, E4M3x2, E5M2x2, E8M0x2, E5M3x2, E2M3x2, E3M2x2, E2M1x4;
+    32: u32, i32, f32, F16x2, Bf16x2, Tf32, E4M3x4, E5M2x4, E8M0x4, E5M3x4, E2M3x4, E3M2x4;
     64: u64, i64, f64, F32x2;
     128: u128, i128;
 }

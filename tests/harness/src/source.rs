@@ -48,7 +48,7 @@ pub fn rust_type(operand: &Operand) -> String {
         Kind::Value {
             ty, len: Some(len), ..
         } => format!("[{}; {len}]", ty.rust_name()),
-        Kind::Address(Space::Tensor) => "u32".to_owned(),
+        Kind::Address(Space::Tensor | Space::Endpoint) => "u32".to_owned(),
         Kind::Address(space) | Kind::Pointer { space, .. } => space.rust_name().replace('T', "()"),
         _ => "bool".to_owned(),
     }

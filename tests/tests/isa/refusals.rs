@@ -67,7 +67,10 @@ fn targets_are_no_scale() {
     }";
     let source = format!("#![no_std]\nuse ptx_sys::*;\n{body}");
     assemble(&build(&source, target("sm_100a")).unwrap()).unwrap();
-    assert!(error(body, "sm_120a").contains("it does on sm_100f, sm_100a, sm_103f, sm_103a"));
+    assert!(
+        error(body, "sm_120a")
+            .contains("it does on sm_100f, sm_100a, sm_103f, sm_103a, sm_107f, sm_107a")
+    );
 }
 
 #[test]

@@ -32,7 +32,7 @@ macro_rules! outcomes {
 
 outcomes! {
     F16, F16x2, Bf16, Bf16x2, Tf32, F32x2, E4M3, E4M3x2, E4M3x4, E5M2, E5M2x2, E5M2x4, E8M0,
-    E8M0x2, E8M0x4, E2M3, E2M3x2, E2M3x4, E3M2, E3M2x2, E3M2x4, E2M1, E2M1x2, E2M1x4, f32
+    E8M0x2, E8M0x4, E5M3, E5M3x2, E5M3x4, E2M3, E2M3x2, E2M3x4, E3M2, E3M2x2, E3M2x4, E2M1, E2M1x2, E2M1x4, f32
         => |value| value.to_bits() as _;
     // Rust leaves the bits of a converted NaN open.
     f64 => |value| if value.is_nan() { u64::MAX } else { value.to_bits() };
@@ -145,6 +145,9 @@ operations! {
     e8m0x1 E8M0: product scalar from_f16 from_bf16;
     e8m0x2 E8M0x2: product packed from_pairs;
     e8m0x4 E8M0x4: product packed;
+    e5m3x1 E5M3: product scalar from_f16 from_bf16;
+    e5m3x2 E5M3x2: product packed from_pairs;
+    e5m3x4 E5M3x4: product packed;
     e2m3x1 E2M3: product sum scalar from_f16 from_bf16 to_f16;
     e2m3x2 E2M3x2: product sum packed from_pairs to_f16x2;
     e2m3x4 E2M3x4: product sum packed;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
-use ptx_schema::Target;
+use ptx_schema::{PtxVersion, Target};
 use rayon::prelude::*;
 
 use crate::job::{Binding, Job};
@@ -58,7 +58,9 @@ pub fn compile(jobs: &[&Job], is_wanted: impl Fn(&Binding) -> bool) -> Result<Ve
                 Binding::Wrapper(function) | Binding::Cpp(function) => Some(&*function.module.name),
                 Binding::CppTemplate(_) => None,
             };
-            let group = groups.entry((job.case.target, binding.is_rust(), module));
+            // What the driver cannot compile needs a cubin, so it stays apart.
+            let is_new = job.case.version() > PtxVersion::CUDA_13;
+            let group = groups.entry((job.case.target, is_new, binding.is_rust(), module));
             group.or_default().push(Run {
                 job: number,
                 binding: at,

@@ -9,9 +9,10 @@ use ptx_harness::Bundle;
 use ptx_harness::workers::{self, Reply};
 use ptx_host::Device;
 use ptx_records::{Differences, Outcome, Record, Records};
+use ptx_schema::PtxVersion;
 use rayon::prelude::*;
 
-use crate::compile::Module;
+use crate::compile::{Module, Run};
 use crate::differences;
 use crate::index::{self, Item};
 use crate::job::Job;
@@ -24,7 +25,15 @@ const TIMEOUT: Duration = Duration::from_secs(40);
 pub fn pack(bundle: &Bundle, jobs: &[&Job], modules: &[Module]) -> Result<()> {
     let file = |number: usize| format!("module{number}");
     let numbered = modules.par_iter().enumerate();
-    numbered.try_for_each(|(number, module)| bundle.put(&file(number), module.ptx.as_bytes()))?;
+    numbered.try_for_each(|(number, module)| {
+        // The driver compiles no newer PTX than its own, but runs a newer toolkit's cubins.
+        let is_new = |(run, _): &(Run, _)| jobs[run.job].case.version() > PtxVersion::CUDA_13;
+        if module.runs.iter().any(is_new) {
+            let cubin = ptx_harness::assemble(&module.ptx).map_err(anyhow::Error::msg)?;
+            bundle.put(&cubin_of(&file(number)), &cubin)?;
+        }
+        bundle.put(&file(number), module.ptx.as_bytes())
+    })?;
     let items = modules.iter().enumerate().flat_map(|(number, module)| {
         module.runs.iter().map(move |(run, kernel)| Item {
             file: file(number),
@@ -37,6 +46,10 @@ pub fn pack(bundle: &Bundle, jobs: &[&Job], modules: &[Module]) -> Result<()> {
     });
     index::write(bundle, items)?;
     bundle.put_nvcc_version()
+}
+
+fn cubin_of(file: &str) -> String {
+    format!("{file}.cubin")
 }
 
 /// Runs every kernel of `bundle`, in worker processes.
@@ -96,7 +109,12 @@ pub fn work(bundle: &Bundle) -> Result<()> {
             Some(same) => loaded.insert(same),
             None => {
                 let ptx = bundle.text(file)?;
-                let load = |device: &Device| device.load(&ptx).map_err(Ending::from);
+                let cubin = Some(cubin_of(file)).filter(|name| bundle.has(name));
+                let cubin = cubin.map(|name| bundle.get(&name)).transpose()?;
+                let load = |device: &Device| {
+                    let module = device.load_with_cubin(&ptx, cubin.as_deref());
+                    module.map_err(Ending::from)
+                };
                 loaded.insert((file, [&gpu, &emulator()].map(load)))
             }
         };

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use ptx_schema::PtxVersion;
 use ptx_schema::function::{Direction, Function, Module, Parameter, Pointer, Scalar, Type};
 
 use super::names;
@@ -340,8 +341,13 @@ pub(super) fn files(
             .map(|it| &it.ty)
             .chain(&function.result);
         let checks = conventions.map_or(String::new(), |_| wanted_checks(types));
-        source +=
-            &format!("\n#ifdef SHIM_{symbol}\n{checks}{definition}\n#endif // SHIM_{symbol}\n");
+        let needs = function
+            .needs
+            .map(|it| format!(" {}{it} */", PtxVersion::MARK));
+        let needs = needs.unwrap_or_default();
+        source += &format!(
+            "\n#ifdef SHIM_{symbol}{needs}\n{checks}{definition}\n#endif // SHIM_{symbol}\n"
+        );
     }
     source.extend(conventions.map(|it| checks(module, it)));
     (header, source)

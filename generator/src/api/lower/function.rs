@@ -244,6 +244,7 @@ pub(super) fn lower<'a>(
         targets: rules
             .typed(Action::Targets, declaration)
             .unwrap_or(found.targets),
+        needs: rules.typed(Action::Needs, declaration),
         shortcut: rules.get(Action::Shortcut, declaration),
         host: callable.host,
         deprecated: deprecation(found, rules),

@@ -14,7 +14,7 @@ pub use embedded::embedded;
 pub use parse::ParseError;
 pub use types::{InvalidType, Pointer, Scalar, Type};
 
-use crate::TargetSet;
+use crate::{PtxVersion, TargetSet};
 
 /// The version of the text format that [`Module`] prints and parses.
 pub const FORMAT_VERSION: u32 = 1;
@@ -71,12 +71,15 @@ pub struct Function {
     /// The C++ expression to evaluate, in which each parameter is a local variable:
     /// `::frexpf(x, &nptr)`, `cuda::ptx::fence(cuda::ptx::sem_sc, cuda::ptx::scope_cta)`.
     pub call: String,
-    /// What the shim evaluates instead of `call`, where that gives the same bits with less code.
+    /// What the shim evaluates instead of `call`, where that gives the same bits with less code
+    /// or with every toolkit.
     pub shortcut: Option<String>,
     /// What it does besides computing.
     pub effect: Effect,
     /// The targets that have it.
     pub targets: TargetSet,
+    /// The PTX version of the first toolkit that builds it, unless every supported one does.
+    pub needs: Option<PtxVersion>,
     /// Whether it also runs on the host.
     pub host: bool,
     /// Why it should not be used, if so.

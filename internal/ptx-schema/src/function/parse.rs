@@ -99,6 +99,7 @@ impl<'a> Fields<'a> {
             shortcut: self.optional("shortcut"),
             effect: self.required("effect")?,
             targets: self.required("targets")?,
+            needs: (self.optional("needs").map(|it| value_of(&it))).transpose()?,
             host: self.optional("host").is_some(),
             deprecated: self.optional("deprecated"),
             note: self.optional("note"),

@@ -73,6 +73,7 @@ fn function_line(function: &Function) -> Line {
         .each("shortcut", &function.shortcut)
         .field("effect", function.effect)
         .field("targets", function.targets)
+        .each("needs", function.needs)
         .each("host", function.host.then_some(""))
         .each("deprecated", &function.deprecated)
         .each("note", &function.note)

@@ -19,8 +19,8 @@ enum Sequence {
 }
 
 /// Types that a mnemonic may name although no register has them.
-const ELEMENT_TYPES: [&str; 10] = [
-    "b1", "u2", "s2", "u4", "s4", "e2m1", "e2m3", "e3m2", "ue8m0", "ue4m3",
+const ELEMENT_TYPES: [&str; 9] = [
+    "b1", "u2", "s2", "u4", "s4", "e2m1", "e2m3", "e3m2", "ue4m3",
 ];
 
 fn sequence(modifier: &str) -> Option<Sequence> {
@@ -73,6 +73,11 @@ impl Mnemonic {
     /// Whether it names a special register.
     pub fn is_special_register(&self) -> bool {
         self.0.starts_with('%')
+    }
+
+    /// Whether only a kernel with the directive `.minperctamemory` may use it.
+    pub fn needs_block_memory(&self) -> bool {
+        self.0.starts_with("%perctamemory")
     }
 
     /// A key that is equal for all spellings of one instruction: `.shared` is `.shared::cta`, and

@@ -35,7 +35,7 @@ pub struct SyntaxError {
 }
 
 impl SyntaxError {
-    fn new(expected: &'static str, found: &str) -> Self {
+    pub(crate) fn new(expected: &'static str, found: &str) -> Self {
         let found = found.to_owned();
         SyntaxError { expected, found }
     }

@@ -98,6 +98,9 @@ types! {
     S8InB8 "s8_in_b8" 8 B8 "i8",
     U16x2 "u16x2" 32 B32 "u32",
     S16x2 "s16x2" 32 B32 "u32",
+    U8x4 "u8x4" 32 B32 "u32",
+    S8x4 "s8x4" 32 B32 "u32",
+    S2F6x2 "s2f6x2" 16 B16 "u16",
     F16 "f16" 16 B16 "F16",
     F16x2 "f16x2" 32 B32 "F16x2",
     Bf16 "bf16" 16 B16 "Bf16",
@@ -118,7 +121,11 @@ types! {
     E3M2x4 "e3m2x4" 32 B32 "E3M2x4",
     E2M1x2 "e2m1x2" 8 B8 "E2M1x2",
     E2M1x4 "e2m1x4" 16 B16 "E2M1x4",
+    E2M1p4x4 "e2m1p4x4" 32 B32 "u32",
+    Ue8M0 "ue8m0" 8 B8 "E8M0",
     Ue8M0x2 "ue8m0x2" 16 B16 "E8M0x2",
+    Ue8M0x4 "ue8m0x4" 32 B32 "E8M0x4",
+    Ue5M3x2 "ue5m3x2" 16 B16 "E5M3x2",
 }
 
 impl Type {
@@ -162,6 +169,8 @@ pub enum Space {
     Tensor,
     /// A texture or surface object, which is written like an address.
     Handle,
+    /// A logical endpoint of the fabric, which is written like an address.
+    Endpoint,
 }
 
 impl Space {
@@ -177,6 +186,7 @@ impl Space {
             "param" | "param::entry" => Space::Param,
             "tmem" => Space::Tensor,
             "handle" => Space::Handle,
+            "endpoint" => Space::Endpoint,
             _ => return None,
         })
     }
@@ -193,13 +203,14 @@ impl Space {
             Space::Param => "param",
             Space::Tensor => "tmem",
             Space::Handle => "handle",
+            Space::Endpoint => "endpoint",
         }
     }
 
     /// The register that holds an address.
     pub fn register(self) -> Register {
         match self {
-            Space::Shared | Space::Cluster | Space::Tensor => Register::B32,
+            Space::Shared | Space::Cluster | Space::Tensor | Space::Endpoint => Register::B32,
             _ => Register::B64,
         }
     }
@@ -214,7 +225,7 @@ impl Space {
             Space::Local => "Local<T>",
             Space::Const => "Const<T>",
             Space::Param => "Param<T>",
-            Space::Tensor => "u32",
+            Space::Tensor | Space::Endpoint => "u32",
             Space::Handle => "u64",
         }
     }

@@ -8,6 +8,8 @@ use super::{Direction, Kind, Operand, Placement, Selector, Space, Variant};
 pub struct Call {
     /// `|p`: there is a second destination.
     pub piped: bool,
+    /// `|p, report`: there is a third.
+    pub report: bool,
     /// ` _`: the destination is thrown away.
     pub sink: bool,
     /// ` d.b0`: the result is merged into part of another word.
@@ -32,8 +34,10 @@ impl Variant {
     pub fn call(&self) -> Call {
         let any = |test: fn(&Operand) -> bool| self.operands.iter().any(test);
         let negated = self.operands.iter().filter(|operand| operand.negated);
+        let piped = any(|operand| operand.placement == Placement::Piped);
         Call {
-            piped: any(|operand| operand.placement == Placement::Piped),
+            piped,
+            report: piped && self.results().count() == 3,
             sink: any(|operand| operand.kind == Kind::Sink),
             merge: any(|operand| operand.selector == Some(Selector::Merge)),
             negated: negated.map(|operand| operand.name.clone()).collect(),
@@ -46,6 +50,7 @@ impl Variant {
         let mut text = self.mnemonic.to_string();
         text += if call.sink { " _" } else { "" };
         text += if call.piped { "|p" } else { "" };
+        text += if call.report { ", report" } else { "" };
         for operand in &self.operands {
             if let Some(selector @ Selector::Merge) = operand.selector {
                 text += &format!(" {}.{}", operand.name, selector.example());

@@ -4,7 +4,7 @@ use super::{Result, Scanner};
 use crate::*;
 
 /// The directives that may follow a function's parameters.
-const DIRECTIVES: [&str; 12] = [
+const DIRECTIVES: [&str; 13] = [
     "abi_preserve",
     "abi_preserve_control",
     "blocksareclusters",
@@ -14,6 +14,7 @@ const DIRECTIVES: [&str; 12] = [
     "maxnreg",
     "maxntid",
     "minnctapersm",
+    "minperctamemory",
     "noreturn",
     "reqnctapercluster",
     "reqntid",

@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use fs_err as fs;
-use ptx_schema::Target;
+use ptx_schema::{PtxVersion, Target};
 
 use crate::cache::{key, link};
 use crate::cuda::{Cuda, virtual_architecture};
 use crate::error::{Error, Result};
 use crate::inputs::{Inputs, Stamp, prerequisites};
 use crate::process::stdout;
+use crate::ptxas::Ptxas;
 use crate::tools::Tools;
 
 /// nvcc splits its arguments at commas, and pastes them into shell commands between double quotes.
@@ -94,10 +95,26 @@ impl Nvcc {
         self.flags([flag])
     }
 
-    /// The PTX of `source`.
+    /// The PTX of `source`. nvcc declares its own version, and this declares the one that every
+    /// driver of CUDA 13 takes, unless the code needs more.
     pub fn ptx(&self, source: &str) -> Result<String> {
-        let ptx = self.compile("-ptx", source)?;
-        Ok(String::from_utf8_lossy(&ptx).into_owned())
+        let ptx = String::from_utf8_lossy(&self.compile("-ptx", source)?).into_owned();
+        let own = self.cuda.version().ptx();
+        if own <= PtxVersion::CUDA_13 {
+            return Ok(ptx);
+        }
+        let [own, usual] = [own, PtxVersion::CUDA_13].map(|it| format!(".version {it}"));
+        let lowered = ptx.replacen(&own, &usual, 1);
+        let report = Ptxas::new(&self.cuda, self.target)
+            .check_only()
+            .run(&lowered)?;
+        Ok(report.cubin.map_or(ptx, |_| lowered))
+    }
+
+    /// `source` as the preprocessor leaves it for the device.
+    pub fn preprocessed(&self, source: &str) -> Result<String> {
+        let text = self.compile("-E", source)?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
     }
 
     /// The cubin of `source`.

@@ -262,6 +262,20 @@ mod microscaling {
     impl Compute<2> for E8M0x2 {}
 }
 
+impl Compute<2> for E5M3x2 {
+    #[cfg(ptx_supports = "sm_107f")]
+    #[inline(always)]
+    fn narrow([low, high]: [f32; 2]) -> Self {
+        ptx!("cvt.rn.satfinite.ue5m3x2.f32", high, low)
+    }
+
+    #[cfg(ptx_supports = "sm_107f")]
+    #[inline(always)]
+    fn widen(self) -> [f32; 2] {
+        ptx!("cvt.rn.bf16x2.ue5m3x2", self).widen()
+    }
+}
+
 /// One lane or four of a format whose instructions all convert two.
 macro_rules! by_pairs {
     ($($one:ident $pair:ident $four:ident;)*) => {$(
@@ -306,6 +320,7 @@ by_pairs! {
     E4M3 E4M3x2 E4M3x4;
     E5M2 E5M2x2 E5M2x4;
     E8M0 E8M0x2 E8M0x4;
+    E5M3 E5M3x2 E5M3x4;
     E2M3 E2M3x2 E2M3x4;
     E3M2 E3M2x2 E3M2x4;
     E2M1 E2M1x2 E2M1x4;

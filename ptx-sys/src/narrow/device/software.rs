@@ -35,7 +35,7 @@ pub fn widen(format: Format, bits: u32) -> f32 {
     };
     let sign = (bits & format.sign_mask() as u32) << (32 - format.bits());
     f32::from_bits(match format.is_nan(bits.into()) {
-        true if format == Format::Ue8M0 => BFLOAT16_NAN,
+        true if matches!(format, Format::Ue8M0 | Format::Ue5M3) => BFLOAT16_NAN,
         true => NAN,
         false => sign | number,
     })

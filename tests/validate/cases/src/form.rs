@@ -233,7 +233,7 @@ impl Form {
     /// The hardware's target if that has the instruction. Others are few, as each costs a build.
     pub fn target(&self) -> Target {
         let targets = self.variant.availability.targets;
-        let newer = ["sm_100a", "sm_120a", "sm_103a"]
+        let newer = ["sm_100a", "sm_120a", "sm_103a", "sm_107a"]
             .iter()
             .filter_map(|name| name.parse().ok());
         let mut candidates = [HARDWARE].into_iter().chain(newer).chain(targets.iter());

@@ -85,7 +85,7 @@ impl Function {
             operands: result.chain(parameters).collect(),
             effects: Effects::default(),
             availability: Availability {
-                version: PtxVersion::parse("9.0").expect("it is a version"),
+                version: self.model.needs.unwrap_or(PtxVersion::OLDEST),
                 targets: self.model.targets,
             },
             source: String::new(),

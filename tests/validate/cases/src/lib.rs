@@ -13,7 +13,7 @@ mod subject;
 mod trial;
 mod untested;
 
-use ptx_schema::Target;
+use ptx_schema::{PtxVersion, Target};
 
 pub use form::Form;
 pub use function::Function;
@@ -46,8 +46,18 @@ impl Case {
     pub fn module(&self) -> String {
         let kernel = self.program.ptx("case", &self.trial);
         format!(
-            ".version 9.0\n.target {}\n.address_size 64\n{kernel}",
+            ".version {}\n.target {}\n.address_size 64\n{kernel}",
+            self.version(),
             self.target
         )
+    }
+
+    /// The version of PTX that its module declares.
+    pub fn version(&self) -> PtxVersion {
+        let calls = self.program.calls().into_iter();
+        let least = PtxVersion::CUDA_13.max(self.target.first_version());
+        calls.fold(least, |least, it| {
+            least.max(it.variant.availability.version)
+        })
     }
 }

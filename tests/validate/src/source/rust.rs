@@ -92,7 +92,7 @@ fn macro_argument(value: &Value) -> String {
         } => {
             format!("{} as *mut ()", value.before[0].name)
         }
-        Kind::Address(Space::Tensor) => bits_as(value, "u32"),
+        Kind::Address(Space::Tensor | Space::Endpoint) => bits_as(value, "u32"),
         Kind::Address(Space::Handle) => bits_as(value, "u64"),
         Kind::Address(_) | Kind::Pointer { .. } => {
             format!(

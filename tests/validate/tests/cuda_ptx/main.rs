@@ -17,8 +17,8 @@ use ptx_validate::{Binding, source};
 use case::Case;
 use trace::Trace;
 
-/// Between them these have every function of CUDA 13.0's `cuda::ptx`.
-const TARGETS: [&str; 2] = ["sm_90a", "sm_100a"];
+/// Between them these have every function of `cuda::ptx`.
+const TARGETS: [&str; 3] = ["sm_90a", "sm_100a", "sm_107a"];
 
 static WRAPPERS: LazyLock<&Module> = LazyLock::new(|| {
     let mut modules = function::embedded().iter();
@@ -29,7 +29,9 @@ static WRAPPERS: LazyLock<&Module> = LazyLock::new(|| {
 
 /// One case for each `asm` statement, under the first target that has it.
 static CASES: LazyLock<BTreeMap<Target, Vec<Case>>> = LazyLock::new(|| {
-    let library = Library::read(&Tools::pinned().cuda().unwrap().cccl(), &WRAPPERS).unwrap();
+    let tools = Tools::pinned();
+    let (old, new) = (tools.old_cccl().unwrap(), tools.cuda().unwrap().cccl());
+    let library = Library::read(&[&old, &new], &WRAPPERS).unwrap();
     let mut cases = BTreeMap::<_, Vec<_>>::new();
     for (index, (variant, call)) in library.examples().enumerate() {
         let case = Case::new(format!("case{index}"), &WRAPPERS, variant, call);
@@ -114,14 +116,7 @@ fn every_shim_compiles_and_every_wrapper_emits_what_nvcc_emits() {
         assert!(!module.contains("call.uni"), "a shim was not spliced in");
         for (case, traces) in trace::each(&module, wrapped()) {
             // A shim has a branch for each value of an immediate that it is passed.
-            let branches = case
-                .wrapper
-                .unwrap()
-                .model
-                .call
-                .matches("cuda::ptx::")
-                .count()
-                > case.call.model.call.matches("cuda::ptx::").count();
+            let branches = case.wrapper.unwrap().model.call.ends_with("__trap()");
             assert!(
                 traces.len() == 1 || branches,
                 "{}: {traces:?}",

@@ -70,7 +70,7 @@ impl<'a> Typed<'a> {
                 match space {
                     Space::Generic if pointee.is_some_and(|to| !to.mutable) => quote!(*const #to),
                     Space::Generic => quote!(*mut #to),
-                    Space::Tensor => quote!(u32),
+                    Space::Tensor | Space::Endpoint => quote!(u32),
                     Space::Handle => quote!(u64),
                     // The address types are named after their spaces.
                     _ => {

@@ -1672,7 +1672,7 @@ pub fn hexp10(a: Bf16) -> Bf16 {
 /// `__nv_bfloat16 hcos(const __nv_bfloat16)`, from `cuda_bf16.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `BSSY IMAD FMUL FSETP F2I I2FP FFMA BRA SHF LOP3 ULDC VIADD LDG ISETP UIADD3 IADD3 BSYNC LEA I2F DMUL F2F FSEL F2FP`
+/// - SASS on sm_90: `BSSY IMAD FMUL FSETP F2I I2FP FFMA BRA SHF LOP3 VIADD IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL HFMA2 F2FP`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn hcos(a: Bf16) -> Bf16 {
@@ -1687,7 +1687,7 @@ pub fn hcos(a: Bf16) -> Bf16 {
 /// `__nv_bfloat16 hsin(const __nv_bfloat16)`, from `cuda_bf16.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `BSSY IMAD FMUL FSETP F2I I2FP FFMA BRA SHF LOP3 ULDC VIADD LDG IADD3 UIADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL F2FP`
+/// - SASS on sm_90: `BSSY IMAD FMUL FSETP F2I I2FP FFMA BRA SHF LOP3 VIADD IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL F2FP`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn hsin(a: Bf16) -> Bf16 {
@@ -1810,7 +1810,7 @@ pub fn h2exp10(a: Bf16x2) -> Bf16x2 {
 /// `__nv_bfloat162 h2cos(const __nv_bfloat162)`, from `cuda_bf16.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `VIADD BSSY IMAD PRMT FMUL FSETP F2I I2FP FFMA BRA SHF LOP3 ULDC LDG UIADD3 ISETP IADD3 STL LEA LDL I2F DMUL F2F FSEL BSYNC F2FP`
+/// - SASS on sm_90: `BSSY IMAD FMUL FSETP F2I I2FP FFMA PRMT BRA SHF LOP3 VIADD IADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL F2FP`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn h2cos(a: Bf16x2) -> Bf16x2 {
@@ -1822,7 +1822,7 @@ pub fn h2cos(a: Bf16x2) -> Bf16x2 {
 /// `__nv_bfloat162 h2sin(const __nv_bfloat162)`, from `cuda_bf16.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `VIADD BSSY IMAD PRMT FMUL FSETP F2I I2FP FFMA BRA SHF LOP3 ULDC LDG UIADD3 ISETP IADD3 STL LDL I2F DMUL LEA F2F FSEL BSYNC F2FP`
+/// - SASS on sm_90: `BSSY IMAD FMUL FSETP F2I I2FP FFMA PRMT BRA SHF LOP3 VIADD IADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL F2FP`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn h2sin(a: Bf16x2) -> Bf16x2 {

@@ -98,7 +98,7 @@ pub fn BFE_u8(source: u8, bit_start: u32, num_bits: u32) -> u32 {
 /// The result has 32 bits whatever the source's size, unlike that of `bfe.u64`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PRMT SHF.R.U32.HI SGXT.U32 STG.E`
+/// - SASS on sm_90: `PRMT SHF.R.U32.HI SGXT.U32`
 /// - Status: matches on hardware
 #[doc(alias = "BFE")]
 #[doc(alias = "cub::BFE")]

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -30,9 +30,9 @@ pub unsafe fn clusterlaunchcontrol_try_cancel(
 
 /// `void cuda::ptx::clusterlaunchcontrol_try_cancel_multicast(void *, uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.multicast::cluster::all.b128`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -48,7 +48,8 @@ pub unsafe fn clusterlaunchcontrol_try_cancel_multicast(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::clusterlaunchcontrol_try_cancel_multicast", "sm_100a"
+            "cuda_ptx::clusterlaunchcontrol_try_cancel_multicast",
+            "sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_clusterlaunchcontrol_try_cancel_multicast(
             addr.addr(),
@@ -63,7 +64,7 @@ pub unsafe fn clusterlaunchcontrol_try_cancel_multicast(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.is_canceled.pred.b128`
-/// - Status: emulated only
+/// - Status: stale
 #[doc(alias = "cuda::ptx::clusterlaunchcontrol_query_cancel_is_canceled")]
 #[inline(always)]
 pub fn clusterlaunchcontrol_query_cancel_is_canceled(try_cancel_response: u128) -> bool {
@@ -85,7 +86,7 @@ pub fn clusterlaunchcontrol_query_cancel_is_canceled(try_cancel_response: u128) 
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::x.b32.b128`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -113,7 +114,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_x(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::y.b32.b128`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -141,7 +142,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_y(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::z.b32.b128`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -171,7 +172,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_z(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid.v4.b32.b128`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///

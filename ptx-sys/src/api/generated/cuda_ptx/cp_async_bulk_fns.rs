@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.G BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -42,7 +42,7 @@ pub unsafe fn cp_async_bulk_cluster_global(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.G BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn cp_async_bulk_shared_global(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.S BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -112,7 +112,7 @@ pub unsafe fn cp_async_bulk_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.global.shared::cta.bulk_group`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT R2UR.OR UBLKCP.G.S BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -144,7 +144,7 @@ pub unsafe fn cp_async_bulk_global_shared(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `cp.async.bulk.global.shared::cta.bulk_group.cp_mask`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -171,4 +171,432 @@ pub unsafe fn cp_async_bulk_cp_mask(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::cp_async_bulk_cp_mask")
+}
+
+/// `void cuda::ptx::cp_async_bulk_ignore_oob(space_shared_t, space_global_t, void *, const void *, uint32_t, uint32_t, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.ignore_oob`
+/// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.G BRA.U.ANY`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::cp_async_bulk_ignore_oob")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_ignore_oob(
+    dst_mem: Shared<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    ignore_bytes_left: u32,
+    ignore_bytes_right: u32,
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!("cuda_ptx::cp_async_bulk_ignore_oob", "sm_90+");
+        ffi::ptx_cuda_ptx_cp_async_bulk_ignore_oob(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            ignore_bytes_left,
+            ignore_bytes_right,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::cp_async_bulk_ignore_oob")
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_shared_t, space_global_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_shared_global_report_valid_per_16bytes_80000000(
+    dst_mem: Shared<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_shared_t, space_global_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_shared_global_report_valid_per_16bytes_8000(
+    dst_mem: Shared<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_shared_t, space_global_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_shared_global_report_valid_per_16bytes_80(
+    dst_mem: Shared<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_shared_t, space_global_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_shared_global_report_valid_per_16bytes_8(
+    dst_mem: Shared<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_shared_t, space_global_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_shared_global_report_valid_per_element_ff(
+    dst_mem: Shared<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_element_ff(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_shared_global_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_cluster_t, space_global_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_16bytes_80000000(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_cluster_t, space_global_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_16bytes_8000(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_cluster_t, space_global_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_16bytes_80(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_cluster_t, space_global_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_16bytes_8(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk(space_cluster_t, space_global_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, uint32_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk")]
+#[doc(alias = "cuda::ptx::cp_async_bulk")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_element_ff(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_element_ff(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_cluster_global_report_valid_per_element_ff",
+    )
 }

@@ -4,10 +4,10 @@ use super::*;
 
 /// `void cuda::ptx::cp_async_bulk(space_cluster_t, space_global_t, void *, const void *, uint32_t, uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.G.MULTICAST BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -27,7 +27,7 @@ pub unsafe fn cp_async_bulk_cluster_global_cta_mask(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_cluster_global_cta_mask", "sm_90a,sm_100a"
+            "cuda_ptx::cp_async_bulk_cluster_global_cta_mask", "sm_90a,sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_cluster_global_cta_mask(
             dst_mem.addr(),
@@ -39,4 +39,247 @@ pub unsafe fn cp_async_bulk_cluster_global_cta_mask(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::cp_async_bulk_cluster_global_cta_mask")
+}
+
+/// `void cuda::ptx::cp_async_bulk_multicast_32b(space_cluster_t, space_global_t, void *, const void *, uint32_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_multicast_32b_cluster_global(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::cp_async_bulk_multicast_32b_cluster_global")
+}
+
+/// `void cuda::ptx::cp_async_bulk_multicast_32b(space_cluster_t, space_global_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, uint32_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80000000(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_multicast_32b(space_cluster_t, space_global_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, uint32_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8000(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_multicast_32b(space_cluster_t, space_global_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, uint32_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_multicast_32b(space_cluster_t, space_global_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, uint32_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_multicast_32b(space_cluster_t, space_global_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, uint32_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_element_ff(
+    dst_mem: Cluster<c_void>,
+    src_mem: Global<c_void>,
+    size: u32,
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_element_ff(
+            dst_mem.addr(),
+            src_mem.addr(),
+            size,
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_multicast_32b_cluster_global_report_valid_per_element_ff",
+    )
 }

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.1D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -44,7 +44,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.1D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -78,9 +78,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_1d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -99,7 +99,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_1d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_1d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_1d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_1d(
             dst_mem.addr(),
@@ -114,9 +115,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_1d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -135,7 +136,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_1d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_1d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_1d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_1d(
             dst_mem.addr(),
@@ -153,7 +155,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.1D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -188,7 +190,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.2D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -227,7 +229,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.2D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -263,9 +265,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_2d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -284,7 +286,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_2d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_2d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_2d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_2d(
             dst_mem.addr(),
@@ -301,9 +304,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_2d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -322,7 +325,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_2d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_2d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_2d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_2d(
             dst_mem.addr(),
@@ -342,7 +346,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.2D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -379,7 +383,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.3D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -418,7 +422,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.3D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -454,9 +458,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_3d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -475,7 +479,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_3d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_3d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_3d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_3d(
             dst_mem.addr(),
@@ -492,9 +497,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_3d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -513,7 +518,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_3d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_3d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_3d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_3d(
             dst_mem.addr(),
@@ -533,7 +539,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.3D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -570,7 +576,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.4D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -609,7 +615,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.4D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -645,9 +651,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_4d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -666,7 +672,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_4d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_4d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_4d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_4d(
             dst_mem.addr(),
@@ -683,9 +690,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_4d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -704,7 +711,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_4d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_4d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_4d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_4d(
             dst_mem.addr(),
@@ -724,7 +732,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.4D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -761,7 +769,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.5D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -800,7 +808,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.5D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -836,9 +844,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_5d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -857,7 +865,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_5d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_5d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_5d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_5d(
             dst_mem.addr(),
@@ -874,9 +883,9 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_5d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -895,7 +904,8 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_5d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_5d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_5d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_5d(
             dst_mem.addr(),
@@ -915,7 +925,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.5D BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -945,4 +955,8983 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_5d(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_global_shared_5d")
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.global.shared::cta.tile.bulk_group.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_1d", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_override_global_shared_1d")
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_global_shared_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_2d", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_override_global_shared_2d")
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_global_shared_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_3d", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_override_global_shared_3d")
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_global_shared_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.global.shared::cta.tile.bulk_group.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_4d", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_override_global_shared_4d")
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_global_shared_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.global.shared::cta.tile.bulk_group.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_5d", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_override_global_shared_5d")
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_override(space_global_t, space_shared_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_override_global_shared_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_override_global_shared_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_override_global_shared_5d_tensor_size",
+    )
 }

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -42,9 +42,9 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global(
 
 /// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -64,7 +64,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1(
             dst_mem.addr(),
@@ -83,9 +83,9 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1(
 
 /// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -105,7 +105,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2(
             dst_mem.addr(),
@@ -124,9 +124,9 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2(
 
 /// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_cluster_t, space_global_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -146,7 +146,8 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_cluster_global", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_cluster_global",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_cluster_global(
             dst_mem.addr(),
@@ -164,9 +165,9 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global(
 
 /// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_cluster_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -187,7 +188,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_1",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_1(
             dst_mem.addr(),
@@ -207,9 +208,9 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_1(
 
 /// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_cluster_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -230,7 +231,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_2",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_2(
             dst_mem.addr(),
@@ -250,9 +251,9 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_2(
 
 /// `void cuda::ptx::cp_async_bulk_tensor_tile_scatter4(space_global_t, space_shared_t, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile::scatter4.bulk_group`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -269,7 +270,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_scatter4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_tile_scatter4", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_tile_scatter4", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_scatter4(
             tensor_map as *mut _,
@@ -281,4 +282,2105 @@ pub unsafe fn cp_async_bulk_tensor_tile_scatter4(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_tile_scatter4")
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_disabled(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_disabled",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_disabled(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_disabled",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80000000(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8000(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_element_ff(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_element_ff(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_disabled(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_disabled",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_disabled(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_disabled",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80000000(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8000(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_element_ff(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_element_ff(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_disabled(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_disabled",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_disabled(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_disabled",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_disabled(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_disabled",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_disabled(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_disabled",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_disabled(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_disabled",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_disabled(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_disabled",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8000(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_element_ff(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_element_ff(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_disabled(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_disabled",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_disabled(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_disabled",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8000(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_override(space_shared_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_element_ff(
+    dst_mem: Shared<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Shared<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_element_ff(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_disabled(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_disabled",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_disabled(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_disabled",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_disabled(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_disabled",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_disabled(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_disabled",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_tile_scatter4_override(space_global_t, space_shared_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile::scatter4.bulk_group.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_tile_scatter4_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_tile_scatter4_override(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_tile_scatter4_override", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_tile_scatter4_override(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_tile_scatter4_override")
 }

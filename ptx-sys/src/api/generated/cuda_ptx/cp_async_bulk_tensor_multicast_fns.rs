@@ -4,10 +4,10 @@ use super::*;
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.1D.MULTICAST BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -27,7 +27,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_1d_cta_mask(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_1d_cta_mask", "sm_90a,sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_1d_cta_mask",
+            "sm_90a,sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_1d_cta_mask(
             dst_mem.addr(),
@@ -43,9 +44,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_1d_cta_mask(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -65,7 +66,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_1d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_1d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_1d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_1d(
             dst_mem.addr(),
@@ -81,9 +83,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_1d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -103,7 +105,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_1d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_1d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_1d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_1d(
             dst_mem.addr(),
@@ -119,10 +122,10 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_1d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.2D.MULTICAST BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -142,7 +145,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_2d_cta_mask(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_2d_cta_mask", "sm_90a,sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_2d_cta_mask",
+            "sm_90a,sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_2d_cta_mask(
             dst_mem.addr(),
@@ -160,9 +164,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_2d_cta_mask(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -182,7 +186,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_2d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_2d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_2d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_2d(
             dst_mem.addr(),
@@ -200,9 +205,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_2d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -222,7 +227,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_2d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_2d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_2d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_2d(
             dst_mem.addr(),
@@ -240,10 +246,10 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_2d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.3D.MULTICAST BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -263,7 +269,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_3d_cta_mask(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_3d_cta_mask", "sm_90a,sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_3d_cta_mask",
+            "sm_90a,sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_3d_cta_mask(
             dst_mem.addr(),
@@ -281,9 +288,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_3d_cta_mask(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -303,7 +310,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_3d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_3d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_3d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_3d(
             dst_mem.addr(),
@@ -321,9 +329,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_3d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -343,7 +351,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_3d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_3d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_3d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_3d(
             dst_mem.addr(),
@@ -361,10 +370,10 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_3d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.4D.MULTICAST BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -384,7 +393,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_4d_cta_mask(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_4d_cta_mask", "sm_90a,sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_4d_cta_mask",
+            "sm_90a,sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_4d_cta_mask(
             dst_mem.addr(),
@@ -402,9 +412,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_4d_cta_mask(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -424,7 +434,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_4d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_4d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_4d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_4d(
             dst_mem.addr(),
@@ -442,9 +453,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_4d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -464,7 +475,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_4d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_4d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_4d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_4d(
             dst_mem.addr(),
@@ -482,10 +494,10 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_4d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.5D.MULTICAST BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -505,7 +517,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_5d_cta_mask(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_5d_cta_mask", "sm_90a,sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_5d_cta_mask",
+            "sm_90a,sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_5d_cta_mask(
             dst_mem.addr(),
@@ -523,9 +536,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_5d_cta_mask(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_1_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -545,7 +558,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_5d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_5d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_1_5d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_5d(
             dst_mem.addr(),
@@ -563,9 +577,9 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_5d(
 
 /// `void cuda::ptx::cp_async_bulk_tensor(space_cluster_t, space_global_t, cta_group_2_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -585,7 +599,8 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_5d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_5d", "sm_100a"
+            "cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_5d",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_5d(
             dst_mem.addr(),
@@ -599,4 +614,8872 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_5d(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::cp_async_bulk_tensor_cluster_global_cta_group_2_5d")
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_1_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_disabled_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80000000_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8000_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_80_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_16bytes_8_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_async_bulk_tensor_multicast_32b_override(space_cluster_t, space_global_t, cta_group_2_t, mbarrier_report_valid_per_element_ff_t, void *, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_async_bulk_tensor_multicast_32b_override")]
+#[doc(alias = "cuda::ptx::cp_async_bulk_tensor_multicast_32b_override")]
+#[inline(always)]
+pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size(
+    dst_mem: Cluster<c_void>,
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size(
+            dst_mem.addr(),
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size",
+    )
 }

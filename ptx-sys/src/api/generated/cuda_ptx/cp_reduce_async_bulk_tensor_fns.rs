@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.ADD BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -42,7 +42,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.MIN BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.MAX BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -112,7 +112,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.INC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -147,7 +147,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.DEC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -182,7 +182,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.AND BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -217,7 +217,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.OR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -252,7 +252,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.XOR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -287,7 +287,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.ADD BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -324,7 +324,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.MIN BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -361,7 +361,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.MAX BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -398,7 +398,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.INC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -435,7 +435,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.DEC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -472,7 +472,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.AND BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -509,7 +509,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.OR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -546,7 +546,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.XOR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -583,7 +583,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.ADD BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -620,7 +620,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.MIN BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -657,7 +657,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.MAX BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -694,7 +694,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.INC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -731,7 +731,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.DEC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -768,7 +768,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.AND BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -805,7 +805,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.OR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -842,7 +842,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.XOR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -879,7 +879,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.ADD BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -916,7 +916,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.MIN BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -953,7 +953,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.MAX BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -990,7 +990,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.INC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1027,7 +1027,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.DEC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1064,7 +1064,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.AND BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1101,7 +1101,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.OR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1138,7 +1138,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.XOR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1175,7 +1175,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.ADD BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1212,7 +1212,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.MIN BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1249,7 +1249,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.MAX BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1286,7 +1286,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.INC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1323,7 +1323,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.DEC BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1360,7 +1360,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.AND BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1397,7 +1397,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.OR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1434,7 +1434,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.XOR BRA.U.ANY`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1464,4 +1464,3892 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_5d(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::cp_reduce_async_bulk_tensor_global_shared_xor_5d")
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.min.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.max.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.inc.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.dec.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.and.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.or.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.xor.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_1d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_1d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_1d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_1d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.tile.override::global_address.override::global_dim.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.min.tile.override::global_address.override::global_dim.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.max.tile.override::global_address.override::global_dim.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.inc.tile.override::global_address.override::global_dim.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.dec.tile.override::global_address.override::global_dim.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.and.tile.override::global_address.override::global_dim.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.or.tile.override::global_address.override::global_dim.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const uint16_t (&)[1], const int32_t (&)[1], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.xor.tile.override::global_address.override::global_dim.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_1d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 1],
+    tensor_coords: [i32; 1],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_1d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_1d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            tensor_coords[0],
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_1d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.min.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.max.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.inc.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.dec.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.and.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.or.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.xor.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_2d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_2d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_2d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_2d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.min.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.max.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.inc.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.dec.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.and.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.or.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const uint16_t (&)[2], const uint32_t (&)[1], uint16_t, const int32_t (&)[2], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.xor.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_2d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 2],
+    tensor_lower_stride_to_override: [u32; 1],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 2],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_2d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_2d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            tensor_lower_stride_to_override[0],
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x2 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_2d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.min.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.max.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.inc.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.dec.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.and.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.or.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.xor.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_3d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_3d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_3d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_3d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.min.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.max.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.inc.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.dec.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.and.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.or.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const uint16_t (&)[3], const uint32_t (&)[2], uint16_t, const int32_t (&)[3], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.xor.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_3d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 3],
+    tensor_lower_stride_to_override: [u32; 2],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 3],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_3d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_3d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u32x2 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x3 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_3d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.min.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.max.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.inc.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.dec.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.and.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.or.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.xor.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_4d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_4d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_4d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_4d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.min.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.max.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.inc.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.dec.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.and.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.or.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const uint16_t (&)[4], const uint32_t (&)[3], uint16_t, const int32_t (&)[4], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.xor.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_4d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 4],
+    tensor_lower_stride_to_override: [u32; 3],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 4],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_4d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_4d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u32x3 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x4 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_4d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.add.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.min.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.max.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.inc.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.dec.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.and.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.or.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.xor.tile.override::global_address.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_5d(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_5d",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_5d(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_5d",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_add_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.add.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_add_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_min_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.min.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_min_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_max_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.max.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_max_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_inc_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.inc.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_inc_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_dec_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.dec.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_dec_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_and_op_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.and.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_and_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_or_op_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.or.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_or_5d_tensor_size",
+    )
+}
+
+/// `void cuda::ptx::cp_reduce_async_bulk_tensor_override(space_global_t, space_shared_t, op_xor_op_t, const void *, const void *, const uint16_t (&)[5], const uint32_t (&)[4], uint16_t, const int32_t (&)[5], const void *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.xor.tile.override::global_address.override::global_dim_stride.bulk_group`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cp_reduce_async_bulk_tensor_override")]
+#[doc(alias = "cuda::ptx::cp_reduce_async_bulk_tensor_override")]
+#[inline(always)]
+pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_5d_tensor_size(
+    tensor_map: *const c_void,
+    g_addr_to_override: *const c_void,
+    tensor_size_to_override: [u16; 5],
+    tensor_lower_stride_to_override: [u32; 4],
+    tensor_upper_stride_to_override: u16,
+    tensor_coords: [i32; 5],
+    src_mem: Shared<c_void>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_5d_tensor_size",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_5d_tensor_size(
+            tensor_map as *mut _,
+            g_addr_to_override as *mut _,
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[0],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[1],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[2],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[3],
+            },
+            ffi::ptx_u16 {
+                v0: tensor_size_to_override[4],
+            },
+            ffi::ptx_u32x4 {
+                v0: tensor_lower_stride_to_override,
+            },
+            ffi::ptx_u16 {
+                v0: tensor_upper_stride_to_override,
+            },
+            ffi::ptx_i32x5 {
+                v0: tensor_coords,
+            },
+            src_mem.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::cp_reduce_async_bulk_tensor_override_global_shared_xor_5d_tensor_size",
+    )
 }

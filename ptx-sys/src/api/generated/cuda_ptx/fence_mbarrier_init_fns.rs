@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.mbarrier_init.release.cluster`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `fence.proxy.alias`
 /// - SASS on sm_90: `ULDC UP2UR ULOP3 BRA MEMBAR CCTL UR2UP`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -18,4 +18,50 @@ pub unsafe fn fence_proxy_alias() {
     #[cfg(target_arch = "nvptx64")] unsafe { ffi::ptx_cuda_ptx_fence_proxy_alias() }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::fence_proxy_alias")
+}
+
+/// `void cuda::ptx::fence_proxy_alias(sem_acquire_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `fence.proxy.alias.acquire.sys`
+/// - SASS on sm_90: `CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::fence_proxy_alias")]
+#[doc(alias = "fence_proxy_alias")]
+#[inline(always)]
+pub unsafe fn fence_proxy_alias_acquire() {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!("cuda_ptx::fence_proxy_alias_acquire", "sm_90+");
+        ffi::ptx_cuda_ptx_fence_proxy_alias_acquire()
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::fence_proxy_alias_acquire")
+}
+
+/// `void cuda::ptx::fence_proxy_alias(sem_release_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `fence.proxy.alias.release.sys`
+/// - SASS on sm_90: `MEMBAR.ALL.SYS`
+/// - Status: stale
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::fence_proxy_alias")]
+#[doc(alias = "fence_proxy_alias")]
+#[inline(always)]
+pub unsafe fn fence_proxy_alias_release() {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!("cuda_ptx::fence_proxy_alias_release", "sm_90+");
+        ffi::ptx_cuda_ptx_fence_proxy_alias_release()
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::fence_proxy_alias_release")
 }

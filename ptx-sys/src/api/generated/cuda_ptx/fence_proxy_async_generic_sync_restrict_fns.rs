@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -34,7 +34,7 @@ pub unsafe fn fence_proxy_async_generic_sync_restrict_acquire_cluster_cluster() 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async::generic.release.sync_restrict::shared::cta.cluster`
 /// - SASS on sm_90: `MEMBAR.ALL.CTA FENCE.VIEW.ASYNC.S`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -54,5 +54,59 @@ pub unsafe fn fence_proxy_async_generic_sync_restrict_release_shared_cluster() {
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only(
         "cuda_ptx::fence_proxy_async_generic_sync_restrict_release_shared_cluster",
+    )
+}
+
+/// `void cuda::ptx::fence_proxy_async_generic_sync_restrict(sem_release_t, space_cluster_t, scope_cta_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.cta`
+/// - Status: stale
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::fence_proxy_async_generic_sync_restrict")]
+#[doc(alias = "fence_proxy_async_generic_sync_restrict")]
+#[inline(always)]
+pub unsafe fn fence_proxy_async_generic_sync_restrict_release_cluster_cta() {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::fence_proxy_async_generic_sync_restrict_release_cluster_cta",
+            "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_fence_proxy_async_generic_sync_restrict_release_cluster_cta()
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::fence_proxy_async_generic_sync_restrict_release_cluster_cta",
+    )
+}
+
+/// `void cuda::ptx::fence_proxy_async_generic_sync_restrict(sem_release_t, space_cluster_t, scope_cluster_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.cluster`
+/// - Status: stale
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::fence_proxy_async_generic_sync_restrict")]
+#[doc(alias = "fence_proxy_async_generic_sync_restrict")]
+#[inline(always)]
+pub unsafe fn fence_proxy_async_generic_sync_restrict_release_cluster_cluster() {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::fence_proxy_async_generic_sync_restrict_release_cluster_cluster",
+            "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_fence_proxy_async_generic_sync_restrict_release_cluster_cluster()
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::fence_proxy_async_generic_sync_restrict_release_cluster_cluster",
     )
 }

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.arrive.shared.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn mbarrier_arrive(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -54,7 +54,7 @@ pub unsafe fn mbarrier_arrive_count(addr: Shared<u64>, count: u32) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -80,7 +80,7 @@ pub unsafe fn mbarrier_arrive_release_cta_shared(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cta.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -106,7 +106,7 @@ pub unsafe fn mbarrier_arrive_release_cluster_shared(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -135,7 +135,7 @@ pub unsafe fn mbarrier_arrive_release_cta_shared_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cta.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -167,7 +167,7 @@ pub unsafe fn mbarrier_arrive_release_cluster_shared_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.RED.A1T0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -193,7 +193,7 @@ pub unsafe fn mbarrier_arrive_release_cluster_cluster(addr: Cluster<u64>) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.RED.ART0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -225,7 +225,7 @@ pub unsafe fn mbarrier_arrive_release_cluster_cluster_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -254,7 +254,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cta_shared_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -286,7 +286,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cluster_shared_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -312,7 +312,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cta_shared(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -338,7 +338,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cluster_shared(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.ART0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -370,7 +370,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cluster_cluster_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A1T0`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -389,4 +389,146 @@ pub unsafe fn mbarrier_arrive_relaxed_cluster_cluster(addr: Cluster<u64>) {
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::mbarrier_arrive_relaxed_cluster_cluster")
+}
+
+/// `void cuda::ptx::mbarrier_arrive_multicast_32b(sem_release_t, scope_cluster_t, space_cluster_t, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cluster.multicast::cluster::32b.b64 _`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_arrive_multicast_32b")]
+#[doc(alias = "mbarrier_arrive_multicast_32b")]
+#[inline(always)]
+pub unsafe fn mbarrier_arrive_multicast_32b_release_cluster_cluster(
+    addr: Cluster<u64>,
+    count: u32,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_arrive_multicast_32b_release_cluster_cluster", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_arrive_multicast_32b_release_cluster_cluster(
+            addr.addr(),
+            count,
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_arrive_multicast_32b_release_cluster_cluster",
+    )
+}
+
+/// `void cuda::ptx::mbarrier_arrive_multicast_32b(sem_relaxed_t, scope_cluster_t, space_cluster_t, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cluster.multicast::cluster::32b.b64 _`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_arrive_multicast_32b")]
+#[doc(alias = "mbarrier_arrive_multicast_32b")]
+#[inline(always)]
+pub unsafe fn mbarrier_arrive_multicast_32b_relaxed_cluster_cluster(
+    addr: Cluster<u64>,
+    count: u32,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_arrive_multicast_32b_relaxed_cluster_cluster", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_arrive_multicast_32b_relaxed_cluster_cluster(
+            addr.addr(),
+            count,
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_arrive_multicast_32b_relaxed_cluster_cluster",
+    )
+}
+
+/// `void cuda::ptx::mbarrier_arrive_expect_tx_multicast_32b(sem_release_t, scope_cluster_t, space_cluster_t, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `mbarrier.arrive.expect_tx.release.cluster.shared::cluster.multicast::cluster::32b.b64 _`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_arrive_expect_tx_multicast_32b")]
+#[doc(alias = "mbarrier_arrive_expect_tx_multicast_32b")]
+#[inline(always)]
+pub unsafe fn mbarrier_arrive_expect_tx_multicast_32b_release_cluster_cluster(
+    addr: Cluster<u64>,
+    tx_count: u32,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_arrive_expect_tx_multicast_32b_release_cluster_cluster",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_arrive_expect_tx_multicast_32b_release_cluster_cluster(
+            addr.addr(),
+            tx_count,
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_arrive_expect_tx_multicast_32b_release_cluster_cluster",
+    )
+}
+
+/// `void cuda::ptx::mbarrier_arrive_expect_tx_multicast_32b(sem_relaxed_t, scope_cluster_t, space_cluster_t, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `mbarrier.arrive.expect_tx.relaxed.cluster.shared::cluster.multicast::cluster::32b.b64 _`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_arrive_expect_tx_multicast_32b")]
+#[doc(alias = "mbarrier_arrive_expect_tx_multicast_32b")]
+#[inline(always)]
+pub unsafe fn mbarrier_arrive_expect_tx_multicast_32b_relaxed_cluster_cluster(
+    addr: Cluster<u64>,
+    tx_count: u32,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_arrive_expect_tx_multicast_32b_relaxed_cluster_cluster",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_arrive_expect_tx_multicast_32b_relaxed_cluster_cluster(
+            addr.addr(),
+            tx_count,
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_arrive_expect_tx_multicast_32b_relaxed_cluster_cluster",
+    )
 }

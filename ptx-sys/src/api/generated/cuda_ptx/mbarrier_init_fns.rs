@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.init.shared.b64`
 /// - SASS on sm_90: `PLOP3 UIADD3 USHF IMAD BRA R2UR FENCE SYNCS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -22,4 +22,52 @@ pub unsafe fn mbarrier_init(addr: Shared<u64>, count: u32) {
         ffi::ptx_cuda_ptx_mbarrier_init(addr.addr(), count)
     }
     #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("cuda_ptx::mbarrier_init")
+}
+
+/// `void cuda::ptx::mbarrier_init(layout_v0_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.init.layout::v0.shared.b64`
+/// - SASS on sm_90: `PLOP3 UIADD3 USHF IMAD BRA R2UR FENCE SYNCS`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_init")]
+#[doc(alias = "mbarrier_init")]
+#[inline(always)]
+pub unsafe fn mbarrier_init_layout_v0(addr: Shared<u64>, count: u32) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!("cuda_ptx::mbarrier_init_layout_v0", "sm_90+");
+        ffi::ptx_cuda_ptx_mbarrier_init_layout_v0(addr.addr(), count)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_init_layout_v0")
+}
+
+/// `void cuda::ptx::mbarrier_init(layout_v1_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.init.layout::v1.shared.b64`
+/// - SASS on sm_90: `PLOP3 UIADD3 USHF ULOP3 IMAD BRA R2UR FENCE SYNCS`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_init")]
+#[doc(alias = "mbarrier_init")]
+#[inline(always)]
+pub unsafe fn mbarrier_init_layout_v1(addr: Shared<u64>, count: u32) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!("cuda_ptx::mbarrier_init_layout_v1", "sm_90+");
+        ffi::ptx_cuda_ptx_mbarrier_init_layout_v1(addr.addr(), count)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_init_layout_v1")
 }

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn mbarrier_try_wait(addr: Shared<u64>, state: u64) -> bool {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -64,7 +64,7 @@ pub unsafe fn mbarrier_try_wait_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -88,7 +88,7 @@ pub unsafe fn mbarrier_try_wait_acquire_cta(addr: Shared<u64>, state: u64) -> bo
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT CCTL.IVALL`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -114,7 +114,7 @@ pub unsafe fn mbarrier_try_wait_acquire_cluster(addr: Shared<u64>, state: u64) -
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -148,7 +148,7 @@ pub unsafe fn mbarrier_try_wait_acquire_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -182,7 +182,7 @@ pub unsafe fn mbarrier_try_wait_acquire_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -216,7 +216,7 @@ pub unsafe fn mbarrier_try_wait_relaxed_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -250,7 +250,7 @@ pub unsafe fn mbarrier_try_wait_relaxed_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -274,7 +274,7 @@ pub unsafe fn mbarrier_try_wait_relaxed_cta(addr: Shared<u64>, state: u64) -> bo
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -293,4 +293,606 @@ pub unsafe fn mbarrier_try_wait_relaxed_cluster(addr: Shared<u64>, state: u64) -
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_relaxed_cluster")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_acquire_t, scope_cta_t, bool &, uint64_t *, uint64_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cta.shared::cta.b64|p`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_acquire_cta(
+    addr: Shared<u64>,
+    state: u64,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_acquire_cta", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cta(
+            addr.addr(),
+            state,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_primary_acquire_cta")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_acquire_t, scope_cluster_t, bool &, uint64_t *, uint64_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_acquire_cluster(
+    addr: Shared<u64>,
+    state: u64,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_acquire_cluster", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cluster(
+            addr.addr(),
+            state,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_primary_acquire_cluster")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_relaxed_t, scope_cta_t, bool &, uint64_t *, uint64_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_relaxed_cta(
+    addr: Shared<u64>,
+    state: u64,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_relaxed_cta", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cta(
+            addr.addr(),
+            state,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_primary_relaxed_cta")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_relaxed_t, scope_cluster_t, bool &, uint64_t *, uint64_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_relaxed_cluster(
+    addr: Shared<u64>,
+    state: u64,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_relaxed_cluster", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cluster(
+            addr.addr(),
+            state,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_primary_relaxed_cluster")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_acquire_t, scope_cta_t, bool &, uint8_t &, uint64_t *, uint64_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_acquire_cta_report_value(
+    addr: Shared<u64>,
+    state: u64,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_acquire_cta_report_value", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cta_report_value(
+            addr.addr(),
+            state,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_primary_acquire_cta_report_value")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_acquire_t, scope_cluster_t, bool &, uint8_t &, uint64_t *, uint64_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_acquire_cluster_report_value(
+    addr: Shared<u64>,
+    state: u64,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_acquire_cluster_report_value", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cluster_report_value(
+            addr.addr(),
+            state,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_acquire_cluster_report_value",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_relaxed_t, scope_cta_t, bool &, uint8_t &, uint64_t *, uint64_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_relaxed_cta_report_value(
+    addr: Shared<u64>,
+    state: u64,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_relaxed_cta_report_value", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cta_report_value(
+            addr.addr(),
+            state,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_primary_relaxed_cta_report_value")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_relaxed_t, scope_cluster_t, bool &, uint8_t &, uint64_t *, uint64_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_relaxed_cluster_report_value(
+    addr: Shared<u64>,
+    state: u64,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_relaxed_cluster_report_value", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cluster_report_value(
+            addr.addr(),
+            state,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_relaxed_cluster_report_value",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_acquire_t, scope_cta_t, bool &, uint64_t *, uint64_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cta.shared::cta.b64|p`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_acquire_cta_suspend_time_hint(
+    addr: Shared<u64>,
+    state: u64,
+    suspend_time_hint: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_acquire_cta_suspend_time_hint", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cta_suspend_time_hint(
+            addr.addr(),
+            state,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_acquire_cta_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_acquire_t, scope_cluster_t, bool &, uint64_t *, uint64_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_acquire_cluster_suspend_time_hint(
+    addr: Shared<u64>,
+    state: u64,
+    suspend_time_hint: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_acquire_cluster_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cluster_suspend_time_hint(
+            addr.addr(),
+            state,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_acquire_cluster_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_relaxed_t, scope_cta_t, bool &, uint64_t *, uint64_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_relaxed_cta_suspend_time_hint(
+    addr: Shared<u64>,
+    state: u64,
+    suspend_time_hint: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_relaxed_cta_suspend_time_hint", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cta_suspend_time_hint(
+            addr.addr(),
+            state,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_relaxed_cta_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_relaxed_t, scope_cluster_t, bool &, uint64_t *, uint64_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_relaxed_cluster_suspend_time_hint(
+    addr: Shared<u64>,
+    state: u64,
+    suspend_time_hint: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_relaxed_cluster_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cluster_suspend_time_hint(
+            addr.addr(),
+            state,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_relaxed_cluster_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_acquire_t, scope_cta_t, bool &, uint8_t &, uint64_t *, uint64_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_acquire_cta_report_value_suspend_time_hint(
+    addr: Shared<u64>,
+    state: u64,
+    suspend_time_hint: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_acquire_cta_report_value_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cta_report_value_suspend_time_hint(
+            addr.addr(),
+            state,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_acquire_cta_report_value_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_acquire_t, scope_cluster_t, bool &, uint8_t &, uint64_t *, uint64_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_acquire_cluster_report_value_suspend_time_hint(
+    addr: Shared<u64>,
+    state: u64,
+    suspend_time_hint: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_acquire_cluster_report_value_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cluster_report_value_suspend_time_hint(
+            addr.addr(),
+            state,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_acquire_cluster_report_value_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_relaxed_t, scope_cta_t, bool &, uint8_t &, uint64_t *, uint64_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_relaxed_cta_report_value_suspend_time_hint(
+    addr: Shared<u64>,
+    state: u64,
+    suspend_time_hint: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_relaxed_cta_report_value_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cta_report_value_suspend_time_hint(
+            addr.addr(),
+            state,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_relaxed_cta_report_value_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait(mbarrier_phase_primary_t, sem_relaxed_t, scope_cluster_t, bool &, uint8_t &, uint64_t *, uint64_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait")]
+#[doc(alias = "mbarrier_try_wait")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_primary_relaxed_cluster_report_value_suspend_time_hint(
+    addr: Shared<u64>,
+    state: u64,
+    suspend_time_hint: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_primary_relaxed_cluster_report_value_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cluster_report_value_suspend_time_hint(
+            addr.addr(),
+            state,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_primary_relaxed_cluster_report_value_suspend_time_hint",
+    )
 }

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn mbarrier_try_wait_parity(addr: Shared<u64>, phase_parity: u32) -> 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -64,7 +64,7 @@ pub unsafe fn mbarrier_try_wait_parity_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -93,7 +93,7 @@ pub unsafe fn mbarrier_try_wait_parity_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT CCTL.IVALL`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -125,7 +125,7 @@ pub unsafe fn mbarrier_try_wait_parity_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -161,7 +161,7 @@ pub unsafe fn mbarrier_try_wait_parity_acquire_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -198,7 +198,7 @@ pub unsafe fn mbarrier_try_wait_parity_acquire_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -234,7 +234,7 @@ pub unsafe fn mbarrier_try_wait_parity_relaxed_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -271,7 +271,7 @@ pub unsafe fn mbarrier_try_wait_parity_relaxed_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -300,7 +300,7 @@ pub unsafe fn mbarrier_try_wait_parity_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -325,4 +325,896 @@ pub unsafe fn mbarrier_try_wait_parity_relaxed_cluster(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_parity_relaxed_cluster")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_acquire_t, scope_cta_t, bool &, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cta(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cta", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cta(
+            addr.addr(),
+            phase_parity,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cta")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_acquire_t, scope_cluster_t, bool &, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cluster(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cluster", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cluster(
+            addr.addr(),
+            phase_parity,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cluster")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_relaxed_t, scope_cta_t, bool &, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cta(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cta", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cta(
+            addr.addr(),
+            phase_parity,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cta")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_relaxed_t, scope_cluster_t, bool &, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cluster(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cluster", "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cluster(
+            addr.addr(),
+            phase_parity,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cluster")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_acquire_t, scope_cta_t, bool &, uint8_t &, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cta_report_value(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cta_report_value",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cta_report_value(
+            addr.addr(),
+            phase_parity,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cta_report_value",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_acquire_t, scope_cluster_t, bool &, uint8_t &, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cluster_report_value(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cluster_report_value",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cluster_report_value(
+            addr.addr(),
+            phase_parity,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cluster_report_value",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_relaxed_t, scope_cta_t, bool &, uint8_t &, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cta_report_value(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cta_report_value",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cta_report_value(
+            addr.addr(),
+            phase_parity,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cta_report_value",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_relaxed_t, scope_cluster_t, bool &, uint8_t &, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cluster_report_value(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cluster_report_value",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cluster_report_value(
+            addr.addr(),
+            phase_parity,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cluster_report_value",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_conditional_t, sem_acquire_t, scope_cta_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.acquire.cta.shared::cta.b64`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_conditional_acquire_cta(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_conditional_acquire_cta", "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_acquire_cta(
+            addr.addr(),
+            phase_parity,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_parity_conditional_acquire_cta")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_conditional_t, sem_acquire_t, scope_cluster_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.acquire.cluster.shared::cta.b64`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_conditional_acquire_cluster(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_conditional_acquire_cluster", "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_acquire_cluster(
+            addr.addr(),
+            phase_parity,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_conditional_acquire_cluster",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_conditional_t, sem_relaxed_t, scope_cta_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.relaxed.cta.shared::cta.b64`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_conditional_relaxed_cta(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_conditional_relaxed_cta", "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_relaxed_cta(
+            addr.addr(),
+            phase_parity,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::mbarrier_try_wait_parity_conditional_relaxed_cta")
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_conditional_t, sem_relaxed_t, scope_cluster_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.relaxed.cluster.shared::cta.b64`
+/// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_conditional_relaxed_cluster(
+    addr: Shared<u64>,
+    phase_parity: u32,
+) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_conditional_relaxed_cluster", "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_relaxed_cluster(
+            addr.addr(),
+            phase_parity,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_conditional_relaxed_cluster",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_acquire_t, scope_cta_t, bool &, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cta_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cta_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cta_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cta_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_acquire_t, scope_cluster_t, bool &, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cluster_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cluster_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cluster_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cluster_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_relaxed_t, scope_cta_t, bool &, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cta_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cta_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cta_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cta_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_relaxed_t, scope_cluster_t, bool &, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cluster_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> (bool, bool) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cluster_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cluster_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cluster_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_acquire_t, scope_cta_t, bool &, uint8_t &, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cta_report_value_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cta_report_value_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cta_report_value_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cta_report_value_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_acquire_t, scope_cluster_t, bool &, uint8_t &, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cluster_report_value_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cluster_report_value_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cluster_report_value_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_acquire_cluster_report_value_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_relaxed_t, scope_cta_t, bool &, uint8_t &, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cta_report_value_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cta_report_value_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cta_report_value_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cta_report_value_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_primary_t, sem_relaxed_t, scope_cluster_t, bool &, uint8_t &, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `is_report_seen` and `report_value`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cluster_report_value_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> (bool, bool, u8) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cluster_report_value_suspend_time_hint",
+            "sm_90+"
+        );
+        let raw = ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cluster_report_value_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        );
+        (raw.v0 != 0, raw.v1 != 0, raw.v2 as u8)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_primary_relaxed_cluster_report_value_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_conditional_t, sem_acquire_t, scope_cta_t, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.acquire.cta.shared::cta.b64`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_conditional_acquire_cta_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_conditional_acquire_cta_suspend_time_hint",
+            "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_acquire_cta_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_conditional_acquire_cta_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_conditional_t, sem_acquire_t, scope_cluster_t, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.acquire.cluster.shared::cta.b64`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_conditional_acquire_cluster_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_conditional_acquire_cluster_suspend_time_hint",
+            "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_acquire_cluster_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_conditional_acquire_cluster_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_conditional_t, sem_relaxed_t, scope_cta_t, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.relaxed.cta.shared::cta.b64`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_conditional_relaxed_cta_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_conditional_relaxed_cta_suspend_time_hint",
+            "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_relaxed_cta_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_conditional_relaxed_cta_suspend_time_hint",
+    )
+}
+
+/// `bool cuda::ptx::mbarrier_try_wait_parity(mbarrier_phase_conditional_t, sem_relaxed_t, scope_cluster_t, uint64_t *, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_90+`
+/// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.relaxed.cluster.shared::cta.b64`
+/// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::mbarrier_try_wait_parity")]
+#[doc(alias = "mbarrier_try_wait_parity")]
+#[inline(always)]
+pub unsafe fn mbarrier_try_wait_parity_conditional_relaxed_cluster_suspend_time_hint(
+    addr: Shared<u64>,
+    phase_parity: u32,
+    suspend_time_hint: u32,
+) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::mbarrier_try_wait_parity_conditional_relaxed_cluster_suspend_time_hint",
+            "sm_90+"
+        );
+        ffi::ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_relaxed_cluster_suspend_time_hint(
+            addr.addr(),
+            phase_parity,
+            suspend_time_hint,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::mbarrier_try_wait_parity_conditional_relaxed_cluster_suspend_time_hint",
+    )
 }

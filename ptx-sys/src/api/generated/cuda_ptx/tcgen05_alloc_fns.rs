@@ -4,9 +4,9 @@ use super::*;
 
 /// `void cuda::ptx::tcgen05_alloc(cta_group_1_t, uint32_t *, uint32_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -19,7 +19,9 @@ use super::*;
 pub unsafe fn tcgen05_alloc_cta_group_1(dst: Shared<u32>, n_cols: u32) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_alloc_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_alloc_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_alloc_cta_group_1(dst.addr(), n_cols)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -28,9 +30,9 @@ pub unsafe fn tcgen05_alloc_cta_group_1(dst: Shared<u32>, n_cols: u32) {
 
 /// `void cuda::ptx::tcgen05_alloc(cta_group_2_t, uint32_t *, uint32_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.alloc.cta_group::2.sync.aligned.shared::cta.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -43,7 +45,9 @@ pub unsafe fn tcgen05_alloc_cta_group_1(dst: Shared<u32>, n_cols: u32) {
 pub unsafe fn tcgen05_alloc_cta_group_2(dst: Shared<u32>, n_cols: u32) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_alloc_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_alloc_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_alloc_cta_group_2(dst.addr(), n_cols)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -52,9 +56,9 @@ pub unsafe fn tcgen05_alloc_cta_group_2(dst: Shared<u32>, n_cols: u32) {
 
 /// `void cuda::ptx::tcgen05_dealloc(cta_group_1_t, uint32_t, uint32_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.dealloc.cta_group::1.sync.aligned.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -66,7 +70,9 @@ pub unsafe fn tcgen05_alloc_cta_group_2(dst: Shared<u32>, n_cols: u32) {
 pub unsafe fn tcgen05_dealloc_cta_group_1(taddr: u32, n_cols: u32) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_dealloc_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_dealloc_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_dealloc_cta_group_1(taddr, n_cols)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -75,9 +81,9 @@ pub unsafe fn tcgen05_dealloc_cta_group_1(taddr: u32, n_cols: u32) {
 
 /// `void cuda::ptx::tcgen05_dealloc(cta_group_2_t, uint32_t, uint32_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.dealloc.cta_group::2.sync.aligned.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -89,7 +95,9 @@ pub unsafe fn tcgen05_dealloc_cta_group_1(taddr: u32, n_cols: u32) {
 pub unsafe fn tcgen05_dealloc_cta_group_2(taddr: u32, n_cols: u32) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_dealloc_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_dealloc_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_dealloc_cta_group_2(taddr, n_cols)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -98,9 +106,9 @@ pub unsafe fn tcgen05_dealloc_cta_group_2(taddr: u32, n_cols: u32) {
 
 /// `void cuda::ptx::tcgen05_relinquish_alloc_permit(cta_group_1_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -113,7 +121,7 @@ pub unsafe fn tcgen05_relinquish_alloc_permit_cta_group_1() {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_relinquish_alloc_permit_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_relinquish_alloc_permit_cta_group_1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_relinquish_alloc_permit_cta_group_1()
     }
@@ -123,9 +131,9 @@ pub unsafe fn tcgen05_relinquish_alloc_permit_cta_group_1() {
 
 /// `void cuda::ptx::tcgen05_relinquish_alloc_permit(cta_group_2_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.relinquish_alloc_permit.cta_group::2.sync.aligned`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -138,10 +146,112 @@ pub unsafe fn tcgen05_relinquish_alloc_permit_cta_group_2() {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_relinquish_alloc_permit_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_relinquish_alloc_permit_cta_group_2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_relinquish_alloc_permit_cta_group_2()
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::tcgen05_relinquish_alloc_permit_cta_group_2")
+}
+
+/// `void cuda::ptx::tcgen05_alloc_exclusive(cta_group_1_t, uint32_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.alloc.exclusive.cta_group::1.sync.aligned.shared::cta.b32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_alloc_exclusive")]
+#[doc(alias = "tcgen05_alloc_exclusive")]
+#[inline(always)]
+pub unsafe fn tcgen05_alloc_exclusive_cta_group_1(dst: Shared<u32>, n_cols: u32) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_alloc_exclusive_cta_group_1", "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_alloc_exclusive_cta_group_1(dst.addr(), n_cols)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_alloc_exclusive_cta_group_1")
+}
+
+/// `void cuda::ptx::tcgen05_alloc_exclusive(cta_group_2_t, uint32_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.alloc.exclusive.cta_group::2.sync.aligned.shared::cta.b32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_alloc_exclusive")]
+#[doc(alias = "tcgen05_alloc_exclusive")]
+#[inline(always)]
+pub unsafe fn tcgen05_alloc_exclusive_cta_group_2(dst: Shared<u32>, n_cols: u32) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_alloc_exclusive_cta_group_2", "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_alloc_exclusive_cta_group_2(dst.addr(), n_cols)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_alloc_exclusive_cta_group_2")
+}
+
+/// `void cuda::ptx::tcgen05_dealloc_exclusive(cta_group_1_t, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.dealloc.exclusive.cta_group::1.sync.aligned.b32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_dealloc_exclusive")]
+#[doc(alias = "tcgen05_dealloc_exclusive")]
+#[inline(always)]
+pub unsafe fn tcgen05_dealloc_exclusive_cta_group_1(taddr: u32, n_cols: u32) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_dealloc_exclusive_cta_group_1", "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_dealloc_exclusive_cta_group_1(taddr, n_cols)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_dealloc_exclusive_cta_group_1")
+}
+
+/// `void cuda::ptx::tcgen05_dealloc_exclusive(cta_group_2_t, uint32_t, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.dealloc.exclusive.cta_group::2.sync.aligned.b32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_dealloc_exclusive")]
+#[doc(alias = "tcgen05_dealloc_exclusive")]
+#[inline(always)]
+pub unsafe fn tcgen05_dealloc_exclusive_cta_group_2(taddr: u32, n_cols: u32) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_dealloc_exclusive_cta_group_2", "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_dealloc_exclusive_cta_group_2(taddr, n_cols)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_dealloc_exclusive_cta_group_2")
 }

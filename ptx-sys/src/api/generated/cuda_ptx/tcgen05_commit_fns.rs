@@ -4,9 +4,9 @@ use super::*;
 
 /// `void cuda::ptx::tcgen05_commit(cta_group_1_t, uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -19,7 +19,9 @@ use super::*;
 pub unsafe fn tcgen05_commit_cta_group_1(smem_bar: Cluster<u64>) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_commit_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_commit_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_commit_cta_group_1(smem_bar.addr())
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -28,9 +30,9 @@ pub unsafe fn tcgen05_commit_cta_group_1(smem_bar: Cluster<u64>) {
 
 /// `void cuda::ptx::tcgen05_commit(cta_group_2_t, uint64_t *)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.b64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -43,7 +45,9 @@ pub unsafe fn tcgen05_commit_cta_group_1(smem_bar: Cluster<u64>) {
 pub unsafe fn tcgen05_commit_cta_group_2(smem_bar: Cluster<u64>) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_commit_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_commit_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_commit_cta_group_2(smem_bar.addr())
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -52,9 +56,9 @@ pub unsafe fn tcgen05_commit_cta_group_2(smem_bar: Cluster<u64>) {
 
 /// `void cuda::ptx::tcgen05_commit_multicast(cta_group_1_t, uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -71,7 +75,7 @@ pub unsafe fn tcgen05_commit_multicast_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_commit_multicast_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_commit_multicast_cta_group_1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_commit_multicast_cta_group_1(
             smem_bar.addr(),
@@ -84,9 +88,9 @@ pub unsafe fn tcgen05_commit_multicast_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_commit_multicast(cta_group_2_t, uint64_t *, uint16_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -103,7 +107,7 @@ pub unsafe fn tcgen05_commit_multicast_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_commit_multicast_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_commit_multicast_cta_group_2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_commit_multicast_cta_group_2(
             smem_bar.addr(),
@@ -112,4 +116,204 @@ pub unsafe fn tcgen05_commit_multicast_cta_group_2(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::tcgen05_commit_multicast_cta_group_2")
+}
+
+/// `void cuda::ptx::tcgen05_commit_multicast_32b(cta_group_1_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.multicast::cluster::32b.b64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_commit_multicast_32b")]
+#[doc(alias = "tcgen05_commit_multicast_32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_commit_multicast_32b_cta_group_1(
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_commit_multicast_32b_cta_group_1", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_commit_multicast_32b_cta_group_1(
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_commit_multicast_32b_cta_group_1")
+}
+
+/// `void cuda::ptx::tcgen05_commit_multicast_32b(cta_group_2_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.multicast::cluster::32b.b64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_commit_multicast_32b")]
+#[doc(alias = "tcgen05_commit_multicast_32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_commit_multicast_32b_cta_group_2(
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_commit_multicast_32b_cta_group_2", "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_commit_multicast_32b_cta_group_2(
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_commit_multicast_32b_cta_group_2")
+}
+
+/// `void cuda::ptx::tcgen05_commit_sync_restrict_shared_read_mma_a(cta_group_1_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.b64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_commit_sync_restrict_shared_read_mma_a")]
+#[doc(alias = "tcgen05_commit_sync_restrict_shared_read_mma_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_1(
+    smem_bar: Cluster<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_1",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_1(
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_commit_sync_restrict_shared_read_mma_a(cta_group_2_t, uint64_t *)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.b64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_commit_sync_restrict_shared_read_mma_a")]
+#[doc(alias = "tcgen05_commit_sync_restrict_shared_read_mma_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_2(
+    smem_bar: Cluster<u64>,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_2",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_2(
+            smem_bar.addr(),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b(cta_group_1_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.multicast::cluster::32b.b64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b")]
+#[doc(alias = "tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_1(
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_1",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_1(
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b(cta_group_2_t, uint64_t *, uint32_t)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_107f+`
+/// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.multicast::cluster::32b.b64`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Each address must be aligned, and valid for the access, without a data race.
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b")]
+#[doc(alias = "tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_2(
+    smem_bar: Cluster<u64>,
+    cta_mask: u32,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_2",
+            "sm_107f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_2(
+            smem_bar.addr(),
+            cta_mask,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_2",
+    )
 }

@@ -4,9 +4,9 @@ use super::*;
 
 /// `void cuda::ptx::tcgen05_cp_128x256b(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -18,7 +18,9 @@ use super::*;
 pub unsafe fn tcgen05_cp_128x256b_cta_group_1(taddr: u32, s_desc: u64) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_cp_128x256b_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_cp_128x256b_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x256b_cta_group_1(taddr, s_desc)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -27,9 +29,9 @@ pub unsafe fn tcgen05_cp_128x256b_cta_group_1(taddr: u32, s_desc: u64) {
 
 /// `void cuda::ptx::tcgen05_cp_128x256b(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -41,7 +43,9 @@ pub unsafe fn tcgen05_cp_128x256b_cta_group_1(taddr: u32, s_desc: u64) {
 pub unsafe fn tcgen05_cp_128x256b_cta_group_2(taddr: u32, s_desc: u64) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_cp_128x256b_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_cp_128x256b_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x256b_cta_group_2(taddr, s_desc)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -50,9 +54,9 @@ pub unsafe fn tcgen05_cp_128x256b_cta_group_2(taddr: u32, s_desc: u64) {
 
 /// `void cuda::ptx::tcgen05_cp_4x256b(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -64,7 +68,9 @@ pub unsafe fn tcgen05_cp_128x256b_cta_group_2(taddr: u32, s_desc: u64) {
 pub unsafe fn tcgen05_cp_4x256b_cta_group_1(taddr: u32, s_desc: u64) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_cp_4x256b_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_cp_4x256b_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_cp_4x256b_cta_group_1(taddr, s_desc)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -73,9 +79,9 @@ pub unsafe fn tcgen05_cp_4x256b_cta_group_1(taddr: u32, s_desc: u64) {
 
 /// `void cuda::ptx::tcgen05_cp_4x256b(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -87,7 +93,9 @@ pub unsafe fn tcgen05_cp_4x256b_cta_group_1(taddr: u32, s_desc: u64) {
 pub unsafe fn tcgen05_cp_4x256b_cta_group_2(taddr: u32, s_desc: u64) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_cp_4x256b_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_cp_4x256b_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_cp_4x256b_cta_group_2(taddr, s_desc)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -96,9 +104,9 @@ pub unsafe fn tcgen05_cp_4x256b_cta_group_2(taddr: u32, s_desc: u64) {
 
 /// `void cuda::ptx::tcgen05_cp_128x128b(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -110,7 +118,9 @@ pub unsafe fn tcgen05_cp_4x256b_cta_group_2(taddr: u32, s_desc: u64) {
 pub unsafe fn tcgen05_cp_128x128b_cta_group_1(taddr: u32, s_desc: u64) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_cp_128x128b_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_cp_128x128b_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x128b_cta_group_1(taddr, s_desc)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -119,9 +129,9 @@ pub unsafe fn tcgen05_cp_128x128b_cta_group_1(taddr: u32, s_desc: u64) {
 
 /// `void cuda::ptx::tcgen05_cp_128x128b(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -133,7 +143,9 @@ pub unsafe fn tcgen05_cp_128x128b_cta_group_1(taddr: u32, s_desc: u64) {
 pub unsafe fn tcgen05_cp_128x128b_cta_group_2(taddr: u32, s_desc: u64) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_cp_128x128b_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_cp_128x128b_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x128b_cta_group_2(taddr, s_desc)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -142,9 +154,9 @@ pub unsafe fn tcgen05_cp_128x128b_cta_group_2(taddr: u32, s_desc: u64) {
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_02_13(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -157,7 +169,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_cta_group_1(taddr: u32, s_desc: u6
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_64x128b_warpx2_02_13_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_64x128b_warpx2_02_13_cta_group_1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_cta_group_1(taddr, s_desc)
     }
@@ -167,9 +179,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_cta_group_1(taddr: u32, s_desc: u6
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_02_13(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -182,7 +194,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_cta_group_2(taddr: u32, s_desc: u6
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_64x128b_warpx2_02_13_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_64x128b_warpx2_02_13_cta_group_2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_cta_group_2(taddr, s_desc)
     }
@@ -192,9 +204,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_cta_group_2(taddr: u32, s_desc: u6
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_01_23(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -207,7 +219,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_cta_group_1(taddr: u32, s_desc: u6
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_64x128b_warpx2_01_23_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_64x128b_warpx2_01_23_cta_group_1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_cta_group_1(taddr, s_desc)
     }
@@ -217,9 +229,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_cta_group_1(taddr: u32, s_desc: u6
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_01_23(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -232,7 +244,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_cta_group_2(taddr: u32, s_desc: u6
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_64x128b_warpx2_01_23_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_64x128b_warpx2_01_23_cta_group_2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_cta_group_2(taddr, s_desc)
     }
@@ -242,9 +254,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_cta_group_2(taddr: u32, s_desc: u6
 
 /// `void cuda::ptx::tcgen05_cp_32x128b_warpx4(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -257,7 +269,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_cta_group_1(taddr: u32, s_desc: u64) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_32x128b_warpx4_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_32x128b_warpx4_cta_group_1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_cta_group_1(taddr, s_desc)
     }
@@ -267,9 +279,9 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_cta_group_1(taddr: u32, s_desc: u64) {
 
 /// `void cuda::ptx::tcgen05_cp_32x128b_warpx4(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -282,7 +294,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_cta_group_2(taddr: u32, s_desc: u64) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_32x128b_warpx4_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_32x128b_warpx4_cta_group_2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_cta_group_2(taddr, s_desc)
     }
@@ -292,9 +304,9 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_cta_group_2(taddr: u32, s_desc: u64) {
 
 /// `void cuda::ptx::tcgen05_cp_128x256b_b8x16_b6x16_p32(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -307,7 +319,8 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_1",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_1(taddr, s_desc)
     }
@@ -317,9 +330,9 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc
 
 /// `void cuda::ptx::tcgen05_cp_128x256b_b8x16_b6x16_p32(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -332,7 +345,8 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_2",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_2(taddr, s_desc)
     }
@@ -342,9 +356,9 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc
 
 /// `void cuda::ptx::tcgen05_cp_4x256b_b8x16_b6x16_p32(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -357,7 +371,8 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc: 
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_1",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_1(taddr, s_desc)
     }
@@ -367,9 +382,9 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc: 
 
 /// `void cuda::ptx::tcgen05_cp_4x256b_b8x16_b6x16_p32(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -382,7 +397,8 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc: 
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_2",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_2(taddr, s_desc)
     }
@@ -392,9 +408,9 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc: 
 
 /// `void cuda::ptx::tcgen05_cp_128x128b_b8x16_b6x16_p32(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -407,7 +423,8 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_1",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_1(taddr, s_desc)
     }
@@ -417,9 +434,9 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc
 
 /// `void cuda::ptx::tcgen05_cp_128x128b_b8x16_b6x16_p32(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -432,7 +449,8 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_2",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_2(taddr, s_desc)
     }
@@ -442,9 +460,9 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -461,7 +479,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_1",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_1(
             taddr,
@@ -476,9 +494,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -495,7 +513,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_2",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_2(
             taddr,
@@ -510,9 +528,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -529,7 +547,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_1",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_1(
             taddr,
@@ -544,9 +562,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -563,7 +581,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_2",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_2(
             taddr,
@@ -578,9 +596,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -596,7 +614,8 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_1",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_1(
             taddr,
@@ -611,9 +630,9 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4.b8x16.b6x16_p32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -629,7 +648,8 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_2",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_2(
             taddr,
@@ -644,9 +664,9 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_cp_128x256b_b8x16_b4x16_p64(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -659,7 +679,8 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_1",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_1(taddr, s_desc)
     }
@@ -669,9 +690,9 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc
 
 /// `void cuda::ptx::tcgen05_cp_128x256b_b8x16_b4x16_p64(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -684,7 +705,8 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_2",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_2(taddr, s_desc)
     }
@@ -694,9 +716,9 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc
 
 /// `void cuda::ptx::tcgen05_cp_4x256b_b8x16_b4x16_p64(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -709,7 +731,8 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc: 
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_1",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_1(taddr, s_desc)
     }
@@ -719,9 +742,9 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc: 
 
 /// `void cuda::ptx::tcgen05_cp_4x256b_b8x16_b4x16_p64(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -734,7 +757,8 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc: 
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_2",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_2(taddr, s_desc)
     }
@@ -744,9 +768,9 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc: 
 
 /// `void cuda::ptx::tcgen05_cp_128x128b_b8x16_b4x16_p64(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -759,7 +783,8 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_1",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_1(taddr, s_desc)
     }
@@ -769,9 +794,9 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc
 
 /// `void cuda::ptx::tcgen05_cp_128x128b_b8x16_b4x16_p64(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -784,7 +809,8 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_2",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_2(taddr, s_desc)
     }
@@ -794,9 +820,9 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -813,7 +839,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_1",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_1(
             taddr,
@@ -828,9 +854,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -847,7 +873,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_2",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_2(
             taddr,
@@ -862,9 +888,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -881,7 +907,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_1",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_1(
             taddr,
@@ -896,9 +922,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -915,7 +941,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_2",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_2(
             taddr,
@@ -930,9 +956,9 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64(cta_group_1_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -948,7 +974,8 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_1",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_1(
             taddr,
@@ -963,9 +990,9 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64(cta_group_2_t, uint32_t, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4.b8x16.b4x16_p64`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -981,7 +1008,8 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_2",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_2(
             taddr,

@@ -4,9 +4,9 @@ use super::*;
 
 /// `void cuda::ptx::tcgen05_fence_before_thread_sync()`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.fence::before_thread_sync`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -17,7 +17,7 @@ pub unsafe fn tcgen05_fence_before_thread_sync() {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_fence_before_thread_sync", "sm_100a"
+            "cuda_ptx::tcgen05_fence_before_thread_sync", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_fence_before_thread_sync()
     }
@@ -27,9 +27,9 @@ pub unsafe fn tcgen05_fence_before_thread_sync() {
 
 /// `void cuda::ptx::tcgen05_fence_after_thread_sync()`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.fence::after_thread_sync`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -39,7 +39,9 @@ pub unsafe fn tcgen05_fence_before_thread_sync() {
 pub unsafe fn tcgen05_fence_after_thread_sync() {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_fence_after_thread_sync", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_fence_after_thread_sync", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_fence_after_thread_sync()
     }
     #[cfg(not(target_arch = "nvptx64"))]

@@ -6,9 +6,9 @@ use super::*;
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x1.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -20,7 +20,7 @@ use super::*;
 pub unsafe fn tcgen05_ld_16x64b_x1(taddr: u32) -> [u32; 1] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x1", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x1", "sm_100f+,sm_110f+");
         [ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_x1(taddr)]
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -31,9 +31,9 @@ pub unsafe fn tcgen05_ld_16x64b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x1.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -45,7 +45,9 @@ pub unsafe fn tcgen05_ld_16x64b_x1(taddr: u32) -> [u32; 1] {
 pub unsafe fn tcgen05_ld_16x64b_pack_16b_x1(taddr: u32) -> [u32; 1] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_pack_16b_x1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_pack_16b_x1", "sm_100f+,sm_110f+"
+        );
         [ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x1(taddr)]
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -56,9 +58,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x2.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -70,7 +72,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x1(taddr: u32) -> [u32; 1] {
 pub unsafe fn tcgen05_ld_16x64b_x2(taddr: u32) -> [u32; 2] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x2", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x2", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_x2(taddr);
         raw.v0
     }
@@ -82,9 +84,9 @@ pub unsafe fn tcgen05_ld_16x64b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x2.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -96,7 +98,9 @@ pub unsafe fn tcgen05_ld_16x64b_x2(taddr: u32) -> [u32; 2] {
 pub unsafe fn tcgen05_ld_16x64b_pack_16b_x2(taddr: u32) -> [u32; 2] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_pack_16b_x2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_pack_16b_x2", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x2(taddr);
         raw.v0
     }
@@ -108,9 +112,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x4.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -122,7 +126,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x2(taddr: u32) -> [u32; 2] {
 pub unsafe fn tcgen05_ld_16x64b_x4(taddr: u32) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x4", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x4", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_x4(taddr);
         raw.v0
     }
@@ -134,9 +138,9 @@ pub unsafe fn tcgen05_ld_16x64b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x4.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -148,7 +152,9 @@ pub unsafe fn tcgen05_ld_16x64b_x4(taddr: u32) -> [u32; 4] {
 pub unsafe fn tcgen05_ld_16x64b_pack_16b_x4(taddr: u32) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_pack_16b_x4", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_pack_16b_x4", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x4(taddr);
         raw.v0
     }
@@ -160,9 +166,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x8.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -174,7 +180,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x4(taddr: u32) -> [u32; 4] {
 pub unsafe fn tcgen05_ld_16x64b_x8(taddr: u32) -> [u32; 8] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x8", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x8", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_x8(taddr);
         raw.v0
     }
@@ -186,9 +192,9 @@ pub unsafe fn tcgen05_ld_16x64b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x8.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -200,7 +206,9 @@ pub unsafe fn tcgen05_ld_16x64b_x8(taddr: u32) -> [u32; 8] {
 pub unsafe fn tcgen05_ld_16x64b_pack_16b_x8(taddr: u32) -> [u32; 8] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_pack_16b_x8", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_pack_16b_x8", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x8(taddr);
         raw.v0
     }
@@ -212,9 +220,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x16.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -226,7 +234,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x8(taddr: u32) -> [u32; 8] {
 pub unsafe fn tcgen05_ld_16x64b_x16(taddr: u32) -> [u32; 16] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x16", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x16", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_x16(taddr);
         raw.v0
     }
@@ -238,9 +246,9 @@ pub unsafe fn tcgen05_ld_16x64b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x16.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -252,7 +260,9 @@ pub unsafe fn tcgen05_ld_16x64b_x16(taddr: u32) -> [u32; 16] {
 pub unsafe fn tcgen05_ld_16x64b_pack_16b_x16(taddr: u32) -> [u32; 16] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_pack_16b_x16", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_pack_16b_x16", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x16(taddr);
         raw.v0
     }
@@ -264,9 +274,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x32.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -278,7 +288,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x16(taddr: u32) -> [u32; 16] {
 pub unsafe fn tcgen05_ld_16x64b_x32(taddr: u32) -> [u32; 32] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x32", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x32", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_x32(taddr);
         raw.v0
     }
@@ -290,9 +300,9 @@ pub unsafe fn tcgen05_ld_16x64b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x32.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -304,7 +314,9 @@ pub unsafe fn tcgen05_ld_16x64b_x32(taddr: u32) -> [u32; 32] {
 pub unsafe fn tcgen05_ld_16x64b_pack_16b_x32(taddr: u32) -> [u32; 32] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_pack_16b_x32", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_pack_16b_x32", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x32(taddr);
         raw.v0
     }
@@ -316,9 +328,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x64.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -330,7 +342,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x32(taddr: u32) -> [u32; 32] {
 pub unsafe fn tcgen05_ld_16x64b_x64(taddr: u32) -> [u32; 64] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x64", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x64", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_x64(taddr);
         raw.v0
     }
@@ -342,9 +354,9 @@ pub unsafe fn tcgen05_ld_16x64b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x64.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -356,7 +368,9 @@ pub unsafe fn tcgen05_ld_16x64b_x64(taddr: u32) -> [u32; 64] {
 pub unsafe fn tcgen05_ld_16x64b_pack_16b_x64(taddr: u32) -> [u32; 64] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_pack_16b_x64", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_pack_16b_x64", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x64(taddr);
         raw.v0
     }
@@ -368,9 +382,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x128.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -382,7 +396,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x64(taddr: u32) -> [u32; 64] {
 pub unsafe fn tcgen05_ld_16x64b_x128(taddr: u32) -> [u32; 128] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_x128", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_x128", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_x128(taddr);
         raw.v0
     }
@@ -394,9 +410,9 @@ pub unsafe fn tcgen05_ld_16x64b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x128.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -408,7 +424,9 @@ pub unsafe fn tcgen05_ld_16x64b_x128(taddr: u32) -> [u32; 128] {
 pub unsafe fn tcgen05_ld_16x64b_pack_16b_x128(taddr: u32) -> [u32; 128] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x64b_pack_16b_x128", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x64b_pack_16b_x128", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x128(taddr);
         raw.v0
     }
@@ -420,9 +438,9 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x1.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -434,7 +452,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x128(taddr: u32) -> [u32; 128] {
 pub unsafe fn tcgen05_ld_16x128b_x1(taddr: u32) -> [u32; 2] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x1", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x1", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_x1(taddr);
         raw.v0
     }
@@ -446,9 +464,9 @@ pub unsafe fn tcgen05_ld_16x128b_x1(taddr: u32) -> [u32; 2] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x1.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -460,7 +478,9 @@ pub unsafe fn tcgen05_ld_16x128b_x1(taddr: u32) -> [u32; 2] {
 pub unsafe fn tcgen05_ld_16x128b_pack_16b_x1(taddr: u32) -> [u32; 2] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_pack_16b_x1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_pack_16b_x1", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x1(taddr);
         raw.v0
     }
@@ -472,9 +492,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x1(taddr: u32) -> [u32; 2] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x2.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -486,7 +506,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x1(taddr: u32) -> [u32; 2] {
 pub unsafe fn tcgen05_ld_16x128b_x2(taddr: u32) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x2", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x2", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_x2(taddr);
         raw.v0
     }
@@ -498,9 +518,9 @@ pub unsafe fn tcgen05_ld_16x128b_x2(taddr: u32) -> [u32; 4] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x2.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -512,7 +532,9 @@ pub unsafe fn tcgen05_ld_16x128b_x2(taddr: u32) -> [u32; 4] {
 pub unsafe fn tcgen05_ld_16x128b_pack_16b_x2(taddr: u32) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_pack_16b_x2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_pack_16b_x2", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x2(taddr);
         raw.v0
     }
@@ -524,9 +546,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x2(taddr: u32) -> [u32; 4] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x4.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -538,7 +560,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x2(taddr: u32) -> [u32; 4] {
 pub unsafe fn tcgen05_ld_16x128b_x4(taddr: u32) -> [u32; 8] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x4", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x4", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_x4(taddr);
         raw.v0
     }
@@ -550,9 +572,9 @@ pub unsafe fn tcgen05_ld_16x128b_x4(taddr: u32) -> [u32; 8] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x4.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -564,7 +586,9 @@ pub unsafe fn tcgen05_ld_16x128b_x4(taddr: u32) -> [u32; 8] {
 pub unsafe fn tcgen05_ld_16x128b_pack_16b_x4(taddr: u32) -> [u32; 8] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_pack_16b_x4", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_pack_16b_x4", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x4(taddr);
         raw.v0
     }
@@ -576,9 +600,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x4(taddr: u32) -> [u32; 8] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x8.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -590,7 +614,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x4(taddr: u32) -> [u32; 8] {
 pub unsafe fn tcgen05_ld_16x128b_x8(taddr: u32) -> [u32; 16] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x8", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x8", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_x8(taddr);
         raw.v0
     }
@@ -602,9 +626,9 @@ pub unsafe fn tcgen05_ld_16x128b_x8(taddr: u32) -> [u32; 16] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x8.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -616,7 +640,9 @@ pub unsafe fn tcgen05_ld_16x128b_x8(taddr: u32) -> [u32; 16] {
 pub unsafe fn tcgen05_ld_16x128b_pack_16b_x8(taddr: u32) -> [u32; 16] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_pack_16b_x8", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_pack_16b_x8", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x8(taddr);
         raw.v0
     }
@@ -628,9 +654,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x8(taddr: u32) -> [u32; 16] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x16.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -642,7 +668,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x8(taddr: u32) -> [u32; 16] {
 pub unsafe fn tcgen05_ld_16x128b_x16(taddr: u32) -> [u32; 32] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x16", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_x16", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_x16(taddr);
         raw.v0
     }
@@ -654,9 +682,9 @@ pub unsafe fn tcgen05_ld_16x128b_x16(taddr: u32) -> [u32; 32] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x16.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -668,7 +696,9 @@ pub unsafe fn tcgen05_ld_16x128b_x16(taddr: u32) -> [u32; 32] {
 pub unsafe fn tcgen05_ld_16x128b_pack_16b_x16(taddr: u32) -> [u32; 32] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_pack_16b_x16", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_pack_16b_x16", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x16(taddr);
         raw.v0
     }
@@ -680,9 +710,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x16(taddr: u32) -> [u32; 32] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x32.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -694,7 +724,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x16(taddr: u32) -> [u32; 32] {
 pub unsafe fn tcgen05_ld_16x128b_x32(taddr: u32) -> [u32; 64] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x32", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_x32", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_x32(taddr);
         raw.v0
     }
@@ -706,9 +738,9 @@ pub unsafe fn tcgen05_ld_16x128b_x32(taddr: u32) -> [u32; 64] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x32.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -720,7 +752,9 @@ pub unsafe fn tcgen05_ld_16x128b_x32(taddr: u32) -> [u32; 64] {
 pub unsafe fn tcgen05_ld_16x128b_pack_16b_x32(taddr: u32) -> [u32; 64] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_pack_16b_x32", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_pack_16b_x32", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x32(taddr);
         raw.v0
     }
@@ -732,9 +766,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x32(taddr: u32) -> [u32; 64] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x64.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -746,7 +780,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x32(taddr: u32) -> [u32; 64] {
 pub unsafe fn tcgen05_ld_16x128b_x64(taddr: u32) -> [u32; 128] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_x64", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_x64", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_x64(taddr);
         raw.v0
     }
@@ -758,9 +794,9 @@ pub unsafe fn tcgen05_ld_16x128b_x64(taddr: u32) -> [u32; 128] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x64.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -772,7 +808,9 @@ pub unsafe fn tcgen05_ld_16x128b_x64(taddr: u32) -> [u32; 128] {
 pub unsafe fn tcgen05_ld_16x128b_pack_16b_x64(taddr: u32) -> [u32; 128] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x128b_pack_16b_x64", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x128b_pack_16b_x64", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x64(taddr);
         raw.v0
     }
@@ -784,9 +822,9 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x64(taddr: u32) -> [u32; 128] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x1.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -798,7 +836,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x64(taddr: u32) -> [u32; 128] {
 pub unsafe fn tcgen05_ld_16x256b_x1(taddr: u32) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x1", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x1", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_x1(taddr);
         raw.v0
     }
@@ -810,9 +848,9 @@ pub unsafe fn tcgen05_ld_16x256b_x1(taddr: u32) -> [u32; 4] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x1.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -824,7 +862,9 @@ pub unsafe fn tcgen05_ld_16x256b_x1(taddr: u32) -> [u32; 4] {
 pub unsafe fn tcgen05_ld_16x256b_pack_16b_x1(taddr: u32) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_pack_16b_x1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x256b_pack_16b_x1", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x1(taddr);
         raw.v0
     }
@@ -836,9 +876,9 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x1(taddr: u32) -> [u32; 4] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x2.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -850,7 +890,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x1(taddr: u32) -> [u32; 4] {
 pub unsafe fn tcgen05_ld_16x256b_x2(taddr: u32) -> [u32; 8] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x2", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x2", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_x2(taddr);
         raw.v0
     }
@@ -862,9 +902,9 @@ pub unsafe fn tcgen05_ld_16x256b_x2(taddr: u32) -> [u32; 8] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x2.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -876,7 +916,9 @@ pub unsafe fn tcgen05_ld_16x256b_x2(taddr: u32) -> [u32; 8] {
 pub unsafe fn tcgen05_ld_16x256b_pack_16b_x2(taddr: u32) -> [u32; 8] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_pack_16b_x2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x256b_pack_16b_x2", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x2(taddr);
         raw.v0
     }
@@ -888,9 +930,9 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x2(taddr: u32) -> [u32; 8] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x4.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -902,7 +944,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x2(taddr: u32) -> [u32; 8] {
 pub unsafe fn tcgen05_ld_16x256b_x4(taddr: u32) -> [u32; 16] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x4", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x4", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_x4(taddr);
         raw.v0
     }
@@ -914,9 +956,9 @@ pub unsafe fn tcgen05_ld_16x256b_x4(taddr: u32) -> [u32; 16] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x4.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -928,7 +970,9 @@ pub unsafe fn tcgen05_ld_16x256b_x4(taddr: u32) -> [u32; 16] {
 pub unsafe fn tcgen05_ld_16x256b_pack_16b_x4(taddr: u32) -> [u32; 16] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_pack_16b_x4", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x256b_pack_16b_x4", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x4(taddr);
         raw.v0
     }
@@ -940,9 +984,9 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x4(taddr: u32) -> [u32; 16] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x8.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -954,7 +998,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x4(taddr: u32) -> [u32; 16] {
 pub unsafe fn tcgen05_ld_16x256b_x8(taddr: u32) -> [u32; 32] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x8", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x8", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_x8(taddr);
         raw.v0
     }
@@ -966,9 +1010,9 @@ pub unsafe fn tcgen05_ld_16x256b_x8(taddr: u32) -> [u32; 32] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x8.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -980,7 +1024,9 @@ pub unsafe fn tcgen05_ld_16x256b_x8(taddr: u32) -> [u32; 32] {
 pub unsafe fn tcgen05_ld_16x256b_pack_16b_x8(taddr: u32) -> [u32; 32] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_pack_16b_x8", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x256b_pack_16b_x8", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x8(taddr);
         raw.v0
     }
@@ -992,9 +1038,9 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x8(taddr: u32) -> [u32; 32] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x16.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1006,7 +1052,9 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x8(taddr: u32) -> [u32; 32] {
 pub unsafe fn tcgen05_ld_16x256b_x16(taddr: u32) -> [u32; 64] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x16", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x256b_x16", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_x16(taddr);
         raw.v0
     }
@@ -1018,9 +1066,9 @@ pub unsafe fn tcgen05_ld_16x256b_x16(taddr: u32) -> [u32; 64] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x16.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1032,7 +1080,9 @@ pub unsafe fn tcgen05_ld_16x256b_x16(taddr: u32) -> [u32; 64] {
 pub unsafe fn tcgen05_ld_16x256b_pack_16b_x16(taddr: u32) -> [u32; 64] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_pack_16b_x16", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x256b_pack_16b_x16", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x16(taddr);
         raw.v0
     }
@@ -1044,9 +1094,9 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x16(taddr: u32) -> [u32; 64] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x32.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1058,7 +1108,9 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x16(taddr: u32) -> [u32; 64] {
 pub unsafe fn tcgen05_ld_16x256b_x32(taddr: u32) -> [u32; 128] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_x32", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x256b_x32", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_x32(taddr);
         raw.v0
     }
@@ -1070,9 +1122,9 @@ pub unsafe fn tcgen05_ld_16x256b_x32(taddr: u32) -> [u32; 128] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x32.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1084,7 +1136,9 @@ pub unsafe fn tcgen05_ld_16x256b_x32(taddr: u32) -> [u32; 128] {
 pub unsafe fn tcgen05_ld_16x256b_pack_16b_x32(taddr: u32) -> [u32; 128] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_16x256b_pack_16b_x32", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_16x256b_pack_16b_x32", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x32(taddr);
         raw.v0
     }
@@ -1096,9 +1150,9 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x32(taddr: u32) -> [u32; 128] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x1.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1110,7 +1164,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x32(taddr: u32) -> [u32; 128] {
 pub unsafe fn tcgen05_ld_32x32b_x1(taddr: u32) -> [u32; 1] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x1", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x1", "sm_100f+,sm_110f+");
         [ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_x1(taddr)]
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1121,9 +1175,9 @@ pub unsafe fn tcgen05_ld_32x32b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x1.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1135,7 +1189,9 @@ pub unsafe fn tcgen05_ld_32x32b_x1(taddr: u32) -> [u32; 1] {
 pub unsafe fn tcgen05_ld_32x32b_pack_16b_x1(taddr: u32) -> [u32; 1] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_pack_16b_x1", "sm_100f+,sm_110f+"
+        );
         [ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x1(taddr)]
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1146,9 +1202,9 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x2.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1160,7 +1216,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x1(taddr: u32) -> [u32; 1] {
 pub unsafe fn tcgen05_ld_32x32b_x2(taddr: u32) -> [u32; 2] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x2", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x2", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_x2(taddr);
         raw.v0
     }
@@ -1172,9 +1228,9 @@ pub unsafe fn tcgen05_ld_32x32b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x2.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1186,7 +1242,9 @@ pub unsafe fn tcgen05_ld_32x32b_x2(taddr: u32) -> [u32; 2] {
 pub unsafe fn tcgen05_ld_32x32b_pack_16b_x2(taddr: u32) -> [u32; 2] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_pack_16b_x2", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x2(taddr);
         raw.v0
     }
@@ -1198,9 +1256,9 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x4.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1212,7 +1270,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x2(taddr: u32) -> [u32; 2] {
 pub unsafe fn tcgen05_ld_32x32b_x4(taddr: u32) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x4", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x4", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_x4(taddr);
         raw.v0
     }
@@ -1224,9 +1282,9 @@ pub unsafe fn tcgen05_ld_32x32b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x4.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1238,7 +1296,9 @@ pub unsafe fn tcgen05_ld_32x32b_x4(taddr: u32) -> [u32; 4] {
 pub unsafe fn tcgen05_ld_32x32b_pack_16b_x4(taddr: u32) -> [u32; 4] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x4", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_pack_16b_x4", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x4(taddr);
         raw.v0
     }
@@ -1250,9 +1310,9 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x8.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1264,7 +1324,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x4(taddr: u32) -> [u32; 4] {
 pub unsafe fn tcgen05_ld_32x32b_x8(taddr: u32) -> [u32; 8] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x8", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x8", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_x8(taddr);
         raw.v0
     }
@@ -1276,9 +1336,9 @@ pub unsafe fn tcgen05_ld_32x32b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x8.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1290,7 +1350,9 @@ pub unsafe fn tcgen05_ld_32x32b_x8(taddr: u32) -> [u32; 8] {
 pub unsafe fn tcgen05_ld_32x32b_pack_16b_x8(taddr: u32) -> [u32; 8] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x8", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_pack_16b_x8", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x8(taddr);
         raw.v0
     }
@@ -1302,9 +1364,9 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x16.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1316,7 +1378,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x8(taddr: u32) -> [u32; 8] {
 pub unsafe fn tcgen05_ld_32x32b_x16(taddr: u32) -> [u32; 16] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x16", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x16", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_x16(taddr);
         raw.v0
     }
@@ -1328,9 +1390,9 @@ pub unsafe fn tcgen05_ld_32x32b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x16.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1342,7 +1404,9 @@ pub unsafe fn tcgen05_ld_32x32b_x16(taddr: u32) -> [u32; 16] {
 pub unsafe fn tcgen05_ld_32x32b_pack_16b_x16(taddr: u32) -> [u32; 16] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x16", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_pack_16b_x16", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x16(taddr);
         raw.v0
     }
@@ -1354,9 +1418,9 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x32.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1368,7 +1432,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x16(taddr: u32) -> [u32; 16] {
 pub unsafe fn tcgen05_ld_32x32b_x32(taddr: u32) -> [u32; 32] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x32", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x32", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_x32(taddr);
         raw.v0
     }
@@ -1380,9 +1444,9 @@ pub unsafe fn tcgen05_ld_32x32b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x32.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1394,7 +1458,9 @@ pub unsafe fn tcgen05_ld_32x32b_x32(taddr: u32) -> [u32; 32] {
 pub unsafe fn tcgen05_ld_32x32b_pack_16b_x32(taddr: u32) -> [u32; 32] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x32", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_pack_16b_x32", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x32(taddr);
         raw.v0
     }
@@ -1406,9 +1472,9 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x64.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1420,7 +1486,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x32(taddr: u32) -> [u32; 32] {
 pub unsafe fn tcgen05_ld_32x32b_x64(taddr: u32) -> [u32; 64] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x64", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x64", "sm_100f+,sm_110f+");
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_x64(taddr);
         raw.v0
     }
@@ -1432,9 +1498,9 @@ pub unsafe fn tcgen05_ld_32x32b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x64.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1446,7 +1512,9 @@ pub unsafe fn tcgen05_ld_32x32b_x64(taddr: u32) -> [u32; 64] {
 pub unsafe fn tcgen05_ld_32x32b_pack_16b_x64(taddr: u32) -> [u32; 64] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x64", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_pack_16b_x64", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x64(taddr);
         raw.v0
     }
@@ -1458,9 +1526,9 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x128.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1472,7 +1540,9 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x64(taddr: u32) -> [u32; 64] {
 pub unsafe fn tcgen05_ld_32x32b_x128(taddr: u32) -> [u32; 128] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_x128", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_x128", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_x128(taddr);
         raw.v0
     }
@@ -1484,9 +1554,9 @@ pub unsafe fn tcgen05_ld_32x32b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// Returns `out`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x128.pack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1498,10 +1568,2300 @@ pub unsafe fn tcgen05_ld_32x32b_x128(taddr: u32) -> [u32; 128] {
 pub unsafe fn tcgen05_ld_32x32b_pack_16b_x128(taddr: u32) -> [u32; 128] {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x128", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_32x32b_pack_16b_x128", "sm_100f+,sm_110f+"
+        );
         let raw = ffi::ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x128(taddr);
         raw.v0
     }
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only("cuda_ptx::tcgen05_ld_32x32b_pack_16b_x128")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, uint32_t (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.u32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x2_u32(taddr: u32) -> (u32, [u32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x2_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x2_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x2_u32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, uint32_t (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.u32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x2_u32(taddr: u32) -> (u32, [u32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x2_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x2_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x2_u32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, int32_t (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.s32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x2_s32(taddr: u32) -> (i32, [i32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x2_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x2_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x2_s32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, int32_t (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.s32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x2_s32(taddr: u32) -> (i32, [i32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x2_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x2_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x2_s32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_min_t, float (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.f32.min.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x2(taddr: u32) -> (f32, [f32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x2", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x2(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x2")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_max_t, float (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.f32.max.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x2(taddr: u32) -> (f32, [f32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x2", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x2(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x2")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, float (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.f32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x2_f32(taddr: u32) -> (f32, [f32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x2_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x2_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x2_f32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, float (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.f32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x2_f32(taddr: u32) -> (f32, [f32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x2_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x2_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x2_f32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, uint32_t (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.u32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x4_u32(taddr: u32) -> (u32, [u32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x4_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x4_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x4_u32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, uint32_t (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.u32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x4_u32(taddr: u32) -> (u32, [u32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x4_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x4_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x4_u32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, int32_t (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.s32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x4_s32(taddr: u32) -> (i32, [i32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x4_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x4_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x4_s32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, int32_t (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.s32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x4_s32(taddr: u32) -> (i32, [i32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x4_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x4_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x4_s32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_min_t, float (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.f32.min.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x4(taddr: u32) -> (f32, [f32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x4", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x4(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x4")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_max_t, float (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.f32.max.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x4(taddr: u32) -> (f32, [f32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x4", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x4(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x4")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, float (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.f32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x4_f32(taddr: u32) -> (f32, [f32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x4_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x4_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x4_f32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, float (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.f32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x4_f32(taddr: u32) -> (f32, [f32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x4_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x4_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x4_f32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, uint32_t (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.u32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x8_u32(taddr: u32) -> (u32, [u32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x8_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x8_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x8_u32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, uint32_t (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.u32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x8_u32(taddr: u32) -> (u32, [u32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x8_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x8_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x8_u32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, int32_t (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.s32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x8_s32(taddr: u32) -> (i32, [i32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x8_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x8_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x8_s32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, int32_t (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.s32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x8_s32(taddr: u32) -> (i32, [i32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x8_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x8_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x8_s32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_min_t, float (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.f32.min.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x8(taddr: u32) -> (f32, [f32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x8", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x8(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x8")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_max_t, float (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.f32.max.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x8(taddr: u32) -> (f32, [f32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x8", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x8(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x8")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, float (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.f32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x8_f32(taddr: u32) -> (f32, [f32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x8_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x8_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x8_f32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, float (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.f32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x8_f32(taddr: u32) -> (f32, [f32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x8_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x8_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x8_f32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, uint32_t (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.u32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x16_u32(taddr: u32) -> (u32, [u32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x16_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x16_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x16_u32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, uint32_t (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.u32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x16_u32(taddr: u32) -> (u32, [u32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x16_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x16_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x16_u32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, int32_t (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.s32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x16_s32(taddr: u32) -> (i32, [i32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x16_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x16_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x16_s32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, int32_t (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.s32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x16_s32(taddr: u32) -> (i32, [i32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x16_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x16_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x16_s32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_min_t, float (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.f32.min.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x16(taddr: u32) -> (f32, [f32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x16", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x16(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x16")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_max_t, float (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.f32.max.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x16(taddr: u32) -> (f32, [f32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x16", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x16(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x16")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, float (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.f32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x16_f32(taddr: u32) -> (f32, [f32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x16_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x16_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x16_f32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, float (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.f32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x16_f32(taddr: u32) -> (f32, [f32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x16_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x16_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x16_f32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, uint32_t (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.u32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x32_u32(taddr: u32) -> (u32, [u32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x32_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x32_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x32_u32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, uint32_t (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.u32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x32_u32(taddr: u32) -> (u32, [u32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x32_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x32_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x32_u32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, int32_t (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.s32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x32_s32(taddr: u32) -> (i32, [i32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x32_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x32_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x32_s32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, int32_t (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.s32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x32_s32(taddr: u32) -> (i32, [i32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x32_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x32_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x32_s32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_min_t, float (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.f32.min.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x32(taddr: u32) -> (f32, [f32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_max_t, float (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.f32.max.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x32(taddr: u32) -> (f32, [f32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, float (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.f32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x32_f32(taddr: u32) -> (f32, [f32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x32_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x32_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x32_f32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, float (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.f32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x32_f32(taddr: u32) -> (f32, [f32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x32_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x32_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x32_f32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, uint32_t (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.u32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x64_u32(taddr: u32) -> (u32, [u32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x64_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x64_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x64_u32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, uint32_t (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.u32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x64_u32(taddr: u32) -> (u32, [u32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x64_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x64_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x64_u32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, int32_t (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.s32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x64_s32(taddr: u32) -> (i32, [i32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x64_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x64_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x64_s32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, int32_t (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.s32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x64_s32(taddr: u32) -> (i32, [i32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x64_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x64_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x64_s32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_min_t, float (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.f32.min.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x64(taddr: u32) -> (f32, [f32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x64", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x64(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x64")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_max_t, float (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.f32.max.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x64(taddr: u32) -> (f32, [f32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x64", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x64(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x64")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, float (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.f32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x64_f32(taddr: u32) -> (f32, [f32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x64_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x64_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x64_f32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, float (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.f32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x64_f32(taddr: u32) -> (f32, [f32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x64_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x64_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x64_f32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, uint32_t (&)[128], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.u32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x128_u32(taddr: u32) -> (u32, [u32; 128]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x128_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x128_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x128_u32")
+}
+
+/// `uint32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, uint32_t (&)[128], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.u32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x128_u32(taddr: u32) -> (u32, [u32; 128]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x128_u32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x128_u32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x128_u32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, int32_t (&)[128], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.s32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x128_s32(taddr: u32) -> (i32, [i32; 128]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x128_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x128_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x128_s32")
+}
+
+/// `int32_t cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, int32_t (&)[128], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.s32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x128_s32(taddr: u32) -> (i32, [i32; 128]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x128_s32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x128_s32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x128_s32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_min_t, float (&)[128], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.f32.min.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x128(taddr: u32) -> (f32, [f32; 128]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x128", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x128(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_min_x128")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b_abs(op_max_t, float (&)[128], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.f32.max.abs`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x128(taddr: u32) -> (f32, [f32; 128]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x128", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x128(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_abs_max_x128")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_min_t, float (&)[128], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.f32.min`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_min_x128_f32(taddr: u32) -> (f32, [f32; 128]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_min_x128_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x128_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_min_x128_f32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_32x32b(op_max_t, float (&)[128], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `out_var`.
+///
+/// - Targets: `sm_103f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.f32.max`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_32x32b")]
+#[doc(alias = "tcgen05_ld_red_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_32x32b_max_x128_f32(taddr: u32) -> (f32, [f32; 128]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_32x32b_max_x128_f32", "sm_103f+,sm_110f+"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x128_f32(taddr);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_32x32b_max_x128_f32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_min_t, uint32_t (&)[1], float (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x4.min.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x4(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x4", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x4(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x4")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_max_t, uint32_t (&)[1], float (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x4.max.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x4(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x4", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x4(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x4")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_min_t, uint32_t (&)[1], float (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x4.min.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x4(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x4", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x4(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x4")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_max_t, uint32_t (&)[1], float (&)[2], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x4.max.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x4(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 2]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x4", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x4(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x4")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_min_t, uint32_t (&)[1], float (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x8.min.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x8(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x8", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x8(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x8")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_max_t, uint32_t (&)[1], float (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x8.max.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x8(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x8", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x8(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x8")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_min_t, uint32_t (&)[1], float (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x8.min.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x8(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x8", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x8(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x8")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_max_t, uint32_t (&)[1], float (&)[4], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x8.max.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x8(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 4]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x8", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x8(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x8")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_min_t, uint32_t (&)[1], float (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x16.min.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x16(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x16", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x16(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x16")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_max_t, uint32_t (&)[1], float (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x16.max.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x16(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x16", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x16(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x16")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_min_t, uint32_t (&)[1], float (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x16.min.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x16(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x16", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x16(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x16")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_max_t, uint32_t (&)[1], float (&)[8], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x16.max.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x16(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 8]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x16", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x16(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x16")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_min_t, uint32_t (&)[1], float (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x32.min.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x32(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x32", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x32(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_max_t, uint32_t (&)[1], float (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x32.max.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x32(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x32", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x32(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_min_t, uint32_t (&)[1], float (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x32.min.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x32(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x32", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x32(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_max_t, uint32_t (&)[1], float (&)[16], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x32.max.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x32(
+    taddr: u32,
+) -> (f32, [u32; 1], [f32; 16]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x32", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x32(taddr);
+        (raw.v0, [raw.v1], raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x32")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_min_t, uint32_t (&)[2], float (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x64.min.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x64(
+    taddr: u32,
+) -> (f32, [u32; 2], [f32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x64", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x64(taddr);
+        (raw.v0, raw.v1, raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x64")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_max_t, uint32_t (&)[2], float (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x64.max.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x64(
+    taddr: u32,
+) -> (f32, [u32; 2], [f32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x64", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x64(taddr);
+        (raw.v0, raw.v1, raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x64")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_min_t, uint32_t (&)[2], float (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x64.min.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x64(
+    taddr: u32,
+) -> (f32, [u32; 2], [f32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x64", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x64(taddr);
+        (raw.v0, raw.v1, raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x64")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_max_t, uint32_t (&)[2], float (&)[32], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x64.max.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x64(
+    taddr: u32,
+) -> (f32, [u32; 2], [f32; 32]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x64", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x64(taddr);
+        (raw.v0, raw.v1, raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x64")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_min_t, uint32_t (&)[4], float (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x128.min.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x128(
+    taddr: u32,
+) -> (f32, [u32; 4], [f32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x128", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x128(taddr);
+        (raw.v0, raw.v1, raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_min_x128")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs(op_max_t, uint32_t (&)[4], float (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x128.max.sp::2:4.abs.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b_abs")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b_abs")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x128(
+    taddr: u32,
+) -> (f32, [u32; 4], [f32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x128", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x128(taddr);
+        (raw.v0, raw.v1, raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_abs_max_x128")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_min_t, uint32_t (&)[4], float (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x128.min.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x128(
+    taddr: u32,
+) -> (f32, [u32; 4], [f32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x128", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x128(taddr);
+        (raw.v0, raw.v1, raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_min_x128")
+}
+
+/// `float cuda::ptx::tcgen05_ld_red_spcompress_32x32b(op_max_t, uint32_t (&)[4], float (&)[64], uint32_t)`, from `cuda/ptx`.
+///
+/// Returns the result, then `mdata` and `cdata`.
+///
+/// - Targets: `sm_107a`
+/// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x128.max.sp::2:4.f32.b2`
+/// - Status: stale
+///
+/// # Safety
+///
+/// Every thread that takes part must make the same call.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_ld_red_spcompress_32x32b")]
+#[doc(alias = "tcgen05_ld_red_spcompress_32x32b")]
+#[inline(always)]
+pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x128(
+    taddr: u32,
+) -> (f32, [u32; 4], [f32; 64]) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x128", "sm_107a"
+        );
+        let raw = ffi::ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x128(taddr);
+        (raw.v0, raw.v1, raw.v2)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_ld_red_spcompress_32x32b_max_x128")
 }

@@ -6,9 +6,9 @@ use super::*;
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane_scale_input_d(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_f16_cta_group_1_disable_output_lane_scale_input_d",
-            "sm_100a"
+            "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_f16_cta_group_1_disable_output_lane_scale_input_d(
             d_tmem,
@@ -54,9 +54,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -78,7 +78,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane_scale_input_d(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tf32_cta_group_1_disable_output_lane_scale_input_d",
-            "sm_100a"
+            "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_1_disable_output_lane_scale_input_d(
             d_tmem,
@@ -102,9 +102,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -126,7 +126,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane_scale_input_d(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_f16_cta_group_2_disable_output_lane_scale_input_d",
-            "sm_100a"
+            "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_f16_cta_group_2_disable_output_lane_scale_input_d(
             d_tmem,
@@ -150,9 +150,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -174,7 +174,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane_scale_input_d(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tf32_cta_group_2_disable_output_lane_scale_input_d",
-            "sm_100a"
+            "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_2_disable_output_lane_scale_input_d(
             d_tmem,
@@ -196,9 +196,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane_scale_input_d(
 
 /// `void cuda::ptx::tcgen05_mma(kind_f16_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, const uint32_t (&)[4], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -218,7 +218,8 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_f16_cta_group_1_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_f16_cta_group_1_disable_output_lane",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_f16_cta_group_1_disable_output_lane(
             d_tmem,
@@ -237,9 +238,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma(kind_tf32_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, const uint32_t (&)[4], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -259,7 +260,8 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tf32_cta_group_1_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tf32_cta_group_1_disable_output_lane",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_1_disable_output_lane(
             d_tmem,
@@ -278,9 +280,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma(kind_f8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, const uint32_t (&)[4], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -300,7 +302,8 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane(
             d_tmem,
@@ -319,9 +322,9 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma(kind_i8_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, const uint32_t (&)[4], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -341,7 +344,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_i8_cta_group_1_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_i8_cta_group_1_disable_output_lane", "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_i8_cta_group_1_disable_output_lane(
             d_tmem,
@@ -360,9 +363,9 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma(kind_f16_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, const uint32_t (&)[8], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -382,7 +385,8 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_f16_cta_group_2_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_f16_cta_group_2_disable_output_lane",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_f16_cta_group_2_disable_output_lane(
             d_tmem,
@@ -401,9 +405,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma(kind_tf32_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, const uint32_t (&)[8], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -423,7 +427,8 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tf32_cta_group_2_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tf32_cta_group_2_disable_output_lane",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_2_disable_output_lane(
             d_tmem,
@@ -442,9 +447,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma(kind_f8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, const uint32_t (&)[8], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -464,7 +469,8 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane(
             d_tmem,
@@ -483,9 +489,9 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma(kind_i8_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, const uint32_t (&)[8], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -505,7 +511,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_2_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_i8_cta_group_2_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_i8_cta_group_2_disable_output_lane", "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_i8_cta_group_2_disable_output_lane(
             d_tmem,
@@ -526,9 +532,9 @@ pub unsafe fn tcgen05_mma_i8_cta_group_2_disable_output_lane(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -548,7 +554,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_scale_input_d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_f16_cta_group_1_scale_input_d", "sm_100a"
+            "cuda_ptx::tcgen05_mma_f16_cta_group_1_scale_input_d", "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_f16_cta_group_1_scale_input_d(
             d_tmem,
@@ -567,9 +573,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -589,7 +595,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_scale_input_d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_f16_cta_group_2_scale_input_d", "sm_100a"
+            "cuda_ptx::tcgen05_mma_f16_cta_group_2_scale_input_d", "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_f16_cta_group_2_scale_input_d(
             d_tmem,
@@ -608,9 +614,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -630,7 +636,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_scale_input_d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tf32_cta_group_1_scale_input_d", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tf32_cta_group_1_scale_input_d", "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_1_scale_input_d(
             d_tmem,
@@ -649,9 +655,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -671,7 +677,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_scale_input_d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tf32_cta_group_2_scale_input_d", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tf32_cta_group_2_scale_input_d", "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_2_scale_input_d(
             d_tmem,
@@ -688,9 +694,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_scale_input_d(
 
 /// `void cuda::ptx::tcgen05_mma(kind_f16_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -708,7 +714,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1(
 ) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_mma_f16_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_f16_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_mma_f16_cta_group_1(
             d_tmem,
             a_desc,
@@ -723,9 +731,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma(kind_f16_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -743,7 +751,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2(
 ) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_mma_f16_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_f16_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_mma_f16_cta_group_2(
             d_tmem,
             a_desc,
@@ -758,9 +768,9 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma(kind_tf32_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -778,7 +788,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1(
 ) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_mma_tf32_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_tf32_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_1(
             d_tmem,
             a_desc,
@@ -793,9 +805,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma(kind_tf32_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -813,7 +825,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2(
 ) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_mma_tf32_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_tf32_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_2(
             d_tmem,
             a_desc,
@@ -828,9 +842,9 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma(kind_f8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -848,7 +862,9 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1(
 ) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_mma_f8f6f4_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_f8f6f4_cta_group_1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_mma_f8f6f4_cta_group_1(
             d_tmem,
             a_desc,
@@ -863,9 +879,9 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma(kind_f8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -883,7 +899,9 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2(
 ) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_mma_f8f6f4_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_f8f6f4_cta_group_2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_mma_f8f6f4_cta_group_2(
             d_tmem,
             a_desc,
@@ -898,9 +916,9 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma(kind_i8_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -918,7 +936,9 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1(
 ) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_mma_i8_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_i8_cta_group_1", "sm_100a,sm_110a"
+        );
         ffi::ptx_cuda_ptx_tcgen05_mma_i8_cta_group_1(
             d_tmem,
             a_desc,
@@ -933,9 +953,9 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma(kind_i8_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -953,7 +973,9 @@ pub unsafe fn tcgen05_mma_i8_cta_group_2(
 ) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_mma_i8_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_i8_cta_group_2", "sm_100a,sm_110a"
+        );
         ffi::ptx_cuda_ptx_tcgen05_mma_i8_cta_group_2(
             d_tmem,
             a_desc,
@@ -970,9 +992,9 @@ pub unsafe fn tcgen05_mma_i8_cta_group_2(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -994,7 +1016,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane_scale_input
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane_scale_input_d",
-            "sm_100a"
+            "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane_scale_input_d(
             d_tmem,
@@ -1018,9 +1040,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane_scale_input
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1042,7 +1064,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane_scale_inpu
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane_scale_input_d",
-            "sm_100a"
+            "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane_scale_input_d(
             d_tmem,
@@ -1066,9 +1088,9 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane_scale_inpu
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1090,7 +1112,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane_scale_input
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane_scale_input_d",
-            "sm_100a"
+            "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane_scale_input_d(
             d_tmem,
@@ -1114,9 +1136,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane_scale_input
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1138,7 +1160,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane_scale_inpu
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane_scale_input_d",
-            "sm_100a"
+            "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane_scale_input_d(
             d_tmem,
@@ -1160,9 +1182,9 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane_scale_inpu
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_f16_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, const uint32_t (&)[4], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1182,7 +1204,8 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane(
             d_tmem,
@@ -1203,9 +1226,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_tf32_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, const uint32_t (&)[4], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1226,7 +1249,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane(
             d_tmem,
@@ -1247,9 +1270,9 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_f8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, const uint32_t (&)[4], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1270,7 +1293,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1_disable_output_lane(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tmem_a_f8f6f4_cta_group_1_disable_output_lane",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f8f6f4_cta_group_1_disable_output_lane(
             d_tmem,
@@ -1291,9 +1314,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_i8_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, const uint32_t (&)[4], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1313,7 +1336,8 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane(
             d_tmem,
@@ -1334,9 +1358,9 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_f16_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, const uint32_t (&)[8], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1356,7 +1380,8 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane(
             d_tmem,
@@ -1377,9 +1402,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_tf32_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, const uint32_t (&)[8], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1400,7 +1425,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane(
             d_tmem,
@@ -1421,9 +1446,9 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_f8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, const uint32_t (&)[8], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1444,7 +1469,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2_disable_output_lane(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_tmem_a_f8f6f4_cta_group_2_disable_output_lane",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f8f6f4_cta_group_2_disable_output_lane(
             d_tmem,
@@ -1465,9 +1490,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2_disable_output_lane(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_i8_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, const uint32_t (&)[8], bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1487,7 +1512,8 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_2_disable_output_lane(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_i8_cta_group_2_disable_output_lane", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_i8_cta_group_2_disable_output_lane",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_i8_cta_group_2_disable_output_lane(
             d_tmem,
@@ -1510,9 +1536,9 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_2_disable_output_lane(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1532,7 +1558,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_scale_input_d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_1_scale_input_d", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_1_scale_input_d", "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_1_scale_input_d(
             d_tmem,
@@ -1551,9 +1577,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1573,7 +1599,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_scale_input_d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_2_scale_input_d", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_2_scale_input_d", "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_2_scale_input_d(
             d_tmem,
@@ -1592,9 +1618,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1614,7 +1640,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_scale_input_d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_1_scale_input_d", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_1_scale_input_d", "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_1_scale_input_d(
             d_tmem,
@@ -1633,9 +1659,9 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_scale_input_d(
 ///
 /// `scale_input_d` is an immediate from 0 to 15: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1655,7 +1681,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d", "sm_100f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d(
             d_tmem,
@@ -1672,9 +1698,9 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_f16_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1693,7 +1719,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_1(
             d_tmem,
@@ -1709,9 +1735,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_f16_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1730,7 +1756,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_f16_cta_group_2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_2(
             d_tmem,
@@ -1746,9 +1772,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_tf32_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1767,7 +1793,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_1(
             d_tmem,
@@ -1783,9 +1809,9 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_tf32_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1804,7 +1830,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_tf32_cta_group_2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_2(
             d_tmem,
@@ -1820,9 +1846,9 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_f8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1841,7 +1867,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_f8f6f4_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_f8f6f4_cta_group_1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f8f6f4_cta_group_1(
             d_tmem,
@@ -1857,9 +1883,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_f8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1878,7 +1904,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_f8f6f4_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_f8f6f4_cta_group_2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_f8f6f4_cta_group_2(
             d_tmem,
@@ -1894,9 +1920,9 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_i8_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1915,7 +1941,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_i8_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_i8_cta_group_1", "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_i8_cta_group_1(
             d_tmem,
@@ -1931,9 +1957,9 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_tmem_a(kind_i8_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1952,7 +1978,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_tmem_a_i8_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_tmem_a_i8_cta_group_2", "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_tmem_a_i8_cta_group_2(
             d_tmem,
@@ -1968,9 +1994,9 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1991,7 +2017,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_1",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -2009,9 +2036,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2032,7 +2059,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_2",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -2050,9 +2078,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2073,7 +2101,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_1",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_1(
             d_tmem,
@@ -2091,9 +2120,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2114,7 +2143,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_2",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_2(
             d_tmem,
@@ -2132,9 +2162,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2155,7 +2185,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_1",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -2173,9 +2204,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2196,7 +2227,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_2",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -2214,9 +2246,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2237,7 +2269,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_1",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -2255,9 +2288,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2278,7 +2311,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -2296,11 +2330,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2322,7 +2358,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -2342,11 +2378,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2368,7 +2406,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -2388,11 +2426,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2413,7 +2453,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
             d_tmem,
@@ -2433,11 +2474,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2458,7 +2501,8 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2", "sm_100a"
+            "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2",
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
             d_tmem,
@@ -2478,11 +2522,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2504,7 +2550,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -2524,11 +2570,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2550,7 +2598,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -2570,11 +2618,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2596,7 +2646,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -2616,11 +2666,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2642,7 +2694,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -2662,9 +2714,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_collector_a_fill(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2686,7 +2738,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -2706,9 +2758,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_collector_a_fill(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2730,7 +2782,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -2750,9 +2802,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_fill(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2774,7 +2826,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_1(
             d_tmem,
@@ -2794,9 +2846,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_fill(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2818,7 +2870,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_2(
             d_tmem,
@@ -2838,9 +2890,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2862,7 +2914,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -2882,9 +2934,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2906,7 +2958,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -2926,9 +2978,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2950,7 +3002,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -2970,9 +3022,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2994,7 +3046,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -3014,11 +3066,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3040,7 +3094,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -3060,11 +3114,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3086,7 +3142,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -3106,11 +3162,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3132,7 +3190,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1(
             d_tmem,
@@ -3152,11 +3210,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3178,7 +3238,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2(
             d_tmem,
@@ -3198,11 +3258,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3224,7 +3286,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -3244,11 +3306,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3270,7 +3334,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -3290,11 +3354,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3316,7 +3382,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -3336,11 +3402,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3362,7 +3430,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -3382,9 +3450,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_collector_a_use(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3406,7 +3474,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -3426,9 +3494,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_collector_a_use(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3450,7 +3518,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -3470,9 +3538,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_use(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3494,7 +3562,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_1(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_1(
             d_tmem,
@@ -3514,9 +3582,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_1(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_use(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3538,7 +3606,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_2(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_2(
             d_tmem,
@@ -3558,9 +3626,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_2(
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3582,7 +3650,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -3602,9 +3670,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3626,7 +3694,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -3646,9 +3714,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3670,7 +3738,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -3690,9 +3758,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3714,7 +3782,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -3734,11 +3802,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3760,7 +3830,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -3780,11 +3850,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3806,7 +3878,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -3826,11 +3898,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3852,7 +3926,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1(
             d_tmem,
@@ -3872,11 +3946,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3898,7 +3974,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2(
             d_tmem,
@@ -3918,11 +3994,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3944,7 +4022,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -3964,11 +4042,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3990,7 +4070,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -4010,11 +4090,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4036,7 +4118,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -4056,11 +4138,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4082,7 +4166,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -4102,9 +4186,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4126,7 +4210,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -4146,9 +4230,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4170,7 +4254,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -4190,9 +4274,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_lastuse(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4214,7 +4298,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_1(
             d_tmem,
@@ -4234,9 +4318,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_lastuse(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4258,7 +4342,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_2(
             d_tmem,
@@ -4278,9 +4362,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4302,7 +4386,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -4322,9 +4406,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4346,7 +4430,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -4366,9 +4450,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4390,7 +4474,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -4410,9 +4494,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4434,7 +4518,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -4454,11 +4538,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4480,7 +4566,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -4500,11 +4586,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4526,7 +4614,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -4546,11 +4634,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4572,7 +4662,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
             d_tmem,
@@ -4592,11 +4682,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4618,7 +4710,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
             d_tmem,
@@ -4638,11 +4730,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4664,7 +4758,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -4684,11 +4778,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4710,7 +4806,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -4730,11 +4826,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4756,7 +4854,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -4776,11 +4874,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4802,7 +4902,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -4822,9 +4922,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_collector_a_discard(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4846,7 +4946,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -4866,9 +4966,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_collector_a_discard(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4890,7 +4990,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -4910,9 +5010,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_discard(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4934,7 +5034,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_1(
             d_tmem,
@@ -4954,9 +5054,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_discard(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4978,7 +5078,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_2(
             d_tmem,
@@ -4998,9 +5098,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5022,7 +5122,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -5042,9 +5142,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2x_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5066,7 +5166,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -5086,9 +5186,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5110,7 +5210,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -5130,9 +5230,9 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5154,7 +5254,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -5174,11 +5274,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5200,7 +5302,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
             d_tmem,
@@ -5220,11 +5322,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5246,7 +5350,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
             d_tmem,
@@ -5266,11 +5370,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5292,7 +5398,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1(
             d_tmem,
@@ -5312,11 +5418,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5338,7 +5446,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2(
             d_tmem,
@@ -5358,11 +5466,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5384,7 +5494,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -5404,11 +5514,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5430,7 +5542,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -5450,11 +5562,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5476,7 +5590,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
             d_tmem,
@@ -5496,11 +5610,13 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
 
 /// `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// NVIDIA's function emits the wrong instruction. This has the right one.
+/// Also `void cuda::ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`.
 ///
-/// - Targets: `sm_100a`
+/// In older toolkits, NVIDIA's function emits the wrong instruction.
+///
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5522,7 +5638,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2",
-            "sm_100a"
+            "sm_100a,sm_103a,sm_107a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
             d_tmem,
@@ -5537,5 +5653,3521 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
     #[cfg(not(target_arch = "nvptx64"))]
     ptx_sys::device_only(
         "cuda_ptx::tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16")]
+#[doc(alias = "tcgen05_mma_block_scale_block16")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16")]
+#[doc(alias = "tcgen05_mma_block_scale_block16")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32")]
+#[doc(alias = "tcgen05_mma_block_scale_block32")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32")]
+#[doc(alias = "tcgen05_mma_block_scale_block32")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32")]
+#[doc(alias = "tcgen05_mma_block_scale_block32")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_mma_block_scale_block32_mxf4_cta_group_1")
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32")]
+#[doc(alias = "tcgen05_mma_block_scale_block32")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only("cuda_ptx::tcgen05_mma_block_scale_block32_mxf4_cta_group_2")
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32")]
+#[doc(alias = "tcgen05_mma_block_scale_block32")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32")]
+#[doc(alias = "tcgen05_mma_block_scale_block32")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::use`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_use")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard(kind_mxf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard(kind_mxf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint64_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_desc: u64,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_desc,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard(kind_mxf8f6f4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard(kind_mxf8f6f4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard(kind_mxf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard(kind_mxf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_2",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_1_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1",
+    )
+}
+
+/// `void cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard(kind_mxf4nvf4_t, cta_group_2_t, uint32_t, uint32_t, uint64_t, uint32_t, uint32_t, uint32_t, bool)`, from `cuda/ptx`.
+///
+/// - Targets: `sm_100f+,sm_110f+`
+/// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
+/// - Status: stale
+///
+/// # Safety
+///
+/// What it reads or writes must be left alone until it has completed.
+/// The rules of the C++ function apply.
+#[doc(alias = "cuda::ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[doc(alias = "tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard")]
+#[inline(always)]
+pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
+    d_tmem: u32,
+    a_tmem: u32,
+    b_desc: u64,
+    idesc: u32,
+    scale_a_tmem: u32,
+    scale_b_tmem: u32,
+    enable_input_d: bool,
+) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2",
+            "sm_100f+,sm_110f+"
+        );
+        ffi::ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
+            d_tmem,
+            a_tmem,
+            b_desc,
+            idesc,
+            scale_a_tmem,
+            scale_b_tmem,
+            enable_input_d,
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    ptx_sys::device_only(
+        "cuda_ptx::tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2",
     )
 }

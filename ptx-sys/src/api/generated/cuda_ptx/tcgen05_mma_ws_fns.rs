@@ -4,9 +4,9 @@ use super::*;
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_fill(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -27,7 +27,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16_zero_column_mask_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -46,9 +46,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16_zero_column_mask_
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -69,7 +69,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32_zero_column_mask
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -88,9 +88,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32_zero_column_mask
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -111,7 +111,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -130,9 +130,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_fill(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -153,7 +153,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8_zero_column_mask_d
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -172,9 +172,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8_zero_column_mask_d
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_fill(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -193,7 +193,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16(
             d_tmem,
@@ -209,9 +210,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -230,7 +231,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32(
             d_tmem,
@@ -246,9 +248,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -267,7 +269,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4(
             d_tmem,
@@ -283,9 +286,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_fill(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -304,7 +307,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8(
             d_tmem,
@@ -320,9 +324,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -343,7 +347,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16_zero_colum
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -362,9 +366,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16_zero_colum
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -385,7 +389,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32_zero_colu
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -404,9 +408,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32_zero_colu
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -427,7 +431,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -446,9 +450,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -469,7 +473,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -488,9 +492,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -510,7 +514,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16(
             d_tmem,
@@ -528,9 +532,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -550,7 +554,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32(
             d_tmem,
@@ -568,9 +572,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -590,7 +594,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4(
             d_tmem,
@@ -608,9 +612,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -629,7 +633,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8(
             d_tmem,
@@ -647,9 +652,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_use(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -670,7 +675,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f16_zero_column_mask_d
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -689,9 +694,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f16_zero_column_mask_d
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_use(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -712,7 +717,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32_zero_column_mask_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -731,9 +736,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32_zero_column_mask_
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -754,7 +759,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -773,9 +778,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_use(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -796,7 +801,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_i8_zero_column_mask_de
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -815,9 +820,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_i8_zero_column_mask_de
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_use(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -836,7 +841,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_f16(
             d_tmem,
@@ -852,9 +858,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_use(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -873,7 +879,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32(
             d_tmem,
@@ -889,9 +896,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -910,7 +917,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4(
             d_tmem,
@@ -926,9 +934,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_use(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -947,7 +955,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_use_cta_group_1_i8", "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_i8(
             d_tmem,
@@ -963,9 +971,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_use(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -986,7 +994,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -1005,9 +1013,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_use(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1028,7 +1036,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32_zero_colum
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -1047,9 +1055,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32_zero_colum
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1070,7 +1078,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -1089,9 +1097,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_use(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1112,7 +1120,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8_zero_column_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -1131,9 +1139,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8_zero_column_
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_use(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1152,7 +1160,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16(
             d_tmem,
@@ -1170,9 +1179,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_use(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1192,7 +1201,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32(
             d_tmem,
@@ -1210,9 +1219,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1232,7 +1241,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4(
             d_tmem,
@@ -1250,9 +1259,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_use(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1271,7 +1280,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8(
             d_tmem,
@@ -1289,9 +1299,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1312,7 +1322,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -1331,9 +1341,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1354,7 +1364,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32_zero_column_m
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -1373,9 +1383,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32_zero_column_m
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1396,7 +1406,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -1415,9 +1425,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1438,7 +1448,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -1457,9 +1467,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1478,7 +1488,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16(
             d_tmem,
@@ -1494,9 +1505,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1515,7 +1526,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32(
             d_tmem,
@@ -1533,9 +1545,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1554,7 +1566,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4(
             d_tmem,
@@ -1572,9 +1585,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1593,7 +1606,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8(
             d_tmem,
@@ -1609,9 +1623,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1632,7 +1646,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -1651,9 +1665,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1674,7 +1688,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32_zero_c
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -1693,9 +1707,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32_zero_c
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1716,7 +1730,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4_zero
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -1735,9 +1749,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4_zero
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1758,7 +1772,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -1777,9 +1791,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1799,7 +1813,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16(
             d_tmem,
@@ -1817,9 +1831,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1839,7 +1853,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32(
             d_tmem,
@@ -1857,9 +1871,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1879,7 +1893,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4(
             d_tmem,
@@ -1897,9 +1911,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1919,7 +1933,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8(
             d_tmem,
@@ -1937,9 +1951,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_discard(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1960,7 +1974,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -1979,9 +1993,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2002,7 +2016,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32_zero_column_m
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -2021,9 +2035,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32_zero_column_m
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2044,7 +2058,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -2063,9 +2077,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_discard(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2086,7 +2100,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -2105,9 +2119,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_discard(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2126,7 +2140,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16(
             d_tmem,
@@ -2142,9 +2157,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2163,7 +2178,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32(
             d_tmem,
@@ -2181,9 +2197,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2202,7 +2218,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4(
             d_tmem,
@@ -2220,9 +2237,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b0_discard(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2241,7 +2258,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8(
             d_tmem,
@@ -2257,9 +2275,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2280,7 +2298,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -2299,9 +2317,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2322,7 +2340,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32_zero_c
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -2341,9 +2359,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32_zero_c
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2364,7 +2382,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4_zero
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -2383,9 +2401,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4_zero
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2406,7 +2424,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -2425,9 +2443,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2447,7 +2465,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16(
             d_tmem,
@@ -2465,9 +2483,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2487,7 +2505,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32(
             d_tmem,
@@ -2505,9 +2523,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2527,7 +2545,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4(
             d_tmem,
@@ -2545,9 +2563,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2567,7 +2585,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8(
             d_tmem,
@@ -2585,9 +2603,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_fill(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2608,7 +2626,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16_zero_column_mask_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -2627,9 +2645,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16_zero_column_mask_
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2650,7 +2668,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32_zero_column_mask
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -2669,9 +2687,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32_zero_column_mask
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2692,7 +2710,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -2711,9 +2729,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_fill(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2734,7 +2752,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8_zero_column_mask_d
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -2753,9 +2771,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8_zero_column_mask_d
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_fill(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2774,7 +2792,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16(
             d_tmem,
@@ -2790,9 +2809,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2811,7 +2830,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32(
             d_tmem,
@@ -2827,9 +2847,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2848,7 +2868,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4(
             d_tmem,
@@ -2864,9 +2885,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_fill(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2885,7 +2906,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8(
             d_tmem,
@@ -2901,9 +2923,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2924,7 +2946,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16_zero_colum
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -2943,9 +2965,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16_zero_colum
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -2966,7 +2988,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32_zero_colu
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -2985,9 +3007,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32_zero_colu
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3008,7 +3030,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -3027,9 +3049,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3050,7 +3072,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -3069,9 +3091,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3091,7 +3113,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16(
             d_tmem,
@@ -3109,9 +3131,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3131,7 +3153,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32(
             d_tmem,
@@ -3149,9 +3171,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3171,7 +3193,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4(
             d_tmem,
@@ -3189,9 +3211,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3210,7 +3232,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8(
             d_tmem,
@@ -3228,9 +3251,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_use(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3251,7 +3274,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f16_zero_column_mask_d
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -3270,9 +3293,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f16_zero_column_mask_d
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_use(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3293,7 +3316,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32_zero_column_mask_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -3312,9 +3335,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32_zero_column_mask_
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3335,7 +3358,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -3354,9 +3377,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_use(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3377,7 +3400,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_i8_zero_column_mask_de
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -3396,9 +3419,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_i8_zero_column_mask_de
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_use(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3417,7 +3440,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_f16(
             d_tmem,
@@ -3433,9 +3457,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_use(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3454,7 +3478,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32(
             d_tmem,
@@ -3470,9 +3495,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3491,7 +3516,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4(
             d_tmem,
@@ -3507,9 +3533,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_use(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3528,7 +3554,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_use_cta_group_1_i8", "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_i8(
             d_tmem,
@@ -3544,9 +3570,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_use(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3567,7 +3593,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -3586,9 +3612,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_use(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3609,7 +3635,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32_zero_colum
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -3628,9 +3654,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32_zero_colum
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3651,7 +3677,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -3670,9 +3696,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_use(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3693,7 +3719,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8_zero_column_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -3712,9 +3738,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8_zero_column_
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_use(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3733,7 +3759,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16(
             d_tmem,
@@ -3751,9 +3778,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_use(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3773,7 +3800,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32(
             d_tmem,
@@ -3791,9 +3818,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3813,7 +3840,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4(
             d_tmem,
@@ -3831,9 +3858,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_use(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3852,7 +3879,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8(
             d_tmem,
@@ -3870,9 +3898,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3893,7 +3921,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -3912,9 +3940,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3935,7 +3963,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32_zero_column_m
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -3954,9 +3982,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32_zero_column_m
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -3977,7 +4005,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -3996,9 +4024,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4019,7 +4047,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -4038,9 +4066,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4059,7 +4087,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16(
             d_tmem,
@@ -4075,9 +4104,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4096,7 +4125,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32(
             d_tmem,
@@ -4114,9 +4144,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4135,7 +4165,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4(
             d_tmem,
@@ -4153,9 +4184,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4174,7 +4205,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8(
             d_tmem,
@@ -4190,9 +4222,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4213,7 +4245,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -4232,9 +4264,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4255,7 +4287,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32_zero_c
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -4274,9 +4306,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32_zero_c
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4297,7 +4329,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4_zero
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -4316,9 +4348,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4_zero
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4339,7 +4371,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -4358,9 +4390,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4380,7 +4412,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16(
             d_tmem,
@@ -4398,9 +4430,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4420,7 +4452,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32(
             d_tmem,
@@ -4438,9 +4470,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4460,7 +4492,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4(
             d_tmem,
@@ -4478,9 +4510,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4500,7 +4532,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8(
             d_tmem,
@@ -4518,9 +4550,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_discard(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4541,7 +4573,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -4560,9 +4592,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4583,7 +4615,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32_zero_column_m
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -4602,9 +4634,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32_zero_column_m
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4625,7 +4657,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -4644,9 +4676,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_discard(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4667,7 +4699,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -4686,9 +4718,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_discard(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4707,7 +4739,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16(
             d_tmem,
@@ -4723,9 +4756,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4744,7 +4777,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32(
             d_tmem,
@@ -4762,9 +4796,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4783,7 +4817,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4(
             d_tmem,
@@ -4801,9 +4836,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b1_discard(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4822,7 +4857,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8(
             d_tmem,
@@ -4838,9 +4874,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4861,7 +4897,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -4880,9 +4916,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4903,7 +4939,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32_zero_c
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -4922,9 +4958,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32_zero_c
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4945,7 +4981,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4_zero
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -4964,9 +5000,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4_zero
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -4987,7 +5023,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -5006,9 +5042,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5028,7 +5064,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16(
             d_tmem,
@@ -5046,9 +5082,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5068,7 +5104,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32(
             d_tmem,
@@ -5086,9 +5122,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5108,7 +5144,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4(
             d_tmem,
@@ -5126,9 +5162,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5148,7 +5184,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8(
             d_tmem,
@@ -5166,9 +5202,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_fill(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5189,7 +5225,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16_zero_column_mask_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -5208,9 +5244,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16_zero_column_mask_
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5231,7 +5267,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32_zero_column_mask
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -5250,9 +5286,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32_zero_column_mask
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5273,7 +5309,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -5292,9 +5328,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_fill(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5315,7 +5351,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8_zero_column_mask_d
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -5334,9 +5370,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8_zero_column_mask_d
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_fill(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5355,7 +5391,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16(
             d_tmem,
@@ -5371,9 +5408,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5392,7 +5429,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32(
             d_tmem,
@@ -5408,9 +5446,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5429,7 +5467,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4(
             d_tmem,
@@ -5445,9 +5484,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_fill(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5466,7 +5505,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8(
             d_tmem,
@@ -5482,9 +5522,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5505,7 +5545,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16_zero_colum
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -5524,9 +5564,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16_zero_colum
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5547,7 +5587,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32_zero_colu
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -5566,9 +5606,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32_zero_colu
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5589,7 +5629,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -5608,9 +5648,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5631,7 +5671,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -5650,9 +5690,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5672,7 +5712,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16(
             d_tmem,
@@ -5690,9 +5730,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5712,7 +5752,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32(
             d_tmem,
@@ -5730,9 +5770,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5752,7 +5792,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4(
             d_tmem,
@@ -5770,9 +5810,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5791,7 +5831,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8(
             d_tmem,
@@ -5809,9 +5850,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_use(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5832,7 +5873,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f16_zero_column_mask_d
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -5851,9 +5892,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f16_zero_column_mask_d
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_use(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5874,7 +5915,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32_zero_column_mask_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -5893,9 +5934,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32_zero_column_mask_
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5916,7 +5957,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -5935,9 +5976,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_use(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5958,7 +5999,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_i8_zero_column_mask_de
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -5977,9 +6018,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_i8_zero_column_mask_de
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_use(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -5998,7 +6039,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_f16(
             d_tmem,
@@ -6014,9 +6056,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_use(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6035,7 +6077,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32(
             d_tmem,
@@ -6051,9 +6094,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6072,7 +6115,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4(
             d_tmem,
@@ -6088,9 +6132,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_use(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6109,7 +6153,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_use_cta_group_1_i8", "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_i8(
             d_tmem,
@@ -6125,9 +6169,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_use(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6148,7 +6192,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -6167,9 +6211,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_use(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6190,7 +6234,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32_zero_colum
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -6209,9 +6253,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32_zero_colum
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6232,7 +6276,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -6251,9 +6295,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_use(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6274,7 +6318,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8_zero_column_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -6293,9 +6337,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8_zero_column_
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_use(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6314,7 +6358,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16(
             d_tmem,
@@ -6332,9 +6377,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_use(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6354,7 +6399,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32(
             d_tmem,
@@ -6372,9 +6417,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6394,7 +6439,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4(
             d_tmem,
@@ -6412,9 +6457,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_use(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6433,7 +6478,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8(
             d_tmem,
@@ -6451,9 +6497,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6474,7 +6520,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -6493,9 +6539,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6516,7 +6562,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32_zero_column_m
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -6535,9 +6581,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32_zero_column_m
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6558,7 +6604,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -6577,9 +6623,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6600,7 +6646,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -6619,9 +6665,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6640,7 +6686,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16(
             d_tmem,
@@ -6656,9 +6703,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6677,7 +6724,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32(
             d_tmem,
@@ -6695,9 +6743,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6716,7 +6764,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4(
             d_tmem,
@@ -6734,9 +6783,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6755,7 +6804,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8(
             d_tmem,
@@ -6771,9 +6821,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6794,7 +6844,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -6813,9 +6863,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6836,7 +6886,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32_zero_c
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -6855,9 +6905,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32_zero_c
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6878,7 +6928,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4_zero
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -6897,9 +6947,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4_zero
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6920,7 +6970,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -6939,9 +6989,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -6961,7 +7011,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16(
             d_tmem,
@@ -6979,9 +7029,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7001,7 +7051,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32(
             d_tmem,
@@ -7019,9 +7069,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7041,7 +7091,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4(
             d_tmem,
@@ -7059,9 +7109,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7081,7 +7131,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8(
             d_tmem,
@@ -7099,9 +7149,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_discard(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7122,7 +7172,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -7141,9 +7191,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7164,7 +7214,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32_zero_column_m
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -7183,9 +7233,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32_zero_column_m
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7206,7 +7256,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -7225,9 +7275,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_discard(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7248,7 +7298,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -7267,9 +7317,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_discard(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7288,7 +7338,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16(
             d_tmem,
@@ -7304,9 +7355,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7325,7 +7376,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32(
             d_tmem,
@@ -7343,9 +7395,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7364,7 +7416,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4(
             d_tmem,
@@ -7382,9 +7435,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b2_discard(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7403,7 +7456,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8(
             d_tmem,
@@ -7419,9 +7473,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7442,7 +7496,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -7461,9 +7515,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7484,7 +7538,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32_zero_c
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -7503,9 +7557,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32_zero_c
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7526,7 +7580,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4_zero
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -7545,9 +7599,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4_zero
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7568,7 +7622,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -7587,9 +7641,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7609,7 +7663,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16(
             d_tmem,
@@ -7627,9 +7681,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7649,7 +7703,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32(
             d_tmem,
@@ -7667,9 +7721,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7689,7 +7743,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4(
             d_tmem,
@@ -7707,9 +7761,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7729,7 +7783,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8(
             d_tmem,
@@ -7747,9 +7801,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_fill(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7770,7 +7824,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16_zero_column_mask_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -7789,9 +7843,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16_zero_column_mask_
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7812,7 +7866,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32_zero_column_mask
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -7831,9 +7885,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32_zero_column_mask
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7854,7 +7908,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -7873,9 +7927,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_fill(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7896,7 +7950,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8_zero_column_mask_d
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -7915,9 +7969,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8_zero_column_mask_d
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_fill(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7936,7 +7990,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16(
             d_tmem,
@@ -7952,9 +8007,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -7973,7 +8028,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32(
             d_tmem,
@@ -7989,9 +8045,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8010,7 +8066,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4(
             d_tmem,
@@ -8026,9 +8083,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_fill(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8047,7 +8104,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8(
             d_tmem,
@@ -8063,9 +8121,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8086,7 +8144,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16_zero_colum
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -8105,9 +8163,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16_zero_colum
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8128,7 +8186,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32_zero_colu
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -8147,9 +8205,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32_zero_colu
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8170,7 +8228,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -8189,9 +8247,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8212,7 +8270,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -8231,9 +8289,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8253,7 +8311,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16(
             d_tmem,
@@ -8271,9 +8329,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8293,7 +8351,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32(
             d_tmem,
@@ -8311,9 +8369,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8333,7 +8391,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4(
             d_tmem,
@@ -8351,9 +8409,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8372,7 +8430,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8(
             d_tmem,
@@ -8390,9 +8449,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_use(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8413,7 +8472,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f16_zero_column_mask_d
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -8432,9 +8491,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f16_zero_column_mask_d
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_use(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8455,7 +8514,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32_zero_column_mask_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -8474,9 +8533,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32_zero_column_mask_
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8497,7 +8556,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -8516,9 +8575,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_use(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8539,7 +8598,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_i8_zero_column_mask_de
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -8558,9 +8617,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_i8_zero_column_mask_de
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_use(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8579,7 +8638,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_f16(
             d_tmem,
@@ -8595,9 +8655,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_use(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8616,7 +8676,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32(
             d_tmem,
@@ -8632,9 +8693,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8653,7 +8714,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4(
             d_tmem,
@@ -8669,9 +8731,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_use(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8690,7 +8752,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_use_cta_group_1_i8", "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_i8(
             d_tmem,
@@ -8706,9 +8768,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_use(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8729,7 +8791,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -8748,9 +8810,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_use(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8771,7 +8833,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32_zero_colum
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -8790,9 +8852,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32_zero_colum
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8813,7 +8875,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -8832,9 +8894,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_use(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8855,7 +8917,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8_zero_column_
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -8874,9 +8936,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8_zero_column_
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_use(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8895,7 +8957,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16(
             d_tmem,
@@ -8913,9 +8976,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_use(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8935,7 +8998,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32(
             d_tmem,
@@ -8953,9 +9016,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_use(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -8975,7 +9038,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4(
             d_tmem,
@@ -8993,9 +9056,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_use(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9014,7 +9077,8 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8(
             d_tmem,
@@ -9032,9 +9096,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9055,7 +9119,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -9074,9 +9138,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9097,7 +9161,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32_zero_column_m
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -9116,9 +9180,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32_zero_column_m
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9139,7 +9203,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -9158,9 +9222,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9181,7 +9245,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -9200,9 +9264,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9221,7 +9285,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16(
             d_tmem,
@@ -9237,9 +9302,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9258,7 +9323,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32(
             d_tmem,
@@ -9276,9 +9342,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9297,7 +9363,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4(
             d_tmem,
@@ -9315,9 +9382,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9336,7 +9403,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8(
             d_tmem,
@@ -9352,9 +9420,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9375,7 +9443,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -9394,9 +9462,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9417,7 +9485,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32_zero_c
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -9436,9 +9504,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32_zero_c
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9459,7 +9527,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4_zero
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -9478,9 +9546,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4_zero
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9501,7 +9569,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -9520,9 +9588,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9542,7 +9610,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16(
             d_tmem,
@@ -9560,9 +9628,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9582,7 +9650,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32(
             d_tmem,
@@ -9600,9 +9668,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9622,7 +9690,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4(
             d_tmem,
@@ -9640,9 +9708,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9662,7 +9730,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8(
             d_tmem,
@@ -9680,9 +9748,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_discard(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9703,7 +9771,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16_zero_column_ma
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -9722,9 +9790,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16_zero_column_ma
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9745,7 +9813,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32_zero_column_m
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -9764,9 +9832,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32_zero_column_m
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9787,7 +9855,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4_zero_column
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -9806,9 +9874,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4_zero_column
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_discard(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9829,7 +9897,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8_zero_column_mas
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -9848,9 +9916,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8_zero_column_mas
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_discard(cta_group_1_t, kind_f16_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9869,7 +9937,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16(
             d_tmem,
@@ -9885,9 +9954,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9906,7 +9975,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32(
             d_tmem,
@@ -9924,9 +9994,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9945,7 +10015,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4",
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4(
             d_tmem,
@@ -9963,9 +10034,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_collector_b3_discard(cta_group_1_t, kind_i8_t, uint32_t, uint64_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -9984,7 +10055,8 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8", "sm_100a"
+            "cuda_ptx::tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8",
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8(
             d_tmem,
@@ -10000,9 +10072,9 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -10023,7 +10095,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16_zero_co
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16_zero_column_mask_desc(
             d_tmem,
@@ -10042,9 +10114,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16_zero_co
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -10065,7 +10137,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32_zero_c
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32_zero_column_mask_desc(
             d_tmem,
@@ -10084,9 +10156,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32_zero_c
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -10107,7 +10179,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4_zero
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
             d_tmem,
@@ -10126,9 +10198,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4_zero
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -10149,7 +10221,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8_zero_col
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8_zero_column_mask_desc",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8_zero_column_mask_desc(
             d_tmem,
@@ -10168,9 +10240,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8_zero_col
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard(cta_group_1_t, kind_f16_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -10190,7 +10262,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16(
             d_tmem,
@@ -10208,9 +10280,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard(cta_group_1_t, kind_tf32_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -10230,7 +10302,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32(
             d_tmem,
@@ -10248,9 +10320,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard(cta_group_1_t, kind_f8f6f4_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -10270,7 +10342,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4",
-            "sm_100a"
+            "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4(
             d_tmem,
@@ -10288,9 +10360,9 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4(
 
 /// `void cuda::ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard(cta_group_1_t, kind_i8_t, uint32_t, uint32_t, uint64_t, uint32_t, bool)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -10310,7 +10382,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8(
     unsafe {
         ptx_sys::require_target!(
             "cuda_ptx::tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8",
-            "sm_100a"
+            "sm_100a,sm_110a"
         );
         ffi::ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8(
             d_tmem,

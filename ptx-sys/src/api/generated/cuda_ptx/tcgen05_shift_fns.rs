@@ -4,9 +4,9 @@ use super::*;
 
 /// `void cuda::ptx::tcgen05_shift_down(cta_group_1_t, uint32_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.shift.cta_group::1.down`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -18,7 +18,9 @@ use super::*;
 pub unsafe fn tcgen05_shift_down_cta_group_1(taddr: u32) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_shift_down_cta_group_1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_shift_down_cta_group_1", "sm_100a,sm_103a,sm_107a,sm_110a"
+        );
         ffi::ptx_cuda_ptx_tcgen05_shift_down_cta_group_1(taddr)
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -27,9 +29,9 @@ pub unsafe fn tcgen05_shift_down_cta_group_1(taddr: u32) {
 
 /// `void cuda::ptx::tcgen05_shift_down(cta_group_2_t, uint32_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.shift.cta_group::2.down`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -41,7 +43,9 @@ pub unsafe fn tcgen05_shift_down_cta_group_1(taddr: u32) {
 pub unsafe fn tcgen05_shift_down_cta_group_2(taddr: u32) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_shift_down_cta_group_2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_shift_down_cta_group_2", "sm_100a,sm_103a,sm_107a,sm_110a"
+        );
         ffi::ptx_cuda_ptx_tcgen05_shift_down_cta_group_2(taddr)
     }
     #[cfg(not(target_arch = "nvptx64"))]

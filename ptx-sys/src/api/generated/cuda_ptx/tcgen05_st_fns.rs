@@ -4,9 +4,9 @@ use super::*;
 
 /// `void cuda::ptx::tcgen05_st_16x64b(uint32_t, const uint32_t (&)[1])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x1.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -18,7 +18,7 @@ use super::*;
 pub unsafe fn tcgen05_st_16x64b_x1(taddr: u32, values: [u32; 1]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x1", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x1", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_x1(taddr, values[0])
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -27,9 +27,9 @@ pub unsafe fn tcgen05_st_16x64b_x1(taddr: u32, values: [u32; 1]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b_unpack_16b(uint32_t, const uint32_t (&)[1])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x1.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -41,7 +41,9 @@ pub unsafe fn tcgen05_st_16x64b_x1(taddr: u32, values: [u32; 1]) {
 pub unsafe fn tcgen05_st_16x64b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_unpack_16b_x1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x1(taddr, values[0])
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -50,9 +52,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b(uint32_t, const uint32_t (&)[2])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x2.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -64,7 +66,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
 pub unsafe fn tcgen05_st_16x64b_x2(taddr: u32, values: [u32; 2]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x2", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x2", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_x2(taddr, ffi::ptx_u32x2 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -73,9 +75,9 @@ pub unsafe fn tcgen05_st_16x64b_x2(taddr: u32, values: [u32; 2]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b_unpack_16b(uint32_t, const uint32_t (&)[2])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x2.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -87,7 +89,9 @@ pub unsafe fn tcgen05_st_16x64b_x2(taddr: u32, values: [u32; 2]) {
 pub unsafe fn tcgen05_st_16x64b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_unpack_16b_x2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x2(
             taddr,
             ffi::ptx_u32x2 { v0: values },
@@ -99,9 +103,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b(uint32_t, const uint32_t (&)[4])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x4.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -113,7 +117,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
 pub unsafe fn tcgen05_st_16x64b_x4(taddr: u32, values: [u32; 4]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x4", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x4", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_x4(taddr, ffi::ptx_u32x4 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -122,9 +126,9 @@ pub unsafe fn tcgen05_st_16x64b_x4(taddr: u32, values: [u32; 4]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b_unpack_16b(uint32_t, const uint32_t (&)[4])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x4.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -136,7 +140,9 @@ pub unsafe fn tcgen05_st_16x64b_x4(taddr: u32, values: [u32; 4]) {
 pub unsafe fn tcgen05_st_16x64b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_unpack_16b_x4", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x4", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x4(
             taddr,
             ffi::ptx_u32x4 { v0: values },
@@ -148,9 +154,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b(uint32_t, const uint32_t (&)[8])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x8.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -162,7 +168,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
 pub unsafe fn tcgen05_st_16x64b_x8(taddr: u32, values: [u32; 8]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x8", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x8", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_x8(taddr, ffi::ptx_u32x8 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -171,9 +177,9 @@ pub unsafe fn tcgen05_st_16x64b_x8(taddr: u32, values: [u32; 8]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b_unpack_16b(uint32_t, const uint32_t (&)[8])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x8.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -185,7 +191,9 @@ pub unsafe fn tcgen05_st_16x64b_x8(taddr: u32, values: [u32; 8]) {
 pub unsafe fn tcgen05_st_16x64b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_unpack_16b_x8", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x8", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x8(
             taddr,
             ffi::ptx_u32x8 { v0: values },
@@ -197,9 +205,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b(uint32_t, const uint32_t (&)[16])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x16.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -211,7 +219,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
 pub unsafe fn tcgen05_st_16x64b_x16(taddr: u32, values: [u32; 16]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x16", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x16", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_x16(taddr, ffi::ptx_u32x16 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -220,9 +228,9 @@ pub unsafe fn tcgen05_st_16x64b_x16(taddr: u32, values: [u32; 16]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b_unpack_16b(uint32_t, const uint32_t (&)[16])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x16.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -235,7 +243,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x16", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x16", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x16(
             taddr,
@@ -248,9 +256,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b(uint32_t, const uint32_t (&)[32])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x32.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -262,7 +270,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
 pub unsafe fn tcgen05_st_16x64b_x32(taddr: u32, values: [u32; 32]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x32", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x32", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_x32(taddr, ffi::ptx_u32x32 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -271,9 +279,9 @@ pub unsafe fn tcgen05_st_16x64b_x32(taddr: u32, values: [u32; 32]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b_unpack_16b(uint32_t, const uint32_t (&)[32])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x32.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -286,7 +294,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x32", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x32", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x32(
             taddr,
@@ -299,9 +307,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b(uint32_t, const uint32_t (&)[64])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x64.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -313,7 +321,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
 pub unsafe fn tcgen05_st_16x64b_x64(taddr: u32, values: [u32; 64]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x64", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x64", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_x64(taddr, ffi::ptx_u32x64 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -322,9 +330,9 @@ pub unsafe fn tcgen05_st_16x64b_x64(taddr: u32, values: [u32; 64]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b_unpack_16b(uint32_t, const uint32_t (&)[64])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x64.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -337,7 +345,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x64", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x64", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x64(
             taddr,
@@ -350,9 +358,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b(uint32_t, const uint32_t (&)[128])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x128.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -364,7 +372,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
 pub unsafe fn tcgen05_st_16x64b_x128(taddr: u32, values: [u32; 128]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x64b_x128", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x64b_x128", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_x128(taddr, ffi::ptx_u32x128 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -373,9 +383,9 @@ pub unsafe fn tcgen05_st_16x64b_x128(taddr: u32, values: [u32; 128]) {
 
 /// `void cuda::ptx::tcgen05_st_16x64b_unpack_16b(uint32_t, const uint32_t (&)[128])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x128.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -388,7 +398,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x128(taddr: u32, values: [u32; 128]) 
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x128", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x64b_unpack_16b_x128", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x128(
             taddr,
@@ -401,9 +411,9 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x128(taddr: u32, values: [u32; 128]) 
 
 /// `void cuda::ptx::tcgen05_st_16x128b(uint32_t, const uint32_t (&)[2])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x1.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -415,7 +425,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x128(taddr: u32, values: [u32; 128]) 
 pub unsafe fn tcgen05_st_16x128b_x1(taddr: u32, values: [u32; 2]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x1", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x1", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_x1(taddr, ffi::ptx_u32x2 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -424,9 +434,9 @@ pub unsafe fn tcgen05_st_16x128b_x1(taddr: u32, values: [u32; 2]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b_unpack_16b(uint32_t, const uint32_t (&)[2])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x1.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -439,7 +449,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x1(taddr: u32, values: [u32; 2]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x1", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x1(
             taddr,
@@ -452,9 +462,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x1(taddr: u32, values: [u32; 2]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b(uint32_t, const uint32_t (&)[4])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x2.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -466,7 +476,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x1(taddr: u32, values: [u32; 2]) {
 pub unsafe fn tcgen05_st_16x128b_x2(taddr: u32, values: [u32; 4]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x2", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x2", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_x2(taddr, ffi::ptx_u32x4 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -475,9 +485,9 @@ pub unsafe fn tcgen05_st_16x128b_x2(taddr: u32, values: [u32; 4]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b_unpack_16b(uint32_t, const uint32_t (&)[4])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x2.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -490,7 +500,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x2(taddr: u32, values: [u32; 4]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x2", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x2(
             taddr,
@@ -503,9 +513,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x2(taddr: u32, values: [u32; 4]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b(uint32_t, const uint32_t (&)[8])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x4.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -517,7 +527,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x2(taddr: u32, values: [u32; 4]) {
 pub unsafe fn tcgen05_st_16x128b_x4(taddr: u32, values: [u32; 8]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x4", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x4", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_x4(taddr, ffi::ptx_u32x8 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -526,9 +536,9 @@ pub unsafe fn tcgen05_st_16x128b_x4(taddr: u32, values: [u32; 8]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b_unpack_16b(uint32_t, const uint32_t (&)[8])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x4.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -541,7 +551,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x4(taddr: u32, values: [u32; 8]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x4", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x4", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x4(
             taddr,
@@ -554,9 +564,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x4(taddr: u32, values: [u32; 8]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b(uint32_t, const uint32_t (&)[16])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x8.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -568,7 +578,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x4(taddr: u32, values: [u32; 8]) {
 pub unsafe fn tcgen05_st_16x128b_x8(taddr: u32, values: [u32; 16]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x8", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x8", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_x8(taddr, ffi::ptx_u32x16 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -577,9 +587,9 @@ pub unsafe fn tcgen05_st_16x128b_x8(taddr: u32, values: [u32; 16]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b_unpack_16b(uint32_t, const uint32_t (&)[16])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x8.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -592,7 +602,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x8(taddr: u32, values: [u32; 16]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x8", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x8", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x8(
             taddr,
@@ -605,9 +615,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x8(taddr: u32, values: [u32; 16]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b(uint32_t, const uint32_t (&)[32])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x16.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -619,7 +629,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x8(taddr: u32, values: [u32; 16]) {
 pub unsafe fn tcgen05_st_16x128b_x16(taddr: u32, values: [u32; 32]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x16", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x128b_x16", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_x16(taddr, ffi::ptx_u32x32 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -628,9 +640,9 @@ pub unsafe fn tcgen05_st_16x128b_x16(taddr: u32, values: [u32; 32]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b_unpack_16b(uint32_t, const uint32_t (&)[32])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x16.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -643,7 +655,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x16(taddr: u32, values: [u32; 32]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x16", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x16", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x16(
             taddr,
@@ -656,9 +668,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x16(taddr: u32, values: [u32; 32]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b(uint32_t, const uint32_t (&)[64])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x32.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -670,7 +682,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x16(taddr: u32, values: [u32; 32]) {
 pub unsafe fn tcgen05_st_16x128b_x32(taddr: u32, values: [u32; 64]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x32", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x128b_x32", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_x32(taddr, ffi::ptx_u32x64 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -679,9 +693,9 @@ pub unsafe fn tcgen05_st_16x128b_x32(taddr: u32, values: [u32; 64]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b_unpack_16b(uint32_t, const uint32_t (&)[64])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x32.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -694,7 +708,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x32(taddr: u32, values: [u32; 64]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x32", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x32", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x32(
             taddr,
@@ -707,9 +721,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x32(taddr: u32, values: [u32; 64]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b(uint32_t, const uint32_t (&)[128])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x64.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -721,7 +735,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x32(taddr: u32, values: [u32; 64]) {
 pub unsafe fn tcgen05_st_16x128b_x64(taddr: u32, values: [u32; 128]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x128b_x64", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x128b_x64", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_x64(taddr, ffi::ptx_u32x128 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -730,9 +746,9 @@ pub unsafe fn tcgen05_st_16x128b_x64(taddr: u32, values: [u32; 128]) {
 
 /// `void cuda::ptx::tcgen05_st_16x128b_unpack_16b(uint32_t, const uint32_t (&)[128])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x64.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -745,7 +761,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x64(taddr: u32, values: [u32; 128]) 
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x64", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x128b_unpack_16b_x64", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x64(
             taddr,
@@ -758,9 +774,9 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x64(taddr: u32, values: [u32; 128]) 
 
 /// `void cuda::ptx::tcgen05_st_16x256b(uint32_t, const uint32_t (&)[4])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x1.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -772,7 +788,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x64(taddr: u32, values: [u32; 128]) 
 pub unsafe fn tcgen05_st_16x256b_x1(taddr: u32, values: [u32; 4]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x1", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x1", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_x1(taddr, ffi::ptx_u32x4 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -781,9 +797,9 @@ pub unsafe fn tcgen05_st_16x256b_x1(taddr: u32, values: [u32; 4]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b_unpack_16b(uint32_t, const uint32_t (&)[4])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x1.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -796,7 +812,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x1(taddr: u32, values: [u32; 4]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x1", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x1", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x1(
             taddr,
@@ -809,9 +825,9 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x1(taddr: u32, values: [u32; 4]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b(uint32_t, const uint32_t (&)[8])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x2.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -823,7 +839,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x1(taddr: u32, values: [u32; 4]) {
 pub unsafe fn tcgen05_st_16x256b_x2(taddr: u32, values: [u32; 8]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x2", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x2", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_x2(taddr, ffi::ptx_u32x8 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -832,9 +848,9 @@ pub unsafe fn tcgen05_st_16x256b_x2(taddr: u32, values: [u32; 8]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b_unpack_16b(uint32_t, const uint32_t (&)[8])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x2.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -847,7 +863,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x2(taddr: u32, values: [u32; 8]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x2", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x2", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x2(
             taddr,
@@ -860,9 +876,9 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x2(taddr: u32, values: [u32; 8]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b(uint32_t, const uint32_t (&)[16])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x4.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -874,7 +890,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x2(taddr: u32, values: [u32; 8]) {
 pub unsafe fn tcgen05_st_16x256b_x4(taddr: u32, values: [u32; 16]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x4", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x4", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_x4(taddr, ffi::ptx_u32x16 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -883,9 +899,9 @@ pub unsafe fn tcgen05_st_16x256b_x4(taddr: u32, values: [u32; 16]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b_unpack_16b(uint32_t, const uint32_t (&)[16])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x4.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -898,7 +914,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x4(taddr: u32, values: [u32; 16]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x4", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x4", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x4(
             taddr,
@@ -911,9 +927,9 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x4(taddr: u32, values: [u32; 16]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b(uint32_t, const uint32_t (&)[32])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x8.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -925,7 +941,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x4(taddr: u32, values: [u32; 16]) {
 pub unsafe fn tcgen05_st_16x256b_x8(taddr: u32, values: [u32; 32]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x8", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x8", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_x8(taddr, ffi::ptx_u32x32 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -934,9 +950,9 @@ pub unsafe fn tcgen05_st_16x256b_x8(taddr: u32, values: [u32; 32]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b_unpack_16b(uint32_t, const uint32_t (&)[32])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x8.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -949,7 +965,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x8(taddr: u32, values: [u32; 32]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x8", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x8", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x8(
             taddr,
@@ -962,9 +978,9 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x8(taddr: u32, values: [u32; 32]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b(uint32_t, const uint32_t (&)[64])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x16.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -976,7 +992,9 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x8(taddr: u32, values: [u32; 32]) {
 pub unsafe fn tcgen05_st_16x256b_x16(taddr: u32, values: [u32; 64]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x16", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x256b_x16", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_x16(taddr, ffi::ptx_u32x64 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -985,9 +1003,9 @@ pub unsafe fn tcgen05_st_16x256b_x16(taddr: u32, values: [u32; 64]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b_unpack_16b(uint32_t, const uint32_t (&)[64])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x16.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1000,7 +1018,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x16(taddr: u32, values: [u32; 64]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x16", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x16", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x16(
             taddr,
@@ -1013,9 +1031,9 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x16(taddr: u32, values: [u32; 64]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b(uint32_t, const uint32_t (&)[128])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x32.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1027,7 +1045,9 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x16(taddr: u32, values: [u32; 64]) {
 pub unsafe fn tcgen05_st_16x256b_x32(taddr: u32, values: [u32; 128]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_16x256b_x32", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_16x256b_x32", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_x32(taddr, ffi::ptx_u32x128 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1036,9 +1056,9 @@ pub unsafe fn tcgen05_st_16x256b_x32(taddr: u32, values: [u32; 128]) {
 
 /// `void cuda::ptx::tcgen05_st_16x256b_unpack_16b(uint32_t, const uint32_t (&)[128])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x32.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1051,7 +1071,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x32(taddr: u32, values: [u32; 128]) 
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x32", "sm_100a"
+            "cuda_ptx::tcgen05_st_16x256b_unpack_16b_x32", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x32(
             taddr,
@@ -1064,9 +1084,9 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x32(taddr: u32, values: [u32; 128]) 
 
 /// `void cuda::ptx::tcgen05_st_32x32b(uint32_t, const uint32_t (&)[1])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x1.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1078,7 +1098,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x32(taddr: u32, values: [u32; 128]) 
 pub unsafe fn tcgen05_st_32x32b_x1(taddr: u32, values: [u32; 1]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x1", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x1", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_x1(taddr, values[0])
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1087,9 +1107,9 @@ pub unsafe fn tcgen05_st_32x32b_x1(taddr: u32, values: [u32; 1]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b_unpack_16b(uint32_t, const uint32_t (&)[1])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x1.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1101,7 +1121,9 @@ pub unsafe fn tcgen05_st_32x32b_x1(taddr: u32, values: [u32; 1]) {
 pub unsafe fn tcgen05_st_32x32b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_unpack_16b_x1", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x1", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x1(taddr, values[0])
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1110,9 +1132,9 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b(uint32_t, const uint32_t (&)[2])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x2.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1124,7 +1146,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
 pub unsafe fn tcgen05_st_32x32b_x2(taddr: u32, values: [u32; 2]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x2", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x2", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_x2(taddr, ffi::ptx_u32x2 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1133,9 +1155,9 @@ pub unsafe fn tcgen05_st_32x32b_x2(taddr: u32, values: [u32; 2]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b_unpack_16b(uint32_t, const uint32_t (&)[2])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x2.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1147,7 +1169,9 @@ pub unsafe fn tcgen05_st_32x32b_x2(taddr: u32, values: [u32; 2]) {
 pub unsafe fn tcgen05_st_32x32b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_unpack_16b_x2", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x2", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x2(
             taddr,
             ffi::ptx_u32x2 { v0: values },
@@ -1159,9 +1183,9 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b(uint32_t, const uint32_t (&)[4])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x4.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1173,7 +1197,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
 pub unsafe fn tcgen05_st_32x32b_x4(taddr: u32, values: [u32; 4]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x4", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x4", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_x4(taddr, ffi::ptx_u32x4 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1182,9 +1206,9 @@ pub unsafe fn tcgen05_st_32x32b_x4(taddr: u32, values: [u32; 4]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b_unpack_16b(uint32_t, const uint32_t (&)[4])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x4.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1196,7 +1220,9 @@ pub unsafe fn tcgen05_st_32x32b_x4(taddr: u32, values: [u32; 4]) {
 pub unsafe fn tcgen05_st_32x32b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_unpack_16b_x4", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x4", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x4(
             taddr,
             ffi::ptx_u32x4 { v0: values },
@@ -1208,9 +1234,9 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b(uint32_t, const uint32_t (&)[8])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x8.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1222,7 +1248,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
 pub unsafe fn tcgen05_st_32x32b_x8(taddr: u32, values: [u32; 8]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x8", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x8", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_x8(taddr, ffi::ptx_u32x8 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1231,9 +1257,9 @@ pub unsafe fn tcgen05_st_32x32b_x8(taddr: u32, values: [u32; 8]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b_unpack_16b(uint32_t, const uint32_t (&)[8])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x8.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1245,7 +1271,9 @@ pub unsafe fn tcgen05_st_32x32b_x8(taddr: u32, values: [u32; 8]) {
 pub unsafe fn tcgen05_st_32x32b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_unpack_16b_x8", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x8", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x8(
             taddr,
             ffi::ptx_u32x8 { v0: values },
@@ -1257,9 +1285,9 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b(uint32_t, const uint32_t (&)[16])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x16.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1271,7 +1299,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
 pub unsafe fn tcgen05_st_32x32b_x16(taddr: u32, values: [u32; 16]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x16", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x16", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_x16(taddr, ffi::ptx_u32x16 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1280,9 +1308,9 @@ pub unsafe fn tcgen05_st_32x32b_x16(taddr: u32, values: [u32; 16]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b_unpack_16b(uint32_t, const uint32_t (&)[16])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x16.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1295,7 +1323,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x16", "sm_100a"
+            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x16", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x16(
             taddr,
@@ -1308,9 +1336,9 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b(uint32_t, const uint32_t (&)[32])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x32.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1322,7 +1350,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
 pub unsafe fn tcgen05_st_32x32b_x32(taddr: u32, values: [u32; 32]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x32", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x32", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_x32(taddr, ffi::ptx_u32x32 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1331,9 +1359,9 @@ pub unsafe fn tcgen05_st_32x32b_x32(taddr: u32, values: [u32; 32]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b_unpack_16b(uint32_t, const uint32_t (&)[32])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x32.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1346,7 +1374,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x32", "sm_100a"
+            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x32", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x32(
             taddr,
@@ -1359,9 +1387,9 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b(uint32_t, const uint32_t (&)[64])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x64.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1373,7 +1401,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
 pub unsafe fn tcgen05_st_32x32b_x64(taddr: u32, values: [u32; 64]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x64", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x64", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_x64(taddr, ffi::ptx_u32x64 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1382,9 +1410,9 @@ pub unsafe fn tcgen05_st_32x32b_x64(taddr: u32, values: [u32; 64]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b_unpack_16b(uint32_t, const uint32_t (&)[64])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x64.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1397,7 +1425,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x64", "sm_100a"
+            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x64", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x64(
             taddr,
@@ -1410,9 +1438,9 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b(uint32_t, const uint32_t (&)[128])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x128.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1424,7 +1452,9 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
 pub unsafe fn tcgen05_st_32x32b_x128(taddr: u32, values: [u32; 128]) {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_st_32x32b_x128", "sm_100a");
+        ptx_sys::require_target!(
+            "cuda_ptx::tcgen05_st_32x32b_x128", "sm_100f+,sm_110f+"
+        );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_x128(taddr, ffi::ptx_u32x128 { v0: values })
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -1433,9 +1463,9 @@ pub unsafe fn tcgen05_st_32x32b_x128(taddr: u32, values: [u32; 128]) {
 
 /// `void cuda::ptx::tcgen05_st_32x32b_unpack_16b(uint32_t, const uint32_t (&)[128])`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x128.unpack::16b.b32`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -1448,7 +1478,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x128(taddr: u32, values: [u32; 128]) 
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x128", "sm_100a"
+            "cuda_ptx::tcgen05_st_32x32b_unpack_16b_x128", "sm_100f+,sm_110f+"
         );
         ffi::ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x128(
             taddr,

@@ -4,9 +4,9 @@ use super::*;
 
 /// `void cuda::ptx::tcgen05_wait_ld()`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.wait::ld.sync.aligned`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -17,7 +17,7 @@ use super::*;
 pub unsafe fn tcgen05_wait_ld() {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_wait_ld", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_wait_ld", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_wait_ld()
     }
     #[cfg(not(target_arch = "nvptx64"))]
@@ -26,9 +26,9 @@ pub unsafe fn tcgen05_wait_ld() {
 
 /// `void cuda::ptx::tcgen05_wait_st()`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.wait::st.sync.aligned`
-/// - Status: emulated only
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -39,7 +39,7 @@ pub unsafe fn tcgen05_wait_ld() {
 pub unsafe fn tcgen05_wait_st() {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
-        ptx_sys::require_target!("cuda_ptx::tcgen05_wait_st", "sm_100a");
+        ptx_sys::require_target!("cuda_ptx::tcgen05_wait_st", "sm_100f+,sm_110f+");
         ffi::ptx_cuda_ptx_tcgen05_wait_st()
     }
     #[cfg(not(target_arch = "nvptx64"))]

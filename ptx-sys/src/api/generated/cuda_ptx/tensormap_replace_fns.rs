@@ -4,10 +4,10 @@ use super::*;
 
 /// `void cuda::ptx::tensormap_replace_global_address(space_global_t, void *, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_address.global.b1024.b64`
-/// - SASS on sm_90: `STG.E.64`
-/// - Status: matches on hardware
+/// - SASS on sm_90: `LDG.E STG.E.64 LOP3.LUT STG.E`
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -23,7 +23,8 @@ pub unsafe fn tensormap_replace_global_address_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_global_address_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_global_address_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_global_address_global(
             tm_addr.addr(),
@@ -36,10 +37,10 @@ pub unsafe fn tensormap_replace_global_address_global(
 
 /// `void cuda::ptx::tensormap_replace_global_address(space_shared_t, void *, uint64_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_address.shared::cta.b1024.b64`
-/// - SASS on sm_90: `STS.64`
-/// - Status: matches on hardware
+/// - SASS on sm_90: `LDS STS.64 LOP3.LUT STS`
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -55,7 +56,8 @@ pub unsafe fn tensormap_replace_global_address_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_global_address_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_global_address_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_global_address_shared(
             tm_addr.addr(),
@@ -68,10 +70,10 @@ pub unsafe fn tensormap_replace_global_address_shared(
 
 /// `void cuda::ptx::tensormap_replace_rank(space_global_t, void *, uint32_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.rank.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E SHF.L.U32 LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -84,7 +86,8 @@ pub unsafe fn tensormap_replace_rank_global(tm_addr: Global<c_void>, new_val: u3
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_rank_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_rank_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_rank_global(tm_addr.addr(), new_val)
     }
@@ -94,10 +97,10 @@ pub unsafe fn tensormap_replace_rank_global(tm_addr: Global<c_void>, new_val: u3
 
 /// `void cuda::ptx::tensormap_replace_rank(space_shared_t, void *, uint32_t)`, from `cuda/ptx`.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.rank.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS SHF.L.U32 LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -110,7 +113,8 @@ pub unsafe fn tensormap_replace_rank_shared(tm_addr: Shared<c_void>, new_val: u3
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_rank_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_rank_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_rank_shared(tm_addr.addr(), new_val)
     }
@@ -122,10 +126,10 @@ pub unsafe fn tensormap_replace_rank_shared(tm_addr: Shared<c_void>, new_val: u3
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.box_dim.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E VIADD SHF.L.U32 LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -142,7 +146,8 @@ pub unsafe fn tensormap_replace_box_dim_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_box_dim_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_box_dim_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_box_dim_global(tm_addr.addr(), ord, new_val)
     }
@@ -154,10 +159,10 @@ pub unsafe fn tensormap_replace_box_dim_global(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.box_dim.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS VIADD SHF.L.U32 LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -174,7 +179,8 @@ pub unsafe fn tensormap_replace_box_dim_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_box_dim_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_box_dim_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_box_dim_shared(tm_addr.addr(), ord, new_val)
     }
@@ -186,10 +192,10 @@ pub unsafe fn tensormap_replace_box_dim_shared(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_dim.global.b1024.b32`
 /// - SASS on sm_90: `IADD3 ULDC.64 STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -206,7 +212,8 @@ pub unsafe fn tensormap_replace_global_dim_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_global_dim_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_global_dim_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_global_dim_global(
             tm_addr.addr(),
@@ -222,10 +229,10 @@ pub unsafe fn tensormap_replace_global_dim_global(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_dim.shared::cta.b1024.b32`
 /// - SASS on sm_90: `IADD3 STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -242,7 +249,8 @@ pub unsafe fn tensormap_replace_global_dim_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_global_dim_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_global_dim_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_global_dim_shared(
             tm_addr.addr(),
@@ -258,10 +266,10 @@ pub unsafe fn tensormap_replace_global_dim_shared(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_stride.global.b1024.b64`
 /// - SASS on sm_90: `SHF.R.U32.HI ULDC.64 SHF.R.U64 IMAD.U32 LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -278,7 +286,8 @@ pub unsafe fn tensormap_replace_global_stride_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_global_stride_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_global_stride_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_global_stride_global(
             tm_addr.addr(),
@@ -294,10 +303,10 @@ pub unsafe fn tensormap_replace_global_stride_global(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_stride.shared::cta.b1024.b64`
 /// - SASS on sm_90: `SHF.R.U32.HI SHF.R.U64 IMAD.U32 LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -314,7 +323,8 @@ pub unsafe fn tensormap_replace_global_stride_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_global_stride_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_global_stride_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_global_stride_shared(
             tm_addr.addr(),
@@ -330,10 +340,10 @@ pub unsafe fn tensormap_replace_global_stride_shared(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.element_stride.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E VIADD SHF.L.U32 LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -350,7 +360,8 @@ pub unsafe fn tensormap_replace_element_stride_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_element_stride_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_element_stride_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_element_stride_global(
             tm_addr.addr(),
@@ -366,10 +377,10 @@ pub unsafe fn tensormap_replace_element_stride_global(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.element_stride.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS VIADD SHF.L.U32 LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -386,7 +397,8 @@ pub unsafe fn tensormap_replace_element_stride_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_element_stride_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_element_stride_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_element_stride_shared(
             tm_addr.addr(),
@@ -402,10 +414,10 @@ pub unsafe fn tensormap_replace_element_stride_shared(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.element_stride.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E VIADD SHF.L.U32 LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -422,7 +434,8 @@ pub unsafe fn tensormap_replace_element_size_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_element_size_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_element_size_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_element_size_global(
             tm_addr.addr(),
@@ -438,10 +451,10 @@ pub unsafe fn tensormap_replace_element_size_global(
 ///
 /// `ord` is an immediate from 0 to 4: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.element_stride.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS VIADD SHF.L.U32 LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -458,7 +471,8 @@ pub unsafe fn tensormap_replace_element_size_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_element_size_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_element_size_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_element_size_shared(
             tm_addr.addr(),
@@ -474,10 +488,10 @@ pub unsafe fn tensormap_replace_element_size_shared(
 ///
 /// `new_val` is an immediate from 0 to 12: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.elemtype.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -490,7 +504,8 @@ pub unsafe fn tensormap_replace_elemtype_global(tm_addr: Global<c_void>, new_val
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_elemtype_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_elemtype_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_elemtype_global(tm_addr.addr(), new_val)
     }
@@ -502,10 +517,10 @@ pub unsafe fn tensormap_replace_elemtype_global(tm_addr: Global<c_void>, new_val
 ///
 /// `new_val` is an immediate from 0 to 12: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.elemtype.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -518,7 +533,8 @@ pub unsafe fn tensormap_replace_elemtype_shared(tm_addr: Shared<c_void>, new_val
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_elemtype_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_elemtype_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_elemtype_shared(tm_addr.addr(), new_val)
     }
@@ -530,10 +546,10 @@ pub unsafe fn tensormap_replace_elemtype_shared(tm_addr: Shared<c_void>, new_val
 ///
 /// `new_val` is an immediate from 0 to 2: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.interleave_layout.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E HFMA2.MMA LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -549,7 +565,8 @@ pub unsafe fn tensormap_replace_interleave_layout_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_interleave_layout_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_interleave_layout_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_interleave_layout_global(
             tm_addr.addr(),
@@ -564,10 +581,10 @@ pub unsafe fn tensormap_replace_interleave_layout_global(
 ///
 /// `new_val` is an immediate from 0 to 2: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.interleave_layout.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS HFMA2.MMA LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -583,7 +600,8 @@ pub unsafe fn tensormap_replace_interleave_layout_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_interleave_layout_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_interleave_layout_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_interleave_layout_shared(
             tm_addr.addr(),
@@ -598,10 +616,10 @@ pub unsafe fn tensormap_replace_interleave_layout_shared(
 ///
 /// `new_val` is an immediate from 0 to 3: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.swizzle_mode.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -617,7 +635,8 @@ pub unsafe fn tensormap_replace_swizzle_mode_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_swizzle_mode_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_swizzle_mode_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_swizzle_mode_global(tm_addr.addr(), new_val)
     }
@@ -629,10 +648,10 @@ pub unsafe fn tensormap_replace_swizzle_mode_global(
 ///
 /// `new_val` is an immediate from 0 to 3: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.swizzle_mode.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -648,7 +667,8 @@ pub unsafe fn tensormap_replace_swizzle_mode_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_swizzle_mode_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_swizzle_mode_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_swizzle_mode_shared(tm_addr.addr(), new_val)
     }
@@ -660,10 +680,10 @@ pub unsafe fn tensormap_replace_swizzle_mode_shared(
 ///
 /// `new_val` is an immediate from 0 to 1: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.fill_mode.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E HFMA2.MMA LOP3.LUT STG.E`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -676,7 +696,8 @@ pub unsafe fn tensormap_replace_fill_mode_global(tm_addr: Global<c_void>, new_va
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_fill_mode_global", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_fill_mode_global",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_fill_mode_global(tm_addr.addr(), new_val)
     }
@@ -688,10 +709,10 @@ pub unsafe fn tensormap_replace_fill_mode_global(tm_addr: Global<c_void>, new_va
 ///
 /// `new_val` is an immediate from 0 to 1: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_90a,sm_100a`
+/// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.fill_mode.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS HFMA2.MMA LOP3.LUT STS`
-/// - Status: matches on hardware
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -704,7 +725,8 @@ pub unsafe fn tensormap_replace_fill_mode_shared(tm_addr: Shared<c_void>, new_va
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_fill_mode_shared", "sm_90a,sm_100a"
+            "cuda_ptx::tensormap_replace_fill_mode_shared",
+            "sm_90a,sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_fill_mode_shared(tm_addr.addr(), new_val)
     }
@@ -716,9 +738,9 @@ pub unsafe fn tensormap_replace_fill_mode_shared(tm_addr: Shared<c_void>, new_va
 ///
 /// `new_val` is an immediate from 0 to 3: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.swizzle_atomicity.global.b1024.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -734,7 +756,8 @@ pub unsafe fn tensormap_replace_swizzle_atomicity_global(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_swizzle_atomicity_global", "sm_100a"
+            "cuda_ptx::tensormap_replace_swizzle_atomicity_global",
+            "sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_swizzle_atomicity_global(
             tm_addr.addr(),
@@ -749,9 +772,9 @@ pub unsafe fn tensormap_replace_swizzle_atomicity_global(
 ///
 /// `new_val` is an immediate from 0 to 3: a constant costs nothing, a variable costs a branch, and any other value traps.
 ///
-/// - Targets: `sm_100a`
+/// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.swizzle_atomicity.shared::cta.b1024.b32`
-/// - Status: assembled only: needs Blackwell
+/// - Status: stale
 ///
 /// # Safety
 ///
@@ -767,7 +790,8 @@ pub unsafe fn tensormap_replace_swizzle_atomicity_shared(
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!(
-            "cuda_ptx::tensormap_replace_swizzle_atomicity_shared", "sm_100a"
+            "cuda_ptx::tensormap_replace_swizzle_atomicity_shared",
+            "sm_100f+,sm_110f+,sm_120f+"
         );
         ffi::ptx_cuda_ptx_tensormap_replace_swizzle_atomicity_shared(
             tm_addr.addr(),

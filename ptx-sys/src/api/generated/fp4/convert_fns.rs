@@ -5,7 +5,7 @@ use super::*;
 /// `__nv_fp4_storage_t __nv_cvt_double_to_fp4(const double, const __nv_fp4_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP LOP3 SHF IMAD BRA LEA VIADD ULDC LDC LEPC CALL PRMT IADD3 SEL BSYNC`
+/// - SASS on sm_90: `BSSY VIADD SHF ISETP IMAD SEL LOP3 PLOP3 BRA LEA PRMT IADD3 BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double_to_fp4")]
 #[inline(always)]
@@ -30,7 +30,7 @@ pub fn nv_cvt_double_to_fp4(
 /// `__nv_fp4x2_storage_t __nv_cvt_double2_to_fp4x2(const double2, const __nv_fp4_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP LOP3 SHF IMAD BRA LEA VIADD ULDC LDC LEPC CALL PRMT IADD3 SEL BSYNC`
+/// - SASS on sm_90: `BSSY VIADD ISETP LOP3 SHF SEL IMAD PLOP3 BRA LEA IADD3 PRMT BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double2_to_fp4x2")]
 #[inline(always)]
@@ -56,7 +56,7 @@ pub fn nv_cvt_double2_to_fp4x2(
 /// `__nv_fp4_storage_t __nv_cvt_float_to_fp4(const float, const __nv_fp4_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP BRA ULDC IMAD LDC LEPC CALL BSYNC F2F LOP3 SHF LEA VIADD PRMT IADD3 SEL`
+/// - SASS on sm_90: `BSSY F2F VIADD ISETP SEL SHF IMAD LOP3 PLOP3 BRA LEA PRMT IADD3 BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float_to_fp4")]
 #[inline(always)]
@@ -81,7 +81,7 @@ pub fn nv_cvt_float_to_fp4(
 /// `__nv_fp4x2_storage_t __nv_cvt_float2_to_fp4x2(const float2, const __nv_fp4_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC F2F LOP3 SHF LEA VIADD PRMT IADD3 SEL`
+/// - SASS on sm_90: `BSSY F2F VIADD ISETP SEL LOP3 SHF IMAD PLOP3 BRA LEA IADD3 PRMT BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float2_to_fp4x2")]
 #[inline(always)]
@@ -107,7 +107,7 @@ pub fn nv_cvt_float2_to_fp4x2(
 /// `__nv_fp4_storage_t __nv_cvt_halfraw_to_fp4(const __half_raw, const __nv_fp4_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC HADD2 F2F LOP3 SHF LEA VIADD PRMT IADD3 SEL`
+/// - SASS on sm_90: `BSSY HADD2 VIADD F2F ISETP SEL LOP3 SHF IMAD PLOP3 BRA LEA PRMT IADD3 BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_halfraw_to_fp4")]
 #[inline(always)]
@@ -134,7 +134,7 @@ pub fn nv_cvt_halfraw_to_fp4(
 /// `__nv_fp4x2_storage_t __nv_cvt_halfraw2_to_fp4x2(const __half2_raw, const __nv_fp4_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC HADD2 F2F LOP3 SHF LEA VIADD PRMT IADD3 SEL`
+/// - SASS on sm_90: `BSSY HADD2 VIADD F2F ISETP SEL LOP3 SHF IMAD PLOP3 BRA LEA PRMT IADD3 BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_halfraw2_to_fp4x2")]
 #[inline(always)]
@@ -159,7 +159,7 @@ pub fn nv_cvt_halfraw2_to_fp4x2(
 /// `__nv_fp4_storage_t __nv_cvt_bfloat16raw_to_fp4(const __nv_bfloat16_raw, const __nv_fp4_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP BRA ULDC IMAD LDC LEPC CALL BSYNC F2F LOP3 SHF LEA VIADD PRMT IADD3 SEL`
+/// - SASS on sm_90: `LDG BSSY IMAD VIADD F2F ISETP SEL SHF LOP3 PLOP3 BRA LEA PRMT IADD3 BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat16raw_to_fp4")]
 #[inline(always)]
@@ -186,7 +186,7 @@ pub fn nv_cvt_bfloat16raw_to_fp4(
 /// `__nv_fp4x2_storage_t __nv_cvt_bfloat16raw2_to_fp4x2(const __nv_bfloat162_raw, const __nv_fp4_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC PRMT F2F LOP3 SHF LEA VIADD IADD3 SEL`
+/// - SASS on sm_90: `BSSY IMAD VIADD F2F ISETP SEL LOP3 SHF PLOP3 BRA LEA PRMT IADD3 BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat16raw2_to_fp4x2")]
 #[inline(always)]
@@ -231,6 +231,29 @@ pub fn nv_cvt_fp4_to_halfraw(
     crate::host::fp4::nv_cvt_fp4_to_halfraw(x, fp4_interpretation)
 }
 
+/// `__nv_bfloat16_raw __nv_cvt_fp4_to_bf16raw(const __nv_fp4_storage_t, const __nv_fp4_interpretation_t)`, from `cuda_fp4.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY IMAD LOP3 LEA SHF PRMT BRA ISETP VIADD BSYNC HADD2 F2FP`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_fp4_to_bf16raw")]
+#[inline(always)]
+pub fn nv_cvt_fp4_to_bf16raw(
+    x: u8,
+    fp4_interpretation: nv_fp4_interpretation_t,
+) -> nv_bfloat16_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp4_nv_cvt_fp4_to_bf16raw(
+            ffi::ptx_u8 { v0: x },
+            fp4_interpretation as u32,
+        );
+        core::mem::transmute::<u16, nv_bfloat16_raw>(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp4::nv_cvt_fp4_to_bf16raw(x, fp4_interpretation)
+}
+
 /// `__half2_raw __nv_cvt_fp4x2_to_halfraw2(const __nv_fp4x2_storage_t, const __nv_fp4_interpretation_t)`, from `cuda_fp4.h`.
 ///
 /// - Targets: all, and the host
@@ -256,4 +279,31 @@ pub fn nv_cvt_fp4x2_to_halfraw2(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     crate::host::fp4::nv_cvt_fp4x2_to_halfraw2(x, fp4_interpretation)
+}
+
+/// `__nv_bfloat162_raw __nv_cvt_fp4x2_to_bf162raw(const __nv_fp4x2_storage_t, const __nv_fp4_interpretation_t)`, from `cuda_fp4.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY IMAD LOP3 LEA SHF PRMT BRA ISETP VIADD BSYNC HADD2 F2FP`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_fp4x2_to_bf162raw")]
+#[inline(always)]
+pub fn nv_cvt_fp4x2_to_bf162raw(
+    x: u8,
+    fp4_interpretation: nv_fp4_interpretation_t,
+) -> nv_bfloat162_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::mem::transmute::<
+            u32,
+            nv_bfloat162_raw,
+        >(
+            ffi::ptx_fp4_nv_cvt_fp4x2_to_bf162raw(
+                ffi::ptx_u8 { v0: x },
+                fp4_interpretation as u32,
+            ),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp4::nv_cvt_fp4x2_to_bf162raw(x, fp4_interpretation)
 }

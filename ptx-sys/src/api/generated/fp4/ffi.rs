@@ -153,7 +153,17 @@ unsafe extern "C" {
         fp4_interpretation_in: u32,
     ) -> ptx_u16;
     #[unsafe(ffi_const)]
+    pub fn ptx_fp4_nv_cvt_fp4_to_bf16raw(
+        x_in: ptx_u8,
+        fp4_interpretation_in: u32,
+    ) -> ptx_u16;
+    #[unsafe(ffi_const)]
     pub fn ptx_fp4_nv_cvt_fp4x2_to_halfraw2(
+        x_in: ptx_u8,
+        fp4_interpretation_in: u32,
+    ) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp4_nv_cvt_fp4x2_to_bf162raw(
         x_in: ptx_u8,
         fp4_interpretation_in: u32,
     ) -> u32;
@@ -213,6 +223,8 @@ unsafe extern "C" {
     pub fn ptx_fp4_e2m1x2_from_double2(f_at0: f64, f_at8: f64) -> ptx_u8;
     #[unsafe(ffi_const)]
     pub fn ptx_fp4_e2m1x2_to_f16x2(object_in: ptx_u8) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp4_e2m1x2_to_bf16x2(object_in: ptx_u8) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_fp4_e2m1x2_to_float2(object_in: ptx_u8) -> ptx_f32_f32;
     #[unsafe(ffi_const)]

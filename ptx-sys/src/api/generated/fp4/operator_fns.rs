@@ -448,7 +448,7 @@ pub fn e2m1x2_from_f16x2(f: F16x2) -> E2M1x2 {
 /// `__nv_fp4x2_e2m1::__nv_fp4x2_e2m1(const __nv_bfloat162)`, from `cuda_fp4.hpp`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY PRMT IMAD F2F ISETP LOP3 SHF BRA LEA IADD3 VIADD SEL BSYNC`
+/// - SASS on sm_90: `BSSY IMAD F2F ISETP LOP3 SHF BRA LEA IADD3 PRMT VIADD SEL BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_fp4x2_e2m1")]
 #[doc(alias = "__nv_fp4x2_e2m1::__nv_fp4x2_e2m1")]
@@ -516,6 +516,26 @@ pub fn e2m1x2_to_f16x2(object: E2M1x2) -> F16x2 {
     #[cfg(not(target_arch = "nvptx64"))] crate::host::fp4::e2m1x2_to_f16x2(object)
 }
 
+/// `__nv_fp4x2_e2m1::operator __nv_bfloat162()`, from `cuda_fp4.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY IMAD LOP3 LEA SHF PRMT BRA ISETP VIADD BSYNC HADD2 F2FP`
+/// - Status: stale
+#[doc(alias = "__nv_fp4x2_e2m1::operator __nv_bfloat162")]
+#[doc(alias = "operator __nv_bfloat162")]
+#[inline(always)]
+pub fn e2m1x2_to_bf16x2(object: E2M1x2) -> Bf16x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        Bf16x2::from_bits(
+            ffi::ptx_fp4_e2m1x2_to_bf16x2(ffi::ptx_u8 {
+                v0: object.to_bits(),
+            }),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp4::e2m1x2_to_bf16x2(object)
+}
+
 /// `__nv_fp4x2_e2m1::operator float2()`, from `cuda_fp4.hpp`.
 ///
 /// - Targets: all, and the host
@@ -556,7 +576,7 @@ pub fn e2m1x4_from_f16x2_f16x2(flo: F16x2, fhi: F16x2) -> E2M1x4 {
 /// `__nv_fp4x4_e2m1::__nv_fp4x4_e2m1(const __nv_bfloat162, const __nv_bfloat162)`, from `cuda_fp4.hpp`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY PRMT IMAD F2F ISETP LOP3 SHF BRA LEA IADD3 VIADD SEL BSYNC`
+/// - SASS on sm_90: `BSSY IMAD F2F ISETP LOP3 SHF BRA LEA IADD3 PRMT VIADD SEL BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_fp4x4_e2m1")]
 #[doc(alias = "__nv_fp4x4_e2m1::__nv_fp4x4_e2m1")]

@@ -5,7 +5,7 @@ use super::*;
 /// `__nv_fp6_storage_t __nv_cvt_double_to_fp6(const double, const __nv_fp6_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP LOP3 SEL SHF IMAD BRA VIADD PRMT IADD3 ULDC LDC LEPC CALL LEA BSYNC`
+/// - SASS on sm_90: `BSSY ISETP VIADD SEL LOP3 SHF IMAD PLOP3 BRA IADD3 PRMT LEA BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double_to_fp6")]
 #[inline(always)]
@@ -30,7 +30,7 @@ pub fn nv_cvt_double_to_fp6(
 /// `__nv_fp6x2_storage_t __nv_cvt_double2_to_fp6x2(const double2, const __nv_fp6_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP LOP3 SEL SHF IADD3 P2R IMAD BRA LEA VIADD PRMT ULDC LDC LEPC CALL BSYNC`
+/// - SASS on sm_90: `BSSY VIADD ISETP LOP3 SEL SHF IMAD PLOP3 IADD3 BRA LEA PRMT BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double2_to_fp6x2")]
 #[inline(always)]
@@ -56,7 +56,7 @@ pub fn nv_cvt_double2_to_fp6x2(
 /// `__nv_fp6_storage_t __nv_cvt_float_to_fp6(const float, const __nv_fp6_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP BRA ULDC IMAD LDC LEPC CALL BSYNC F2F SEL LOP3 SHF VIADD IADD3 PRMT LEA`
+/// - SASS on sm_90: `BSSY F2F ISETP VIADD SEL LOP3 SHF IMAD PLOP3 BRA IADD3 PRMT LEA BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float_to_fp6")]
 #[inline(always)]
@@ -81,7 +81,7 @@ pub fn nv_cvt_float_to_fp6(
 /// `__nv_fp6x2_storage_t __nv_cvt_float2_to_fp6x2(const float2, const __nv_fp6_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC F2F SEL IADD3 LOP3 SHF VIADD PRMT LEA`
+/// - SASS on sm_90: `BSSY F2F VIADD ISETP SEL LOP3 SHF IMAD PLOP3 IADD3 BRA LEA PRMT BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float2_to_fp6x2")]
 #[inline(always)]
@@ -107,7 +107,7 @@ pub fn nv_cvt_float2_to_fp6x2(
 /// `__nv_fp6_storage_t __nv_cvt_halfraw_to_fp6(const __half_raw, const __nv_fp6_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC HADD2 F2F SEL LOP3 SHF VIADD IADD3 PRMT LEA`
+/// - SASS on sm_90: `BSSY HADD2 ISETP F2F VIADD SEL LOP3 SHF IMAD PLOP3 BRA IADD3 PRMT LEA BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_halfraw_to_fp6")]
 #[inline(always)]
@@ -134,7 +134,7 @@ pub fn nv_cvt_halfraw_to_fp6(
 /// `__nv_fp6x2_storage_t __nv_cvt_halfraw2_to_fp6x2(const __half2_raw, const __nv_fp6_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC HADD2 F2F SEL IADD3 LOP3 SHF VIADD PRMT LEA`
+/// - SASS on sm_90: `BSSY HADD2 ISETP F2F VIADD SEL LOP3 SHF IMAD IADD3 PLOP3 BRA LEA PRMT BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_halfraw2_to_fp6x2")]
 #[inline(always)]
@@ -159,7 +159,7 @@ pub fn nv_cvt_halfraw2_to_fp6x2(
 /// `__nv_fp6_storage_t __nv_cvt_bfloat16raw_to_fp6(const __nv_bfloat16_raw, const __nv_fp6_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP BRA ULDC IMAD LDC LEPC CALL BSYNC F2F SEL LOP3 SHF VIADD IADD3 PRMT LEA`
+/// - SASS on sm_90: `LDG BSSY IMAD ISETP F2F VIADD SEL LOP3 SHF PLOP3 BRA IADD3 PRMT LEA BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat16raw_to_fp6")]
 #[inline(always)]
@@ -186,7 +186,7 @@ pub fn nv_cvt_bfloat16raw_to_fp6(
 /// `__nv_fp6x2_storage_t __nv_cvt_bfloat16raw2_to_fp6x2(const __nv_bfloat162_raw, const __nv_fp6_interpretation_t, const enum cudaRoundMode)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC PRMT SEL F2F IADD3 SHF LOP3 VIADD LEA`
+/// - SASS on sm_90: `BSSY PRMT ISETP IMAD VIADD SEL F2F LOP3 SHF IADD3 PLOP3 BRA LEA BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat16raw2_to_fp6x2")]
 #[inline(always)]
@@ -211,7 +211,7 @@ pub fn nv_cvt_bfloat16raw2_to_fp6x2(
 /// `__half_raw __nv_cvt_fp6_to_halfraw(const __nv_fp6_storage_t, const __nv_fp6_interpretation_t)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP IMAD SEL LOP3 SHF VIADD PRMT BRA BSYNC`
+/// - SASS on sm_90: `BSSY ISETP IMAD SEL LOP3 SHF VIADD VIMNMX PRMT BRA BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_fp6_to_halfraw")]
 #[inline(always)]
@@ -231,10 +231,33 @@ pub fn nv_cvt_fp6_to_halfraw(
     crate::host::fp6::nv_cvt_fp6_to_halfraw(x, fp6_interpretation)
 }
 
+/// `__nv_bfloat16_raw __nv_cvt_fp6_to_bf16raw(const __nv_fp6_storage_t, const __nv_fp6_interpretation_t)`, from `cuda_fp6.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY ISETP IMAD SEL LOP3 SHF VIADD VIMNMX PRMT BRA BSYNC HADD2 F2FP`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_fp6_to_bf16raw")]
+#[inline(always)]
+pub fn nv_cvt_fp6_to_bf16raw(
+    x: u8,
+    fp6_interpretation: nv_fp6_interpretation_t,
+) -> nv_bfloat16_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp6_nv_cvt_fp6_to_bf16raw(
+            ffi::ptx_u8 { v0: x },
+            fp6_interpretation as u32,
+        );
+        core::mem::transmute::<u16, nv_bfloat16_raw>(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp6::nv_cvt_fp6_to_bf16raw(x, fp6_interpretation)
+}
+
 /// `__half2_raw __nv_cvt_fp6x2_to_halfraw2(const __nv_fp6x2_storage_t, const __nv_fp6_interpretation_t)`, from `cuda_fp6.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP IMAD SEL LOP3 SHF PRMT BRA VIADD BSYNC`
+/// - SASS on sm_90: `BSSY ISETP IMAD SEL LOP3 SHF VIMNMX PRMT BRA VIADD BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_fp6x2_to_halfraw2")]
 #[inline(always)]
@@ -256,4 +279,31 @@ pub fn nv_cvt_fp6x2_to_halfraw2(
     }
     #[cfg(not(target_arch = "nvptx64"))]
     crate::host::fp6::nv_cvt_fp6x2_to_halfraw2(x, fp6_interpretation)
+}
+
+/// `__nv_bfloat162_raw __nv_cvt_fp6x2_to_bf162raw(const __nv_fp6x2_storage_t, const __nv_fp6_interpretation_t)`, from `cuda_fp6.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY ISETP IMAD SEL LOP3 SHF VIMNMX PRMT BRA VIADD BSYNC HADD2 F2FP`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_fp6x2_to_bf162raw")]
+#[inline(always)]
+pub fn nv_cvt_fp6x2_to_bf162raw(
+    x: u16,
+    fp6_interpretation: nv_fp6_interpretation_t,
+) -> nv_bfloat162_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::mem::transmute::<
+            u32,
+            nv_bfloat162_raw,
+        >(
+            ffi::ptx_fp6_nv_cvt_fp6x2_to_bf162raw(
+                ffi::ptx_u16 { v0: x },
+                fp6_interpretation as u32,
+            ),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp6::nv_cvt_fp6x2_to_bf162raw(x, fp6_interpretation)
 }

@@ -516,6 +516,26 @@ pub fn e3m2x2_to_f16x2(object: E3M2x2) -> F16x2 {
     #[cfg(not(target_arch = "nvptx64"))] crate::host::fp6::e3m2x2_to_f16x2(object)
 }
 
+/// `__nv_fp6x2_e3m2::operator __nv_bfloat162()`, from `cuda_fp6.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY IMAD LOP3 LEA SHF PRMT BRA ISETP VIADD BSYNC HADD2 F2FP`
+/// - Status: stale
+#[doc(alias = "__nv_fp6x2_e3m2::operator __nv_bfloat162")]
+#[doc(alias = "operator __nv_bfloat162")]
+#[inline(always)]
+pub fn e3m2x2_to_bf16x2(object: E3M2x2) -> Bf16x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        Bf16x2::from_bits(
+            ffi::ptx_fp6_e3m2x2_to_bf16x2(ffi::ptx_u16 {
+                v0: object.to_bits(),
+            }),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp6::e3m2x2_to_bf16x2(object)
+}
+
 /// `__nv_fp6x2_e3m2::operator float2()`, from `cuda_fp6.hpp`.
 ///
 /// - Targets: all, and the host
@@ -1167,6 +1187,26 @@ pub fn e2m3x2_to_f16x2(object: E2M3x2) -> F16x2 {
         )
     }
     #[cfg(not(target_arch = "nvptx64"))] crate::host::fp6::e2m3x2_to_f16x2(object)
+}
+
+/// `__nv_fp6x2_e2m3::operator __nv_bfloat162()`, from `cuda_fp6.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY IMAD LOP3 LEA SHF PRMT BRA ISETP VIADD BSYNC HADD2 F2FP`
+/// - Status: stale
+#[doc(alias = "__nv_fp6x2_e2m3::operator __nv_bfloat162")]
+#[doc(alias = "operator __nv_bfloat162")]
+#[inline(always)]
+pub fn e2m3x2_to_bf16x2(object: E2M3x2) -> Bf16x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        Bf16x2::from_bits(
+            ffi::ptx_fp6_e2m3x2_to_bf16x2(ffi::ptx_u16 {
+                v0: object.to_bits(),
+            }),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp6::e2m3x2_to_bf16x2(object)
 }
 
 /// `__nv_fp6x2_e2m3::operator float2()`, from `cuda_fp6.hpp`.

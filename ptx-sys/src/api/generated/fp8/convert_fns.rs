@@ -30,7 +30,7 @@ pub fn nv_cvt_double_to_fp8(
 /// `__nv_fp8x2_storage_t __nv_cvt_double2_to_fp8x2(const double2, const __nv_saturation_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP LOP3 SEL IADD3 SHF BRA LEA VIADD PRMT BSYNC IMAD`
+/// - SASS on sm_90: `LDG BSSY ISETP LOP3 SEL IADD3 SHF BRA LEA VIADD PRMT BSYNC IMAD`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double2_to_fp8x2")]
 #[inline(always)]
@@ -56,7 +56,7 @@ pub fn nv_cvt_double2_to_fp8x2(
 /// `__nv_fp8_storage_t __nv_cvt_float_to_fp8(const float, const __nv_saturation_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `ISETP BRA LOP3 BSSY SEL F2F SHF VIADD IADD3 LEA PRMT BSYNC IMAD F2FP`
+/// - SASS on sm_90: `ISETP BRA F2FP PRMT LOP3 BSSY SEL F2F SHF VIADD IADD3 LEA BSYNC IMAD`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float_to_fp8")]
 #[inline(always)]
@@ -81,7 +81,7 @@ pub fn nv_cvt_float_to_fp8(
 /// `__nv_fp8x2_storage_t __nv_cvt_float2_to_fp8x2(const float2, const __nv_saturation_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP BRA F2F LOP3 SEL IADD3 SHF LEA VIADD PRMT BSYNC IMAD F2FP`
+/// - SASS on sm_90: `BSSY ISETP BRA F2FP PRMT F2F LOP3 SEL IADD3 SHF LEA VIADD BSYNC IMAD`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float2_to_fp8x2")]
 #[inline(always)]
@@ -107,7 +107,7 @@ pub fn nv_cvt_float2_to_fp8x2(
 /// `__nv_fp8_storage_t __nv_cvt_halfraw_to_fp8(const __half_raw, const __nv_saturation_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP BRA HADD2 F2F LOP3 SEL SHF VIADD IADD3 LEA PRMT BSYNC IMAD F2FP`
+/// - SASS on sm_90: `BSSY ISETP BRA F2FP PRMT HADD2 F2F LOP3 SEL SHF VIADD IADD3 LEA BSYNC IMAD`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_halfraw_to_fp8")]
 #[inline(always)]
@@ -134,7 +134,7 @@ pub fn nv_cvt_halfraw_to_fp8(
 /// `__nv_fp8x2_storage_t __nv_cvt_halfraw2_to_fp8x2(const __half2_raw, const __nv_saturation_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP BRA HADD2 F2F LOP3 SEL IADD3 SHF LEA VIADD PRMT BSYNC IMAD F2FP`
+/// - SASS on sm_90: `BSSY ISETP BRA F2FP PRMT HADD2 F2F LOP3 SEL IADD3 SHF LEA VIADD BSYNC IMAD`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_halfraw2_to_fp8x2")]
 #[inline(always)]
@@ -159,7 +159,7 @@ pub fn nv_cvt_halfraw2_to_fp8x2(
 /// `__nv_fp8_storage_t __nv_cvt_bfloat16raw_to_fp8(const __nv_bfloat16_raw, const __nv_saturation_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP IMAD BRA F2F LOP3 SEL SHF VIADD IADD3 LEA PRMT BSYNC F2FP`
+/// - SASS on sm_90: `BSSY ISETP IMAD BRA F2FP PRMT F2F LOP3 SEL SHF VIADD IADD3 LEA BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat16raw_to_fp8")]
 #[inline(always)]
@@ -186,7 +186,7 @@ pub fn nv_cvt_bfloat16raw_to_fp8(
 /// `__nv_fp8x2_storage_t __nv_cvt_bfloat16raw2_to_fp8x2(const __nv_bfloat162_raw, const __nv_saturation_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY ISETP PRMT IMAD BRA F2F LOP3 SEL SHF VIADD IADD3 LEA BSYNC F2FP`
+/// - SASS on sm_90: `BSSY ISETP LOP3 IMAD BRA F2F SEL SHF VIADD IADD3 LEA PRMT BSYNC F2FP`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat16raw2_to_fp8x2")]
 #[inline(always)]
@@ -231,6 +231,29 @@ pub fn nv_cvt_fp8_to_halfraw(
     crate::host::fp8::nv_cvt_fp8_to_halfraw(x, fp8_interpretation)
 }
 
+/// `__nv_bfloat16_raw __nv_cvt_fp8_to_bf16raw(const __nv_fp8_storage_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `ISETP.NE.AND F2FP.F16.E4M3.UNPACK_B F2FP.F16.E5M2.UNPACK_B HADD2.F32 F2FP.BF16.F32.PACK_AB.RZ`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_fp8_to_bf16raw")]
+#[inline(always)]
+pub fn nv_cvt_fp8_to_bf16raw(
+    x: u8,
+    fp8_interpretation: nv_fp8_interpretation_t,
+) -> nv_bfloat16_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_fp8_to_bf16raw(
+            ffi::ptx_u8 { v0: x },
+            fp8_interpretation as u32,
+        );
+        core::mem::transmute::<u16, nv_bfloat16_raw>(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_fp8_to_bf16raw(x, fp8_interpretation)
+}
+
 /// `__half2_raw __nv_cvt_fp8x2_to_halfraw2(const __nv_fp8x2_storage_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
@@ -258,10 +281,37 @@ pub fn nv_cvt_fp8x2_to_halfraw2(
     crate::host::fp8::nv_cvt_fp8x2_to_halfraw2(x, fp8_interpretation)
 }
 
+/// `__nv_bfloat162_raw __nv_cvt_fp8x2_to_bf162raw(const __nv_fp8x2_storage_t, const __nv_fp8_interpretation_t)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `ISETP LOP3 SHF F2FP HADD2`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_fp8x2_to_bf162raw")]
+#[inline(always)]
+pub fn nv_cvt_fp8x2_to_bf162raw(
+    x: u16,
+    fp8_interpretation: nv_fp8_interpretation_t,
+) -> nv_bfloat162_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::mem::transmute::<
+            u32,
+            nv_bfloat162_raw,
+        >(
+            ffi::ptx_fp8_nv_cvt_fp8x2_to_bf162raw(
+                ffi::ptx_u16 { v0: x },
+                fp8_interpretation as u32,
+            ),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_fp8x2_to_bf162raw(x, fp8_interpretation)
+}
+
 /// `__nv_fp8_storage_t __nv_cvt_bfloat16raw_to_e8m0(const __nv_bfloat16_raw, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `ISETP LOP3 SHF PLOP3 VIADD PRMT`
+/// - SASS on sm_90: `BSSY ISETP BRA BSYNC SHF PRMT LOP3 LEA SEL VIADD PLOP3`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat16raw_to_e8m0")]
 #[inline(always)]
@@ -288,7 +338,7 @@ pub fn nv_cvt_bfloat16raw_to_e8m0(
 /// `__nv_fp8x2_storage_t __nv_cvt_bfloat162raw_to_e8m0x2(const __nv_bfloat162_raw, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY VIADD ISETP BRA ULDC IMAD LDC LEPC CALL BSYNC PRMT LOP3 PLOP3 SHF`
+/// - SASS on sm_90: `BSSY ISETP BRA BSYNC PRMT SHF LOP3 LEA SEL VIADD PLOP3`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat162raw_to_e8m0x2")]
 #[inline(always)]
@@ -313,7 +363,7 @@ pub fn nv_cvt_bfloat162raw_to_e8m0x2(
 /// `__nv_fp8_storage_t __nv_cvt_float_to_e8m0(const float, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY VIADD ISETP BRA ULDC IMAD LDC LEPC CALL BSYNC LOP3 F2F SHF PLOP3 PRMT`
+/// - SASS on sm_90: `BSSY ISETP BRA BSYNC VIMNMX IMAD LDC SHF BRX F2F PRMT LOP3 VIADD LEA SEL PLOP3`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float_to_e8m0")]
 #[inline(always)]
@@ -334,7 +384,7 @@ pub fn nv_cvt_float_to_e8m0(
 /// `__nv_fp8x2_storage_t __nv_cvt_float2_to_e8m0x2(const float2, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY VIADD ISETP P2R BRA ULDC IMAD LDC LEPC CALL BSYNC LOP3 F2F SHF PLOP3 PRMT`
+/// - SASS on sm_90: `BSSY PRMT ISETP BRA BSYNC LOP3 F2F LEA SHF VIADD SEL`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float2_to_e8m0x2")]
 #[inline(always)]
@@ -360,7 +410,7 @@ pub fn nv_cvt_float2_to_e8m0x2(
 /// `__nv_fp8_storage_t __nv_cvt_double_to_e8m0(const double, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY F2F VIADD IMAD ISETP DSETP SEL LOP3 BRA ULDC LDC LEPC CALL BSYNC PLOP3 SHF PRMT`
+/// - SASS on sm_90: `BSSY PRMT F2F ISETP BRA BSYNC DSETP IMAD VIADD SEL LOP3 SHF LEA`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double_to_e8m0")]
 #[inline(always)]
@@ -385,7 +435,7 @@ pub fn nv_cvt_double_to_e8m0(
 /// `__nv_fp8x2_storage_t __nv_cvt_double2_to_e8m0x2(const double2, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY F2F VIADD ISETP IMAD DSETP SEL LOP3 P2R BRA ULDC LDC LEPC CALL BSYNC SHF PLOP3 PRMT`
+/// - SASS on sm_90: `BSSY PRMT F2F ISETP IMAD DSETP BRA BSYNC VIADD SEL LOP3 LEA SHF`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double2_to_e8m0x2")]
 #[inline(always)]
@@ -440,4 +490,278 @@ pub fn nv_cvt_e8m0x2_to_bf162raw(x: u16) -> nv_bfloat162_raw {
         >(ffi::ptx_fp8_nv_cvt_e8m0x2_to_bf162raw(ffi::ptx_u16 { v0: x }))
     }
     #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::nv_cvt_e8m0x2_to_bf162raw(x)
+}
+
+/// `__nv_fp8_storage_t __nv_cvt_halfraw_to_ue5m3(const __half_raw, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY VIADD HADD2 ISETP SEL LOP3 BRA PRMT F2F IMAD FSETP SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_halfraw_to_ue5m3")]
+#[inline(always)]
+pub fn nv_cvt_halfraw_to_ue5m3(
+    x: half_raw,
+    saturate: nv_saturation_t,
+    rounding: cudaRoundMode,
+) -> u8 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_halfraw_to_ue5m3(
+            ffi::ptx_u16 {
+                v0: core::mem::transmute::<half_raw, u16>(x),
+            },
+            saturate as u32,
+            rounding as u32,
+        );
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_halfraw_to_ue5m3(x, saturate, rounding)
+}
+
+/// `__nv_fp8x2_storage_t __nv_cvt_half2raw_to_ue5m3x2(const __half2_raw, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY VIADD HADD2 ISETP SEL LOP3 BRA PRMT F2F IMAD FSETP SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_half2raw_to_ue5m3x2")]
+#[inline(always)]
+pub fn nv_cvt_half2raw_to_ue5m3x2(
+    x: half2_raw,
+    saturate: nv_saturation_t,
+    rounding: cudaRoundMode,
+) -> u16 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_half2raw_to_ue5m3x2(
+            core::mem::transmute::<half2_raw, u32>(x),
+            saturate as u32,
+            rounding as u32,
+        );
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_half2raw_to_ue5m3x2(x, saturate, rounding)
+}
+
+/// `__nv_fp8_storage_t __nv_cvt_bfloat16raw_to_ue5m3(const __nv_bfloat16_raw, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY LOP3 ISETP VIADD SEL BRA SHF PRMT IMAD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_bfloat16raw_to_ue5m3")]
+#[inline(always)]
+pub fn nv_cvt_bfloat16raw_to_ue5m3(
+    x: nv_bfloat16_raw,
+    saturate: nv_saturation_t,
+    rounding: cudaRoundMode,
+) -> u8 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_bfloat16raw_to_ue5m3(
+            ffi::ptx_u16 {
+                v0: core::mem::transmute::<nv_bfloat16_raw, u16>(x),
+            },
+            saturate as u32,
+            rounding as u32,
+        );
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_bfloat16raw_to_ue5m3(x, saturate, rounding)
+}
+
+/// `__nv_fp8x2_storage_t __nv_cvt_bfloat162raw_to_ue5m3x2(const __nv_bfloat162_raw, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY VIADD PRMT ISETP LOP3 SEL BRA SHF IMAD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_bfloat162raw_to_ue5m3x2")]
+#[inline(always)]
+pub fn nv_cvt_bfloat162raw_to_ue5m3x2(
+    x: nv_bfloat162_raw,
+    saturate: nv_saturation_t,
+    rounding: cudaRoundMode,
+) -> u16 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_bfloat162raw_to_ue5m3x2(
+            core::mem::transmute::<nv_bfloat162_raw, u32>(x),
+            saturate as u32,
+            rounding as u32,
+        );
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_bfloat162raw_to_ue5m3x2(x, saturate, rounding)
+}
+
+/// `__nv_fp8_storage_t __nv_cvt_float_to_ue5m3(const float, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `VIADD ISETP SEL LOP3 BRA PRMT F2F IMAD FSETP SHF BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_float_to_ue5m3")]
+#[inline(always)]
+pub fn nv_cvt_float_to_ue5m3(
+    x: f32,
+    saturate: nv_saturation_t,
+    rounding: cudaRoundMode,
+) -> u8 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_float_to_ue5m3(
+            x,
+            saturate as u32,
+            rounding as u32,
+        );
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_float_to_ue5m3(x, saturate, rounding)
+}
+
+/// `__nv_fp8x2_storage_t __nv_cvt_float2_to_ue5m3x2(const float2, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY VIADD ISETP SEL LOP3 BRA PRMT F2F IMAD FSETP SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_float2_to_ue5m3x2")]
+#[inline(always)]
+pub fn nv_cvt_float2_to_ue5m3x2(
+    x: float2,
+    saturate: nv_saturation_t,
+    rounding: cudaRoundMode,
+) -> u16 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_float2_to_ue5m3x2(
+            x.x,
+            x.y,
+            saturate as u32,
+            rounding as u32,
+        );
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_float2_to_ue5m3x2(x, saturate, rounding)
+}
+
+/// `__nv_fp8_storage_t __nv_cvt_double_to_ue5m3(const double, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `F2F VIADD ISETP SEL IMAD DSETP LOP3 BRA PRMT FSETP SHF BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_double_to_ue5m3")]
+#[inline(always)]
+pub fn nv_cvt_double_to_ue5m3(
+    x: f64,
+    saturate: nv_saturation_t,
+    rounding: cudaRoundMode,
+) -> u8 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_double_to_ue5m3(
+            x,
+            saturate as u32,
+            rounding as u32,
+        );
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_double_to_ue5m3(x, saturate, rounding)
+}
+
+/// `__nv_fp8x2_storage_t __nv_cvt_double2_to_ue5m3x2(const double2, const __nv_saturation_t, const enum cudaRoundMode)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY F2F VIADD ISETP SEL IMAD DSETP LOP3 BRA PRMT FSETP SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_double2_to_ue5m3x2")]
+#[inline(always)]
+pub fn nv_cvt_double2_to_ue5m3x2(
+    x: double2,
+    saturate: nv_saturation_t,
+    rounding: cudaRoundMode,
+) -> u16 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_double2_to_ue5m3x2(
+            x.x,
+            x.y,
+            saturate as u32,
+            rounding as u32,
+        );
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::nv_cvt_double2_to_ue5m3x2(x, saturate, rounding)
+}
+
+/// `__nv_bfloat16_raw __nv_cvt_ue5m3_to_bf16raw(const __nv_fp8_storage_t)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_ue5m3_to_bf16raw")]
+#[inline(always)]
+pub fn nv_cvt_ue5m3_to_bf16raw(x: u8) -> nv_bfloat16_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_ue5m3_to_bf16raw(ffi::ptx_u8 { v0: x });
+        core::mem::transmute::<u16, nv_bfloat16_raw>(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::nv_cvt_ue5m3_to_bf16raw(x)
+}
+
+/// `__nv_bfloat162_raw __nv_cvt_ue5m3x2_to_bf162raw(const __nv_fp8x2_storage_t)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY PRMT LOP3 ISETP BRA LEA IMAD VIADD BSYNC SHF`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_ue5m3x2_to_bf162raw")]
+#[inline(always)]
+pub fn nv_cvt_ue5m3x2_to_bf162raw(x: u16) -> nv_bfloat162_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::mem::transmute::<
+            u32,
+            nv_bfloat162_raw,
+        >(ffi::ptx_fp8_nv_cvt_ue5m3x2_to_bf162raw(ffi::ptx_u16 { v0: x }))
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::nv_cvt_ue5m3x2_to_bf162raw(x)
+}
+
+/// `__half_raw __nv_cvt_ue5m3_to_halfraw(const __nv_fp8_storage_t)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `IMAD.SHL.U32 ISETP.GE.U32.AND ISETP.NE.AND SEL`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_ue5m3_to_halfraw")]
+#[inline(always)]
+pub fn nv_cvt_ue5m3_to_halfraw(x: u8) -> half_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_nv_cvt_ue5m3_to_halfraw(ffi::ptx_u8 { v0: x });
+        core::mem::transmute::<u16, half_raw>(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::nv_cvt_ue5m3_to_halfraw(x)
+}
+
+/// `__half2_raw __nv_cvt_ue5m3x2_to_halfraw2(const __nv_fp8x2_storage_t)`, from `cuda_fp8.h`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `SHF IMAD LOP3 PRMT ISETP SEL`
+/// - Status: stale
+#[doc(alias = "__nv_cvt_ue5m3x2_to_halfraw2")]
+#[inline(always)]
+pub fn nv_cvt_ue5m3x2_to_halfraw2(x: u16) -> half2_raw {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::mem::transmute::<
+            u32,
+            half2_raw,
+        >(ffi::ptx_fp8_nv_cvt_ue5m3x2_to_halfraw2(ffi::ptx_u16 { v0: x }))
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::nv_cvt_ue5m3x2_to_halfraw2(x)
 }

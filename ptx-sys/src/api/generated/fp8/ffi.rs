@@ -153,7 +153,17 @@ unsafe extern "C" {
         fp8_interpretation_in: u32,
     ) -> ptx_u16;
     #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_fp8_to_bf16raw(
+        x_in: ptx_u8,
+        fp8_interpretation_in: u32,
+    ) -> ptx_u16;
+    #[unsafe(ffi_const)]
     pub fn ptx_fp8_nv_cvt_fp8x2_to_halfraw2(
+        x_in: ptx_u16,
+        fp8_interpretation_in: u32,
+    ) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_fp8x2_to_bf162raw(
         x_in: ptx_u16,
         fp8_interpretation_in: u32,
     ) -> u32;
@@ -199,6 +209,64 @@ unsafe extern "C" {
     pub fn ptx_fp8_nv_cvt_e8m0_to_bf16raw(x_in: ptx_u8) -> ptx_u16;
     #[unsafe(ffi_const)]
     pub fn ptx_fp8_nv_cvt_e8m0x2_to_bf162raw(x_in: ptx_u16) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_halfraw_to_ue5m3(
+        x_in: ptx_u16,
+        saturate_in: u32,
+        rounding_in: u32,
+    ) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_half2raw_to_ue5m3x2(
+        x_in: u32,
+        saturate_in: u32,
+        rounding_in: u32,
+    ) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_bfloat16raw_to_ue5m3(
+        x_in: ptx_u16,
+        saturate_in: u32,
+        rounding_in: u32,
+    ) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_bfloat162raw_to_ue5m3x2(
+        x_in: u32,
+        saturate_in: u32,
+        rounding_in: u32,
+    ) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_float_to_ue5m3(
+        x_in: f32,
+        saturate_in: u32,
+        rounding_in: u32,
+    ) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_float2_to_ue5m3x2(
+        x_at0: f32,
+        x_at4: f32,
+        saturate_in: u32,
+        rounding_in: u32,
+    ) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_double_to_ue5m3(
+        x_in: f64,
+        saturate_in: u32,
+        rounding_in: u32,
+    ) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_double2_to_ue5m3x2(
+        x_at0: f64,
+        x_at8: f64,
+        saturate_in: u32,
+        rounding_in: u32,
+    ) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_ue5m3_to_bf16raw(x_in: ptx_u8) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_ue5m3x2_to_bf162raw(x_in: ptx_u16) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_ue5m3_to_halfraw(x_in: ptx_u8) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_nv_cvt_ue5m3x2_to_halfraw2(x_in: ptx_u16) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_fp8_e5m2_from_f16(f_in: ptx_u16) -> ptx_u8;
     #[unsafe(ffi_const)]
@@ -255,6 +323,8 @@ unsafe extern "C" {
     pub fn ptx_fp8_e5m2x2_from_double2(f_at0: f64, f_at8: f64) -> ptx_u16;
     #[unsafe(ffi_const)]
     pub fn ptx_fp8_e5m2x2_to_f16x2(object_in: ptx_u16) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m2x2_to_bf16x2(object_in: ptx_u16) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_fp8_e5m2x2_to_float2(object_in: ptx_u16) -> ptx_f32_f32;
     #[unsafe(ffi_const)]
@@ -347,6 +417,8 @@ unsafe extern "C" {
     pub fn ptx_fp8_e4m3x2_from_double2(f_at0: f64, f_at8: f64) -> ptx_u16;
     #[unsafe(ffi_const)]
     pub fn ptx_fp8_e4m3x2_to_f16x2(object_in: ptx_u16) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e4m3x2_to_bf16x2(object_in: ptx_u16) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_fp8_e4m3x2_to_float2(object_in: ptx_u16) -> ptx_f32_f32;
     #[unsafe(ffi_const)]
@@ -477,4 +549,98 @@ unsafe extern "C" {
     ) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_fp8_e8m0x4_to_float4(object_in: u32) -> ptx_f32_f32_f32_f32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_f16(f_in: ptx_u16) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_bf16(f_in: ptx_u16) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_f32(f_in: f32) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_f64(f_in: f64) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_u16(val_in: ptx_u16) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_u32(val_in: u32) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_u64(val_in: u64) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_i16(val_in: ptx_i16) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_i32(val_in: i32) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_from_i64(val_in: i64) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_f32(object_in: ptx_u8) -> f32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_bf16(object_in: ptx_u8) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_f64(object_in: ptx_u8) -> f64;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_f16(object_in: ptx_u8) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_u8(object_in: ptx_u8) -> ptx_u8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_u16(object_in: ptx_u8) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_u32(object_in: ptx_u8) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_u64(object_in: ptx_u8) -> u64;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_i8(object_in: ptx_u8) -> ptx_i8;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_i16(object_in: ptx_u8) -> ptx_i16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_i32(object_in: ptx_u8) -> i32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_i64(object_in: ptx_u8) -> i64;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3_to_bool(object_in: ptx_u8) -> bool;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x2_from_f16x2(f_in: u32) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x2_from_bf16x2(f_in: u32) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x2_from_float2(f_at0: f32, f_at4: f32) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x2_from_double2(f_at0: f64, f_at8: f64) -> ptx_u16;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x2_to_bf16x2(object_in: ptx_u16) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x2_to_float2(object_in: ptx_u16) -> ptx_f32_f32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x2_to_f16x2(object_in: ptx_u16) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x4_from_f16x2_f16x2(flo_in: u32, fhi_in: u32) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x4_from_bf16x2_bf16x2(flo_in: u32, fhi_in: u32) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x4_from_float4(
+        f_at0: f32,
+        f_at4: f32,
+        f_at8: f32,
+        f_at12: f32,
+    ) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x4_from_double4(
+        f_at0: f64,
+        f_at8: f64,
+        f_at16: f64,
+        f_at24: f64,
+    ) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x4_from_double4_16a(
+        f_at0: f64,
+        f_at8: f64,
+        f_at16: f64,
+        f_at24: f64,
+    ) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x4_from_double4_32a(
+        f_at0: f64,
+        f_at8: f64,
+        f_at16: f64,
+        f_at24: f64,
+    ) -> u32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_fp8_e5m3x4_to_float4(object_in: u32) -> ptx_f32_f32_f32_f32;
 }

@@ -516,6 +516,26 @@ pub fn e5m2x2_to_f16x2(object: E5M2x2) -> F16x2 {
     #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m2x2_to_f16x2(object)
 }
 
+/// `__nv_fp8x2_e5m2::operator __nv_bfloat162()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `LOP3.LUT SHF.R.U32.HI F2FP.F16.E5M2.UNPACK_B HADD2.F32 F2FP.BF16.F32.PACK_AB.RZ`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_e5m2::operator __nv_bfloat162")]
+#[doc(alias = "operator __nv_bfloat162")]
+#[inline(always)]
+pub fn e5m2x2_to_bf16x2(object: E5M2x2) -> Bf16x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        Bf16x2::from_bits(
+            ffi::ptx_fp8_e5m2x2_to_bf16x2(ffi::ptx_u16 {
+                v0: object.to_bits(),
+            }),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m2x2_to_bf16x2(object)
+}
+
 /// `__nv_fp8x2_e5m2::operator float2()`, from `cuda_fp8.hpp`.
 ///
 /// - Targets: all, and the host
@@ -1167,6 +1187,26 @@ pub fn e4m3x2_to_f16x2(object: E4M3x2) -> F16x2 {
         )
     }
     #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e4m3x2_to_f16x2(object)
+}
+
+/// `__nv_fp8x2_e4m3::operator __nv_bfloat162()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `LOP3.LUT SHF.R.U32.HI F2FP.F16.E4M3.UNPACK_B HADD2.F32 F2FP.BF16.F32.PACK_AB.RZ`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_e4m3::operator __nv_bfloat162")]
+#[doc(alias = "operator __nv_bfloat162")]
+#[inline(always)]
+pub fn e4m3x2_to_bf16x2(object: E4M3x2) -> Bf16x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        Bf16x2::from_bits(
+            ffi::ptx_fp8_e4m3x2_to_bf16x2(ffi::ptx_u16 {
+                v0: object.to_bits(),
+            }),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e4m3x2_to_bf16x2(object)
 }
 
 /// `__nv_fp8x2_e4m3::operator float2()`, from `cuda_fp8.hpp`.
@@ -1979,4 +2019,677 @@ pub fn e8m0x4_to_float4(object: E8M0x4) -> float4 {
         }
     }
     #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e8m0x4_to_float4(object)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const __half)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT HADD2 F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_f16(f: F16) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_f16(ffi::ptx_u16 { v0: f.to_bits() });
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_f16(f)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const __nv_bfloat16)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT LOP3 ISETP BRA SHF VIADD BSSY IMAD BSYNC SEL`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_bf16(f: Bf16) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_bf16(ffi::ptx_u16 { v0: f.to_bits() });
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_bf16(f)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const float)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_f32(f: f32) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_f32(f);
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_f32(f)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const double)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY F2F IMAD ISETP VIADD DSETP SEL LOP3 FSETP PRMT BRA SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_f64(f: f64) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_f64(f);
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_f64(f)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const unsigned short)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT I2FP F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_u16(val: u16) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_u16(ffi::ptx_u16 { v0: val });
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_u16(val)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const unsigned int)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT I2FP F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_u32(val: u32) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_u32(val);
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_u32(val)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const unsigned long long)`, from `cuda_fp8.hpp`.
+///
+/// Also `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const unsigned long)`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT I2F F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_u64(val: u64) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_u64(val);
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_u64(val)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const short)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT I2F F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_i16(val: i16) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_i16(ffi::ptx_i16 { v0: val });
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_i16(val)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const int)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT I2FP F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_i32(val: i32) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_i32(val);
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_i32(val)
+}
+
+/// `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const long long)`, from `cuda_fp8.hpp`.
+///
+/// Also `__nv_fp8_ue5m3::__nv_fp8_ue5m3(const long)`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT I2F F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3")]
+#[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
+#[inline(always)]
+pub fn e5m3_from_i64(val: i64) -> E5M3 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_from_i64(val);
+        E5M3::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_from_i64(val)
+}
+
+/// `__nv_fp8_ue5m3::operator float()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator float")]
+#[doc(alias = "operator float")]
+#[inline(always)]
+pub fn e5m3_to_f32(object: E5M3) -> f32 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ffi::ptx_fp8_e5m3_to_f32(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        })
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_f32(object)
+}
+
+/// `__nv_fp8_ue5m3::operator __nv_bfloat16()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator __nv_bfloat16")]
+#[doc(alias = "operator __nv_bfloat16")]
+#[inline(always)]
+pub fn e5m3_to_bf16(object: E5M3) -> Bf16 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_to_bf16(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        });
+        Bf16::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_bf16(object)
+}
+
+/// `__nv_fp8_ue5m3::operator double()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC F2F`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator double")]
+#[doc(alias = "operator double")]
+#[inline(always)]
+pub fn e5m3_to_f64(object: E5M3) -> f64 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ffi::ptx_fp8_e5m3_to_f64(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        })
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_f64(object)
+}
+
+/// `__nv_fp8_ue5m3::operator __half()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `IMAD.SHL.U32 ISETP.GE.U32.AND ISETP.NE.AND SEL`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator __half")]
+#[doc(alias = "operator __half")]
+#[inline(always)]
+pub fn e5m3_to_f16(object: E5M3) -> F16 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_to_f16(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        });
+        F16::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_f16(object)
+}
+
+/// `__nv_fp8_ue5m3::operator unsigned char()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC FSETP F2I`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator unsigned char")]
+#[doc(alias = "operator unsigned char")]
+#[inline(always)]
+pub fn e5m3_to_u8(object: E5M3) -> u8 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_to_u8(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        });
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_u8(object)
+}
+
+/// `__nv_fp8_ue5m3::operator unsigned short()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `ISETP BRA PRMT LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator unsigned short")]
+#[doc(alias = "operator unsigned short")]
+#[inline(always)]
+pub fn e5m3_to_u16(object: E5M3) -> u16 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_to_u16(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        });
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_u16(object)
+}
+
+/// `__nv_fp8_ue5m3::operator unsigned int()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `ISETP BRA PRMT LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator unsigned int")]
+#[doc(alias = "operator unsigned int")]
+#[inline(always)]
+pub fn e5m3_to_u32(object: E5M3) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ffi::ptx_fp8_e5m3_to_u32(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        })
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_u32(object)
+}
+
+/// `__nv_fp8_ue5m3::operator unsigned long()`, from `cuda_fp8.hpp`.
+///
+/// Also `__nv_fp8_ue5m3::operator unsigned long long()`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT ISETP BRA LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator unsigned long")]
+#[doc(alias = "__nv_fp8_ue5m3::operator unsigned long long")]
+#[doc(alias = "operator unsigned long")]
+#[doc(alias = "operator unsigned long long")]
+#[inline(always)]
+pub fn e5m3_to_u64(object: E5M3) -> u64 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ffi::ptx_fp8_e5m3_to_u64(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        })
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_u64(object)
+}
+
+/// `__nv_fp8_ue5m3::operator signed char()`, from `cuda_fp8.hpp`.
+///
+/// Also `__nv_fp8_ue5m3::operator char()`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC FSETP F2I`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator char")]
+#[doc(alias = "__nv_fp8_ue5m3::operator signed char")]
+#[doc(alias = "operator char")]
+#[doc(alias = "operator signed char")]
+#[inline(always)]
+pub fn e5m3_to_i8(object: E5M3) -> i8 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_to_i8(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        });
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_i8(object)
+}
+
+/// `__nv_fp8_ue5m3::operator short()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `ISETP BRA PRMT LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator short")]
+#[doc(alias = "operator short")]
+#[inline(always)]
+pub fn e5m3_to_i16(object: E5M3) -> i16 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3_to_i16(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        });
+        raw.v0
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_i16(object)
+}
+
+/// `__nv_fp8_ue5m3::operator int()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `ISETP BRA PRMT LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator int")]
+#[doc(alias = "operator int")]
+#[inline(always)]
+pub fn e5m3_to_i32(object: E5M3) -> i32 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ffi::ptx_fp8_e5m3_to_i32(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        })
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_i32(object)
+}
+
+/// `__nv_fp8_ue5m3::operator long()`, from `cuda_fp8.hpp`.
+///
+/// Also `__nv_fp8_ue5m3::operator long long()`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `PRMT ISETP BRA LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator long")]
+#[doc(alias = "__nv_fp8_ue5m3::operator long long")]
+#[doc(alias = "operator long")]
+#[doc(alias = "operator long long")]
+#[inline(always)]
+pub fn e5m3_to_i64(object: E5M3) -> i64 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ffi::ptx_fp8_e5m3_to_i64(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        })
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_i64(object)
+}
+
+/// `__nv_fp8_ue5m3::operator bool()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `ISETP.NE.AND SEL`
+/// - Status: stale
+#[doc(alias = "__nv_fp8_ue5m3::operator bool")]
+#[doc(alias = "operator bool")]
+#[inline(always)]
+pub fn e5m3_to_bool(object: E5M3) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        ffi::ptx_fp8_e5m3_to_bool(ffi::ptx_u8 {
+            v0: object.to_bits(),
+        })
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3_to_bool(object)
+}
+
+/// `__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3(const __half2)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY HADD2 F2F IMAD FSETP PRMT SEL LOP3 ISETP BRA SHF VIADD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_ue5m3")]
+#[doc(alias = "__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3")]
+#[inline(always)]
+pub fn e5m3x2_from_f16x2(f: F16x2) -> E5M3x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3x2_from_f16x2(f.to_bits());
+        E5M3x2::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x2_from_f16x2(f)
+}
+
+/// `__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3(const __nv_bfloat162)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY PRMT LOP3 ISETP BRA SHF VIADD IMAD BSYNC SEL`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_ue5m3")]
+#[doc(alias = "__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3")]
+#[inline(always)]
+pub fn e5m3x2_from_bf16x2(f: Bf16x2) -> E5M3x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3x2_from_bf16x2(f.to_bits());
+        E5M3x2::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x2_from_bf16x2(f)
+}
+
+/// `__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3(const float2)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY F2F IMAD FSETP PRMT SEL LOP3 ISETP BRA SHF VIADD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_ue5m3")]
+#[doc(alias = "__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3")]
+#[inline(always)]
+pub fn e5m3x2_from_float2(f: float2) -> E5M3x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3x2_from_float2(f.x, f.y);
+        E5M3x2::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x2_from_float2(f)
+}
+
+/// `__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3(const double2)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY F2F IMAD VIADD ISETP DSETP SEL LOP3 PRMT FSETP BRA SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_ue5m3")]
+#[doc(alias = "__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3")]
+#[inline(always)]
+pub fn e5m3x2_from_double2(f: double2) -> E5M3x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3x2_from_double2(f.x, f.y);
+        E5M3x2::from_bits(raw.v0)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x2_from_double2(f)
+}
+
+/// `__nv_fp8x2_ue5m3::operator __nv_bfloat162()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY PRMT LOP3 ISETP BRA LEA IMAD VIADD BSYNC SHF`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_ue5m3::operator __nv_bfloat162")]
+#[doc(alias = "operator __nv_bfloat162")]
+#[inline(always)]
+pub fn e5m3x2_to_bf16x2(object: E5M3x2) -> Bf16x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        Bf16x2::from_bits(
+            ffi::ptx_fp8_e5m3x2_to_bf16x2(ffi::ptx_u16 {
+                v0: object.to_bits(),
+            }),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x2_to_bf16x2(object)
+}
+
+/// `__nv_fp8x2_ue5m3::operator float2()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY LOP3 ISETP BRA PRMT LEA IMAD VIADD BSYNC SHF`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_ue5m3::operator float2")]
+#[doc(alias = "operator float2")]
+#[inline(always)]
+pub fn e5m3x2_to_float2(object: E5M3x2) -> float2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3x2_to_float2(ffi::ptx_u16 {
+            v0: object.to_bits(),
+        });
+        float2 { x: raw.v0, y: raw.v1 }
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x2_to_float2(object)
+}
+
+/// `__nv_fp8x2_ue5m3::operator __half2()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `SHF IMAD LOP3 PRMT ISETP SEL`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x2_ue5m3::operator __half2")]
+#[doc(alias = "operator __half2")]
+#[inline(always)]
+pub fn e5m3x2_to_f16x2(object: E5M3x2) -> F16x2 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        F16x2::from_bits(
+            ffi::ptx_fp8_e5m3x2_to_f16x2(ffi::ptx_u16 {
+                v0: object.to_bits(),
+            }),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x2_to_f16x2(object)
+}
+
+/// `__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3(const __half2, const __half2)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY HADD2 F2F IMAD FSETP PRMT SEL LOP3 ISETP BRA SHF VIADD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x4_ue5m3")]
+#[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
+#[inline(always)]
+pub fn e5m3x4_from_f16x2_f16x2(flo: F16x2, fhi: F16x2) -> E5M3x4 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        E5M3x4::from_bits(
+            ffi::ptx_fp8_e5m3x4_from_f16x2_f16x2(flo.to_bits(), fhi.to_bits()),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::e5m3x4_from_f16x2_f16x2(flo, fhi)
+}
+
+/// `__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3(const __nv_bfloat162, const __nv_bfloat162)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY PRMT LOP3 ISETP BRA SHF VIADD IMAD BSYNC SEL`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x4_ue5m3")]
+#[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
+#[inline(always)]
+pub fn e5m3x4_from_bf16x2_bf16x2(flo: Bf16x2, fhi: Bf16x2) -> E5M3x4 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        E5M3x4::from_bits(
+            ffi::ptx_fp8_e5m3x4_from_bf16x2_bf16x2(flo.to_bits(), fhi.to_bits()),
+        )
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    crate::host::fp8::e5m3x4_from_bf16x2_bf16x2(flo, fhi)
+}
+
+/// `__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3(const float4)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY F2F IMAD FSETP PRMT SEL LOP3 ISETP BRA SHF VIADD BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x4_ue5m3")]
+#[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
+#[inline(always)]
+pub fn e5m3x4_from_float4(f: float4) -> E5M3x4 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe { E5M3x4::from_bits(ffi::ptx_fp8_e5m3x4_from_float4(f.x, f.y, f.z, f.w)) }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x4_from_float4(f)
+}
+
+/// `__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3(const double4)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY F2F IMAD VIADD ISETP DSETP SEL LOP3 PRMT FSETP BRA SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x4_ue5m3")]
+#[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
+#[inline(always)]
+pub fn e5m3x4_from_double4(f: double4) -> E5M3x4 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe { E5M3x4::from_bits(ffi::ptx_fp8_e5m3x4_from_double4(f.x, f.y, f.z, f.w)) }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x4_from_double4(f)
+}
+
+/// `__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3(const double4_16a)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY F2F IMAD VIADD ISETP DSETP SEL LOP3 PRMT FSETP BRA SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x4_ue5m3")]
+#[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
+#[inline(always)]
+pub fn e5m3x4_from_double4_16a(f: double4_16a) -> E5M3x4 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        E5M3x4::from_bits(ffi::ptx_fp8_e5m3x4_from_double4_16a(f.x, f.y, f.z, f.w))
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x4_from_double4_16a(f)
+}
+
+/// `__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3(const double4_32a)`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY F2F IMAD VIADD ISETP DSETP SEL LOP3 PRMT FSETP BRA SHF BSYNC`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x4_ue5m3")]
+#[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
+#[inline(always)]
+pub fn e5m3x4_from_double4_32a(f: double4_32a) -> E5M3x4 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        E5M3x4::from_bits(ffi::ptx_fp8_e5m3x4_from_double4_32a(f.x, f.y, f.z, f.w))
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x4_from_double4_32a(f)
+}
+
+/// `__nv_fp8x4_ue5m3::operator float4()`, from `cuda_fp8.hpp`.
+///
+/// - Targets: all, and the host
+/// - SASS on sm_90: `BSSY LOP3 ISETP BRA PRMT LEA IMAD VIADD BSYNC SHF`
+/// - Status: stale
+#[doc(alias = "__nv_fp8x4_ue5m3::operator float4")]
+#[doc(alias = "operator float4")]
+#[inline(always)]
+pub fn e5m3x4_to_float4(object: E5M3x4) -> float4 {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_fp8_e5m3x4_to_float4(object.to_bits());
+        float4 {
+            x: raw.v0,
+            y: raw.v1,
+            z: raw.v2,
+            w: raw.v3,
+        }
+    }
+    #[cfg(not(target_arch = "nvptx64"))] crate::host::fp8::e5m3x4_to_float4(object)
 }

@@ -2,6 +2,22 @@
 
 use super::*;
 
+/// `void __trap()`, from `crt/common_functions.h`.
+///
+/// - Targets: all
+/// - SASS on sm_90: `BPT.TRAP BRA`
+/// - Status: matches on hardware
+///
+/// # Safety
+///
+/// The rules of the C++ function apply.
+#[doc(alias = "__trap")]
+#[inline(always)]
+pub unsafe fn trap() {
+    #[cfg(target_arch = "nvptx64")] unsafe { ffi::ptx_intrinsics_trap() }
+    #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("intrinsics::trap")
+}
+
 /// `int __mulhi(int, int)`, from `crt/device_functions.h`.
 ///
 /// - Targets: all
@@ -48,22 +64,6 @@ pub fn mul64hi(x: i64, y: i64) -> i64 {
 pub fn umul64hi(x: u64, y: u64) -> u64 {
     #[cfg(target_arch = "nvptx64")] unsafe { ffi::ptx_intrinsics_umul64hi(x, y) }
     #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("intrinsics::umul64hi")
-}
-
-/// `void __trap()`, from `crt/device_functions.h`.
-///
-/// - Targets: all
-/// - SASS on sm_90: `BPT.TRAP BRA`
-/// - Status: matches on hardware
-///
-/// # Safety
-///
-/// The rules of the C++ function apply.
-#[doc(alias = "__trap")]
-#[inline(always)]
-pub unsafe fn trap() {
-    #[cfg(target_arch = "nvptx64")] unsafe { ffi::ptx_intrinsics_trap() }
-    #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("intrinsics::trap")
 }
 
 /// `float __saturatef(float)`, from `crt/device_functions.h`.
@@ -214,6 +214,48 @@ pub fn sincosf(x: f32) -> (f32, f32) {
         (raw.v0, raw.v1)
     }
     #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("intrinsics::sincosf")
+}
+
+/// `float __sin2pif(float)`, from `crt/device_functions.h`.
+///
+/// - Targets: all
+/// - SASS on sm_90: `MUFU.SIN`
+/// - Status: stale
+#[doc(alias = "__sin2pif")]
+#[inline(always)]
+pub fn sin2pif(x: f32) -> f32 {
+    #[cfg(target_arch = "nvptx64")] unsafe { ffi::ptx_intrinsics_sin2pif(x) }
+    #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("intrinsics::sin2pif")
+}
+
+/// `float __cos2pif(float)`, from `crt/device_functions.h`.
+///
+/// - Targets: all
+/// - SASS on sm_90: `MUFU.COS`
+/// - Status: stale
+#[doc(alias = "__cos2pif")]
+#[inline(always)]
+pub fn cos2pif(x: f32) -> f32 {
+    #[cfg(target_arch = "nvptx64")] unsafe { ffi::ptx_intrinsics_cos2pif(x) }
+    #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("intrinsics::cos2pif")
+}
+
+/// `void __sincos2pif(float, float *, float *)`, from `crt/device_functions.h`.
+///
+/// Returns `sptr` and `cptr`.
+///
+/// - Targets: all
+/// - SASS on sm_90: `MUFU.SIN MUFU.COS`
+/// - Status: stale
+#[doc(alias = "__sincos2pif")]
+#[inline(always)]
+pub fn sincos2pif(x: f32) -> (f32, f32) {
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        let raw = ffi::ptx_intrinsics_sincos2pif(x);
+        (raw.v0, raw.v1)
+    }
+    #[cfg(not(target_arch = "nvptx64"))] ptx_sys::device_only("intrinsics::sincos2pif")
 }
 
 /// `float __expf(float)`, from `crt/device_functions.h`.
@@ -1362,7 +1404,7 @@ pub fn fmaf_ieee_rz(x: f32, y: f32, z: f32) -> f32 {
 /// `unsigned short __nv_bswap16(unsigned short)`, from `sm_20_intrinsics.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `SHF.L.U32 LEA.HI`
+/// - SASS on sm_90: `PRMT`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_bswap16")]
 #[inline(always)]
@@ -1378,7 +1420,7 @@ pub fn nv_bswap16(in_: u16) -> u16 {
 /// `unsigned int __nv_bswap32(unsigned int)`, from `sm_20_intrinsics.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IMAD.SHL.U32 SHF.R.U32.HI LOP3.LUT LEA.HI LEA IMAD.IADD`
+/// - SASS on sm_90: `PRMT`
 /// - Status: matches on hardware
 #[doc(alias = "__nv_bswap32")]
 #[inline(always)]

@@ -1844,7 +1844,7 @@ pub unsafe fn atomicAnd_block_i64(address: *mut i64, val: i64) -> i64 {
 /// `unsigned int atomicAnd_block(unsigned int *, unsigned int)`, from `sm_60_atomic_functions.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ATOMG.E.AND.STRONG.SM STG.E`
+/// - SASS on sm_90: `ATOMG.E.AND.STRONG.SM`
 /// - Status: matches on hardware
 ///
 /// # Safety

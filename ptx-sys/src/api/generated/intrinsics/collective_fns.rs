@@ -1108,7 +1108,7 @@ pub unsafe fn match_all_sync_f64(mask: u32, value: f64) -> (u32, i32) {
 /// Also `unsigned int __reduce_add_sync(unsigned int, unsigned int)`.
 ///
 /// - Targets: `sm_80+`
-/// - SASS on sm_90: `BSSY WARPSYNC.EXCLUSIVE REDUX.SUM IMAD.U32 BSYNC`
+/// - SASS on sm_90: `BSSY WARPSYNC.EXCLUSIVE REDUX.SUM.S32 IMAD.U32 BSYNC`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1447,7 +1447,7 @@ pub fn clusterDim() -> dim3 {
 /// Also `dim3 __clusterRelativeBlockIdx()`.
 ///
 /// - Targets: `sm_90+`
-/// - SASS on sm_90: `S2UR ULDC I2FP LDC FMUL F2I IADD3 IMAD`
+/// - SASS on sm_90: `LDC ULDC S2UR I2FP MUFU IADD3 FMUL F2I IMAD ISETP SEL`
 /// - Status: matches on hardware
 #[doc(alias = "__clusterRelativeBlockIdx")]
 #[inline(always)]
@@ -1495,7 +1495,7 @@ pub fn clusterGridDimInClusters() -> dim3 {
 /// Also `dim3 __clusterIdx()`.
 ///
 /// - Targets: `sm_90+`
-/// - SASS on sm_90: `S2UR I2FP.F32.U32 ULDC FMUL F2I.U32.TRUNC.NTZ ULDC.64`
+/// - SASS on sm_90: `LDC S2UR I2FP IADD3 MUFU VIADD FMUL F2I IMAD ULDC ISETP SEL`
 /// - Status: matches on hardware
 #[doc(alias = "__clusterIdx")]
 #[inline(always)]

@@ -290,6 +290,7 @@ const _: () = {
 
 unsafe extern "C" {
     pub fn ptx_intrinsics_clock() -> i64;
+    pub fn ptx_intrinsics_trap();
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_mulhi(x_in: i32, y_in: i32) -> i32;
     #[unsafe(ffi_const)]
@@ -309,7 +310,6 @@ unsafe extern "C" {
     pub fn ptx_intrinsics_syncthreads();
     pub fn ptx_intrinsics_threadfence();
     pub fn ptx_intrinsics_threadfence_block();
-    pub fn ptx_intrinsics_trap();
     pub fn ptx_intrinsics_brkpt();
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_saturatef(x_in: f32) -> f32;
@@ -333,6 +333,12 @@ unsafe extern "C" {
     pub fn ptx_intrinsics_tanhf(x_in: f32) -> f32;
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_sincosf(x_in: f32) -> ptx_f32_f32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_intrinsics_sin2pif(x_in: f32) -> f32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_intrinsics_cos2pif(x_in: f32) -> f32;
+    #[unsafe(ffi_const)]
+    pub fn ptx_intrinsics_sincos2pif(x_in: f32) -> ptx_f32_f32;
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_expf(x_in: f32) -> f32;
     #[unsafe(ffi_const)]

@@ -57,7 +57,7 @@ pub unsafe fn threadfence_system() {
 /// Also `long __ldg(const long *)`, `long long __ldg(const long long *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.64.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.64.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -76,7 +76,7 @@ pub unsafe fn ldg_i64(ptr: *const i64) -> i64 {
 /// Also `unsigned long __ldg(const unsigned long *)`, `unsigned long long __ldg(const unsigned long long *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.64.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.64.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -95,7 +95,7 @@ pub unsafe fn ldg_u64(ptr: *const u64) -> u64 {
 /// Also `char __ldg(const char *)`, `signed char __ldg(const signed char *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.S8.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.U8.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -118,7 +118,7 @@ pub unsafe fn ldg_i8(ptr: *const i8) -> i8 {
 /// Also `short __ldg(const short *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.S16.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.U16.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -141,7 +141,7 @@ pub unsafe fn ldg_i16(ptr: *const i16) -> i16 {
 /// Also `int __ldg(const int *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -160,7 +160,7 @@ pub unsafe fn ldg_i32(ptr: *const i32) -> i32 {
 /// Also `char2 __ldg(const char2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.S16.CONSTANT PRMT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.S16.CONSTANT PRMT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -183,7 +183,7 @@ pub unsafe fn ldg_char2(ptr: *const char2) -> char2 {
 /// Also `char4 __ldg(const char4 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -205,7 +205,7 @@ pub unsafe fn ldg_char4(ptr: *const char4) -> char4 {
 /// Also `short2 __ldg(const short2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -230,7 +230,7 @@ pub unsafe fn ldg_short2(ptr: *const short2) -> short2 {
 /// Also `short4 __ldg(const short4 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.64.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.64.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -255,7 +255,7 @@ pub unsafe fn ldg_short4(ptr: *const short4) -> short4 {
 /// Also `int2 __ldg(const int2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.64.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.64.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -278,7 +278,7 @@ pub unsafe fn ldg_int2(ptr: *const int2) -> int2 {
 /// Also `int4 __ldg(const int4 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.128.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.128.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -306,7 +306,7 @@ pub unsafe fn ldg_int4(ptr: *const int4) -> int4 {
 /// Also `longlong2 __ldg(const longlong2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.128.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.128.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -330,7 +330,7 @@ pub unsafe fn ldg_longlong2(ptr: *const longlong2) -> longlong2 {
 /// Also `unsigned char __ldg(const unsigned char *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.U8.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.U8.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -353,7 +353,7 @@ pub unsafe fn ldg_u8(ptr: *const u8) -> u8 {
 /// Also `unsigned short __ldg(const unsigned short *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.U16.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.U16.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -376,7 +376,7 @@ pub unsafe fn ldg_u16(ptr: *const u16) -> u16 {
 /// Also `unsigned int __ldg(const unsigned int *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -395,7 +395,7 @@ pub unsafe fn ldg_u32(ptr: *const u32) -> u32 {
 /// Also `uchar2 __ldg(const uchar2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.U16.CONSTANT PRMT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.U16.CONSTANT PRMT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -418,7 +418,7 @@ pub unsafe fn ldg_uchar2(ptr: *const uchar2) -> uchar2 {
 /// Also `uchar4 __ldg(const uchar4 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -443,7 +443,7 @@ pub unsafe fn ldg_uchar4(ptr: *const uchar4) -> uchar4 {
 /// Also `ushort2 __ldg(const ushort2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -468,7 +468,7 @@ pub unsafe fn ldg_ushort2(ptr: *const ushort2) -> ushort2 {
 /// Also `ushort4 __ldg(const ushort4 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.64.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.64.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -493,7 +493,7 @@ pub unsafe fn ldg_ushort4(ptr: *const ushort4) -> ushort4 {
 /// Also `uint2 __ldg(const uint2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.64.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.64.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -516,7 +516,7 @@ pub unsafe fn ldg_uint2(ptr: *const uint2) -> uint2 {
 /// Also `uint4 __ldg(const uint4 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.128.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.128.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -544,7 +544,7 @@ pub unsafe fn ldg_uint4(ptr: *const uint4) -> uint4 {
 /// Also `ulonglong2 __ldg(const ulonglong2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.128.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.128.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -568,7 +568,7 @@ pub unsafe fn ldg_ulonglong2(ptr: *const ulonglong2) -> ulonglong2 {
 /// Also `float __ldg(const float *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -587,7 +587,7 @@ pub unsafe fn ldg_f32(ptr: *const f32) -> f32 {
 /// Also `double __ldg(const double *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.64.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.64.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -606,7 +606,7 @@ pub unsafe fn ldg_f64(ptr: *const f64) -> f64 {
 /// Also `float2 __ldg(const float2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.64.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.64.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -629,7 +629,7 @@ pub unsafe fn ldg_float2(ptr: *const float2) -> float2 {
 /// Also `float4 __ldg(const float4 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.128.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.128.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -657,7 +657,7 @@ pub unsafe fn ldg_float4(ptr: *const float4) -> float4 {
 /// Also `double2 __ldg(const double2 *)`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `LDG.E.128.CONSTANT`
+/// - SASS on sm_90: `LDC.64 ULDC.64 IMAD.WIDE.U32 LDG.E.128.CONSTANT`
 /// - Status: matches on hardware
 ///
 /// # Safety

@@ -837,8 +837,8 @@ unsafe extern "C" {
         x_at8: u64,
         y_at0: u64,
         y_at8: u64,
-        c_at0: u64,
-        c_at8: u64,
+        z_at0: u64,
+        z_at8: u64,
     ) -> ptx_u64_u64;
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_ldexp(x_at0: u64, x_at8: u64, exp_in: i32) -> ptx_u64_u64;

@@ -720,10 +720,10 @@ pub fn nv_fp128_hypot(x: u128, y: u128) -> u128 {
 /// Each `u128` holds the bits of an IEEE 754 binary128 number.
 ///
 /// - Targets: `sm_100+`
-/// - Status: emulated only
+/// - Status: stale
 #[doc(alias = "__nv_fp128_fma")]
 #[inline(always)]
-pub fn nv_fp128_fma(x: u128, y: u128, c: u128) -> u128 {
+pub fn nv_fp128_fma(x: u128, y: u128, z: u128) -> u128 {
     #[cfg(target_arch = "nvptx64")]
     unsafe {
         ptx_sys::require_target!("math::nv_fp128_fma", "sm_100+");
@@ -732,8 +732,8 @@ pub fn nv_fp128_fma(x: u128, y: u128, c: u128) -> u128 {
             (x >> 64) as u64,
             y as u64,
             (y >> 64) as u64,
-            c as u64,
-            (c >> 64) as u64,
+            z as u64,
+            (z >> 64) as u64,
         );
         raw.v0 as u128 | (raw.v1 as u128) << 64
     }

@@ -75,7 +75,7 @@ pub fn fmax_f32(a: f32, b: f32) -> f32 {
 /// `float std::sin(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA SHF IMAD LOP3 ULDC VIADD LDG ISETP UIADD3 IADD3 BSYNC LEA I2F DMUL F2F FSEL`
+/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA IMAD SHF LOP3 VIADD IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL`
 /// - Status: matches on hardware
 #[doc(alias = "sin")]
 #[doc(alias = "std::sin")]
@@ -88,7 +88,7 @@ pub fn sin_f32(x: f32) -> f32 {
 /// `float std::cos(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA SHF IMAD LOP3 ULDC VIADD LDG IADD3 UIADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL`
+/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA IMAD SHF LOP3 VIADD IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL HFMA2`
 /// - Status: matches on hardware
 #[doc(alias = "cos")]
 #[doc(alias = "std::cos")]
@@ -103,7 +103,7 @@ pub fn cos_f32(x: f32) -> f32 {
 /// Returns `sptr` and `cptr`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA SHF IMAD LOP3 ULDC VIADD LDG ISETP UIADD3 IADD3 BSYNC LEA I2F DMUL F2F FSEL`
+/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA IMAD SHF LOP3 VIADD IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL`
 /// - Status: matches on hardware
 #[doc(alias = "sincos")]
 #[inline(always)]
@@ -121,7 +121,7 @@ pub fn sincos_f32(a: f32) -> (f32, f32) {
 /// Returns `sptr` and `cptr`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA SHF IMAD LOP3 ULDC VIADD LDG ISETP UIADD3 IADD3 BSYNC LEA I2F DMUL F2F FSEL`
+/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA IMAD SHF LOP3 VIADD IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn sincosf(x: f32) -> (f32, f32) {
@@ -136,7 +136,7 @@ pub fn sincosf(x: f32) -> (f32, f32) {
 /// `float std::tan(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA SHF IMAD LOP3 ULDC VIADD LDG ISETP UIADD3 IADD3 BSYNC LEA I2F DMUL F2F FSEL MUFU`
+/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA IMAD SHF LOP3 VIADD IADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL MUFU`
 /// - Status: matches on hardware
 #[doc(alias = "std::tan")]
 #[doc(alias = "tan")]
@@ -243,7 +243,7 @@ pub fn exp10f(x: f32) -> f32 {
 /// `float expm1(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `HFMA2 FMUL FSETP FRND FSEL FFMA FADD MUFU`
+/// - SASS on sm_90: `HFMA2 FSETP LOP3 FSEL FFMA FADD SHF IADD3`
 /// - Status: matches on hardware
 #[doc(alias = "expm1")]
 #[inline(always)]
@@ -255,7 +255,7 @@ pub fn expm1_f32(a: f32) -> f32 {
 /// `float expm1f(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `HFMA2 FMUL FSETP FRND FSEL FFMA FADD MUFU`
+/// - SASS on sm_90: `HFMA2 FSETP LOP3 FSEL FFMA FADD SHF IADD3`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn expm1f(x: f32) -> f32 {
@@ -484,7 +484,7 @@ pub fn ldexpf(x: f32, exp: i32) -> f32 {
 /// `float logb(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FADD ISETP LEA I2FP FMUL BRA FLO FSETP IADD3 FSEL BSYNC`
+/// - SASS on sm_90: `FADD ISETP BRA LEA I2FP FMUL FLO FSETP IADD3 FSEL BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "logb")]
 #[inline(always)]
@@ -496,7 +496,7 @@ pub fn logb_f32(a: f32) -> f32 {
 /// `float logbf(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FADD ISETP LEA I2FP FMUL BRA FLO FSETP IADD3 FSEL BSYNC`
+/// - SASS on sm_90: `FADD ISETP BRA LEA I2FP FMUL FLO FSETP IADD3 FSEL BSYNC`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn logbf(x: f32) -> f32 {
@@ -635,7 +635,7 @@ pub fn roundf(x: f32) -> f32 {
 /// `long lround(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FSETP BRA SHF IMAD CS2R LOP3 IADD3 ISETP SEL LEA BSYNC`
+/// - SASS on sm_90: `HFMA2.MMA LOP3.LUT FADD.RZ F2I.S64.TRUNC`
 /// - Status: matches on hardware
 #[doc(alias = "lround")]
 #[inline(always)]
@@ -647,7 +647,7 @@ pub fn lround_f32(a: f32) -> i64 {
 /// `long lroundf(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FSETP BRA SHF IMAD CS2R LOP3 IADD3 ISETP SEL LEA BSYNC`
+/// - SASS on sm_90: `HFMA2.MMA LOP3.LUT FADD.RZ F2I.S64.TRUNC`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn lroundf(x: f32) -> i64 {
@@ -658,7 +658,7 @@ pub fn lroundf(x: f32) -> i64 {
 /// `long long llround(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FSETP BRA SHF IMAD CS2R LOP3 IADD3 ISETP SEL LEA BSYNC`
+/// - SASS on sm_90: `HFMA2.MMA LOP3.LUT FADD.RZ F2I.S64.TRUNC`
 /// - Status: matches on hardware
 #[doc(alias = "llround")]
 #[inline(always)]
@@ -670,7 +670,7 @@ pub fn llround_f32(a: f32) -> i64 {
 /// `long long llroundf(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FSETP BRA SHF IMAD CS2R LOP3 IADD3 ISETP SEL LEA BSYNC`
+/// - SASS on sm_90: `HFMA2.MMA LOP3.LUT FADD.RZ F2I.S64.TRUNC`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn llroundf(x: f32) -> i64 {
@@ -1241,7 +1241,7 @@ pub fn remquof(x: f32, y: f32) -> (f32, i32) {
 /// `float j0(const float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP BRA HFMA2 FADD FFMA FMUL MUFU FSEL F2I I2FP SHF LOP3 VIADD IMAD LDG UIADD3 ISETP STL LEA LDL I2F DMUL F2F BSYNC`
+/// - SASS on sm_90: `FSETP BRA HFMA2 FADD FFMA FMUL MUFU BSSY F2I I2FP IMAD SHF LOP3 IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL VIADD`
 /// - Status: matches on hardware
 #[doc(alias = "j0")]
 #[inline(always)]
@@ -1253,7 +1253,7 @@ pub fn j0_f32(a: f32) -> f32 {
 /// `float j0f(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP BRA HFMA2 FADD FFMA FMUL MUFU FSEL F2I I2FP SHF LOP3 VIADD IMAD LDG UIADD3 ISETP STL LEA LDL I2F DMUL F2F BSYNC`
+/// - SASS on sm_90: `FSETP BRA HFMA2 FADD FFMA FMUL MUFU BSSY F2I I2FP IMAD SHF LOP3 IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL VIADD`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn j0f(x: f32) -> f32 {
@@ -1264,7 +1264,7 @@ pub fn j0f(x: f32) -> f32 {
 /// `float j1(const float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP BRA FADD FFMA FMUL HFMA2 MUFU F2I I2FP SHF LOP3 LDG VIADD UIADD3 ISETP IMAD STL LEA LDL I2F DMUL F2F FSEL BSYNC`
+/// - SASS on sm_90: `BSSY FSETP BRA HFMA2 FADD FFMA FMUL MUFU F2I I2FP IMAD SHF LOP3 IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL VIADD`
 /// - Status: matches on hardware
 #[doc(alias = "j1")]
 #[inline(always)]
@@ -1276,7 +1276,7 @@ pub fn j1_f32(a: f32) -> f32 {
 /// `float j1f(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP BRA FADD FFMA FMUL HFMA2 MUFU F2I I2FP SHF LOP3 LDG VIADD UIADD3 ISETP IMAD STL LEA LDL I2F DMUL F2F FSEL BSYNC`
+/// - SASS on sm_90: `BSSY FSETP BRA HFMA2 FADD FFMA FMUL MUFU F2I I2FP IMAD SHF LOP3 IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL VIADD`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn j1f(x: f32) -> f32 {
@@ -1287,7 +1287,7 @@ pub fn j1f(x: f32) -> f32 {
 /// `float jn(const int, const float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `ISETP BRA BSSY VIADD IADD3 I2FP FSETP IMAD MUFU CALL FMUL FFMA BSYNC F2I HFMA2 LOP3 VIMNMX FADD FCHK FSEL SHF CS2R ULDC LDG UIADD3 LEA I2F DMUL F2F PLOP3 BREAK WARPSYNC SEL`
+/// - SASS on sm_90: `ISETP BRA BSSY VIADD IADD3 I2FP FSETP IMAD MUFU CALL FMUL FFMA BSYNC F2I LOP3 HFMA2 VIMNMX FADD FCHK FSEL P2R SHF LEA I2F DMUL F2F PLOP3 BREAK WARPSYNC SEL`
 /// - Status: emulated within 6 ulp of hardware
 #[doc(alias = "jn")]
 #[inline(always)]
@@ -1299,7 +1299,7 @@ pub fn jn_f32(n: i32, a: f32) -> f32 {
 /// `float jnf(int, float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `ISETP BRA BSSY VIADD IADD3 I2FP FSETP IMAD MUFU CALL FMUL FFMA BSYNC F2I HFMA2 LOP3 VIMNMX FADD FCHK FSEL SHF CS2R ULDC LDG UIADD3 LEA I2F DMUL F2F PLOP3 BREAK WARPSYNC SEL`
+/// - SASS on sm_90: `ISETP BRA BSSY VIADD IADD3 I2FP FSETP IMAD MUFU CALL FMUL FFMA BSYNC F2I LOP3 HFMA2 VIMNMX FADD FCHK FSEL P2R SHF LEA I2F DMUL F2F PLOP3 BREAK WARPSYNC SEL`
 /// - Status: emulated within 6 ulp of hardware
 #[inline(always)]
 pub fn jnf(n: i32, x: f32) -> f32 {
@@ -1310,7 +1310,7 @@ pub fn jnf(n: i32, x: f32) -> f32 {
 /// `float y0(const float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP BRA FMUL HFMA2 FSEL ISETP LOP3 FADD FFMA I2FP MUFU F2I SHF ULDC LDG UIADD3 IMAD STL LEA LDL I2F DMUL F2F BSYNC VIADD`
+/// - SASS on sm_90: `BSSY FSETP BRA FMUL FSEL IADD3 ISETP LOP3 I2FP FADD FFMA HFMA2 MUFU F2I SHF IMAD BSYNC LEA I2F DMUL F2F VIADD`
 /// - Status: matches on hardware
 #[doc(alias = "y0")]
 #[inline(always)]
@@ -1322,7 +1322,7 @@ pub fn y0_f32(a: f32) -> f32 {
 /// `float y0f(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP BRA FMUL HFMA2 FSEL ISETP LOP3 FADD FFMA I2FP MUFU F2I SHF ULDC LDG UIADD3 IMAD STL LEA LDL I2F DMUL F2F BSYNC VIADD`
+/// - SASS on sm_90: `BSSY FSETP BRA FMUL FSEL IADD3 ISETP LOP3 I2FP FADD FFMA HFMA2 MUFU F2I SHF IMAD BSYNC LEA I2F DMUL F2F VIADD`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn y0f(x: f32) -> f32 {
@@ -1333,7 +1333,7 @@ pub fn y0f(x: f32) -> f32 {
 /// `float y1(const float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP BRA FADD FFMA FMUL HFMA2 MUFU F2I I2FP SHF LOP3 ULDC VIADD IMAD LDG UIADD3 ISETP STL LEA LDL I2F DMUL F2F FSEL BSYNC FCHK CALL PLOP3 SEL`
+/// - SASS on sm_90: `BSSY FSETP BRA FADD HFMA2 FFMA FMUL MUFU F2I I2FP IMAD SHF LOP3 IADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL VIADD FCHK CALL PLOP3 SEL`
 /// - Status: matches on hardware
 #[doc(alias = "y1")]
 #[inline(always)]
@@ -1345,7 +1345,7 @@ pub fn y1_f32(a: f32) -> f32 {
 /// `float y1f(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP BRA FADD FFMA FMUL HFMA2 MUFU F2I I2FP SHF LOP3 ULDC VIADD IMAD LDG UIADD3 ISETP STL LEA LDL I2F DMUL F2F FSEL BSYNC FCHK CALL PLOP3 SEL`
+/// - SASS on sm_90: `BSSY FSETP BRA FADD HFMA2 FFMA FMUL MUFU F2I I2FP IMAD SHF LOP3 IADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL VIADD FCHK CALL PLOP3 SEL`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn y1f(x: f32) -> f32 {
@@ -1356,7 +1356,7 @@ pub fn y1f(x: f32) -> f32 {
 /// `float yn(const int, const float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP FADD BRA HFMA2 FFMA FMUL MUFU F2I I2FP SHF LOP3 ULDC LDG VIADD UIADD3 ISETP IMAD STL LEA LDL I2F DMUL F2F FSEL BSYNC FCHK CALL PLOP3 BREAK CS2R WARPSYNC SEL`
+/// - SASS on sm_90: `BSSY FSETP FADD BRA HFMA2 FFMA FMUL MUFU F2I I2FP SHF LOP3 IMAD IADD3 ISETP P2R BSYNC LEA I2F DMUL F2F FSEL VIADD FCHK CALL PLOP3 BREAK WARPSYNC SEL`
 /// - Status: matches on hardware
 #[doc(alias = "yn")]
 #[inline(always)]
@@ -1368,7 +1368,7 @@ pub fn yn_f32(n: i32, a: f32) -> f32 {
 /// `float ynf(int, float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `IADD3 BSSY FSETP FADD BRA HFMA2 FFMA FMUL MUFU F2I I2FP SHF LOP3 ULDC LDG VIADD UIADD3 ISETP IMAD STL LEA LDL I2F DMUL F2F FSEL BSYNC FCHK CALL PLOP3 BREAK CS2R WARPSYNC SEL`
+/// - SASS on sm_90: `BSSY FSETP FADD BRA HFMA2 FFMA FMUL MUFU F2I I2FP SHF LOP3 IMAD IADD3 ISETP P2R BSYNC LEA I2F DMUL F2F FSEL VIADD FCHK CALL PLOP3 BREAK WARPSYNC SEL`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn ynf(n: i32, x: f32) -> f32 {
@@ -1379,7 +1379,7 @@ pub fn ynf(n: i32, x: f32) -> f32 {
 /// `float cyl_bessel_i0(const float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FSETP BRA HFMA2 FMUL FFMA FRND FSEL MUFU FADD BSYNC`
+/// - SASS on sm_90: `FSETP BRA HFMA2 FMUL FFMA LOP3 FSEL MUFU FADD SHF IADD3 BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "cyl_bessel_i0")]
 #[inline(always)]
@@ -1391,7 +1391,7 @@ pub fn cyl_bessel_i0_f32(a: f32) -> f32 {
 /// `float cyl_bessel_i0f(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FSETP BRA HFMA2 FMUL FFMA FRND FSEL MUFU FADD BSYNC`
+/// - SASS on sm_90: `FSETP BRA HFMA2 FMUL FFMA LOP3 FSEL MUFU FADD SHF IADD3 BSYNC`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn cyl_bessel_i0f(x: f32) -> f32 {
@@ -1402,7 +1402,7 @@ pub fn cyl_bessel_i0f(x: f32) -> f32 {
 /// `float cyl_bessel_i1(const float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FSETP BRA HFMA2 FMUL FFMA FRND FSEL MUFU FADD LOP3 BSYNC`
+/// - SASS on sm_90: `FSETP BRA HFMA2 FMUL FFMA LOP3 FSEL MUFU FADD SHF IADD3 BSYNC`
 /// - Status: matches on hardware
 #[doc(alias = "cyl_bessel_i1")]
 #[inline(always)]
@@ -1414,7 +1414,7 @@ pub fn cyl_bessel_i1_f32(a: f32) -> f32 {
 /// `float cyl_bessel_i1f(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FSETP BRA HFMA2 FMUL FFMA FRND FSEL MUFU FADD LOP3 BSYNC`
+/// - SASS on sm_90: `FSETP BRA HFMA2 FMUL FFMA LOP3 FSEL MUFU FADD SHF IADD3 BSYNC`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn cyl_bessel_i1f(x: f32) -> f32 {
@@ -1807,7 +1807,7 @@ pub fn atan2f(y: f32, x: f32) -> f32 {
 /// `float cosf(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA SHF IMAD LOP3 ULDC VIADD LDG IADD3 UIADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL`
+/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA IMAD SHF LOP3 VIADD IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL HFMA2`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn cosf(x: f32) -> f32 {
@@ -1818,7 +1818,7 @@ pub fn cosf(x: f32) -> f32 {
 /// `float sinf(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA SHF IMAD LOP3 ULDC VIADD LDG ISETP UIADD3 IADD3 BSYNC LEA I2F DMUL F2F FSEL`
+/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA IMAD SHF LOP3 VIADD IADD3 LEA ISETP BSYNC I2F DMUL F2F FSEL`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn sinf(x: f32) -> f32 {
@@ -1829,7 +1829,7 @@ pub fn sinf(x: f32) -> f32 {
 /// `float tanf(float)`, from `crt/math_functions.h`.
 ///
 /// - Targets: all, and the host
-/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA SHF IMAD LOP3 ULDC VIADD LDG ISETP UIADD3 IADD3 BSYNC LEA I2F DMUL F2F FSEL MUFU`
+/// - SASS on sm_90: `BSSY FMUL FSETP F2I I2FP FFMA BRA IMAD SHF LOP3 VIADD IADD3 ISETP BSYNC LEA I2F DMUL F2F FSEL MUFU`
 /// - Status: matches on hardware
 #[inline(always)]
 pub fn tanf(x: f32) -> f32 {

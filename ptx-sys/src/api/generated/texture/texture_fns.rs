@@ -192,7 +192,7 @@ pub unsafe fn tex1Dfetch_uint4(tex_object: u64, x: i32) -> uint4 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT R2UR.OR TEX.LL`
+/// - SASS on sm_90: `HFMA2.MMA PLOP3.LUT R2UR.OR TEX.LL`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -210,7 +210,7 @@ pub unsafe fn tex1D_f32(tex_object: u64, x: f32) -> f32 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT R2UR.OR TEX.LL`
+/// - SASS on sm_90: `HFMA2.MMA PLOP3.LUT R2UR.OR TEX.LL`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -237,7 +237,7 @@ pub unsafe fn tex1D_float4(tex_object: u64, x: f32) -> float4 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT R2UR.OR TEX.LL`
+/// - SASS on sm_90: `HFMA2.MMA PLOP3.LUT R2UR.OR TEX.LL`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -264,7 +264,7 @@ pub unsafe fn tex1D_int4(tex_object: u64, x: f32) -> int4 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT R2UR.OR TEX.LL`
+/// - SASS on sm_90: `HFMA2.MMA PLOP3.LUT R2UR.OR TEX.LL`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -610,7 +610,7 @@ pub unsafe fn texCubemap_f32(tex_object: u64, x: f32, y: f32, z: f32) -> f32 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX MUFU FMUL HFMA2 PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -638,7 +638,7 @@ pub unsafe fn texCubemap_float4(tex_object: u64, x: f32, y: f32, z: f32) -> floa
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX MUFU FMUL HFMA2 PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -665,7 +665,7 @@ pub unsafe fn texCubemap_int4(tex_object: u64, x: f32, y: f32, z: f32) -> int4 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX MUFU FMUL HFMA2 PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1017,7 +1017,7 @@ pub unsafe fn tex3DLod_uint4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3 FMNMX MUFU FMUL R2UR TEX BRA`
+/// - SASS on sm_90: `PLOP3 FMNMX MUFU FMUL HFMA2 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1043,7 +1043,7 @@ pub unsafe fn texCubemapLod_f32(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3 FMNMX MUFU FMUL R2UR TEX BRA`
+/// - SASS on sm_90: `PLOP3 FMNMX MUFU FMUL HFMA2 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1077,7 +1077,7 @@ pub unsafe fn texCubemapLod_float4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3 FMNMX MUFU FMUL R2UR TEX BRA`
+/// - SASS on sm_90: `PLOP3 FMNMX MUFU FMUL HFMA2 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1111,7 +1111,7 @@ pub unsafe fn texCubemapLod_int4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3 FMNMX MUFU FMUL R2UR TEX BRA`
+/// - SASS on sm_90: `PLOP3 FMNMX MUFU FMUL HFMA2 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1229,7 +1229,7 @@ pub unsafe fn tex2Dgather_uint4(to: u64, x: f32, y: f32, comp: i32) -> uint4 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1249,7 +1249,7 @@ pub unsafe fn tex1DLayered_f32(tex_object: u64, x: f32, layer: i32) -> f32 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1277,7 +1277,7 @@ pub unsafe fn tex1DLayered_float4(tex_object: u64, x: f32, layer: i32) -> float4
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1305,7 +1305,7 @@ pub unsafe fn tex1DLayered_int4(tex_object: u64, x: f32, layer: i32) -> int4 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1333,7 +1333,7 @@ pub unsafe fn tex1DLayered_uint4(tex_object: u64, x: f32, layer: i32) -> uint4 {
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT ISETP.GT.U32.AND SEL R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `PLOP3.LUT VIMNMX.U32 R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1353,7 +1353,7 @@ pub unsafe fn tex2DLayered_f32(tex_object: u64, x: f32, y: f32, layer: i32) -> f
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1386,7 +1386,7 @@ pub unsafe fn tex2DLayered_float4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1414,7 +1414,7 @@ pub unsafe fn tex2DLayered_int4(tex_object: u64, x: f32, y: f32, layer: i32) -> 
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1442,7 +1442,7 @@ pub unsafe fn tex2DLayered_uint4(tex_object: u64, x: f32, y: f32, layer: i32) ->
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX ISETP MUFU SEL FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX VIMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1468,7 +1468,7 @@ pub unsafe fn texCubemapLayered_f32(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX ISETP MUFU SEL FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX VIMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1502,7 +1502,7 @@ pub unsafe fn texCubemapLayered_float4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX ISETP MUFU SEL FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX VIMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1536,7 +1536,7 @@ pub unsafe fn texCubemapLayered_int4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX ISETP MUFU SEL FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX VIMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1570,7 +1570,7 @@ pub unsafe fn texCubemapLayered_uint4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1595,7 +1595,7 @@ pub unsafe fn tex1DLayeredLod_f32(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1628,7 +1628,7 @@ pub unsafe fn tex1DLayeredLod_float4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1661,7 +1661,7 @@ pub unsafe fn tex1DLayeredLod_int4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1694,7 +1694,7 @@ pub unsafe fn tex1DLayeredLod_uint4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1720,7 +1720,7 @@ pub unsafe fn tex2DLayeredLod_f32(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1760,7 +1760,7 @@ pub unsafe fn tex2DLayeredLod_float4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1794,7 +1794,7 @@ pub unsafe fn tex2DLayeredLod_int4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TEX.LL BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1828,7 +1828,7 @@ pub unsafe fn tex2DLayeredLod_uint4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX ISETP MUFU SEL FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX VIMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1857,7 +1857,7 @@ pub unsafe fn texCubemapLayeredLod_f32(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX ISETP MUFU SEL FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX VIMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1899,7 +1899,7 @@ pub unsafe fn texCubemapLayeredLod_float4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX ISETP MUFU SEL FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX VIMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -1941,7 +1941,7 @@ pub unsafe fn texCubemapLayeredLod_int4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `FMNMX ISETP MUFU SEL FMUL PLOP3 R2UR TEX BRA`
+/// - SASS on sm_90: `FMNMX VIMNMX MUFU FMUL PLOP3 R2UR TEX BRA`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -2511,7 +2511,7 @@ pub unsafe fn texCubemapGrad_uint4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TXD BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TXD BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -2537,7 +2537,7 @@ pub unsafe fn tex1DLayeredGrad_f32(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TXD BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TXD BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -2577,7 +2577,7 @@ pub unsafe fn tex1DLayeredGrad_float4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TXD BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TXD BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -2617,7 +2617,7 @@ pub unsafe fn tex1DLayeredGrad_int4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `ISETP.GT.U32.AND SEL PLOP3.LUT R2UR.OR TXD BRA.U.ANY`
+/// - SASS on sm_90: `VIMNMX.U32 PLOP3.LUT R2UR.OR TXD BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -2657,7 +2657,7 @@ pub unsafe fn tex1DLayeredGrad_uint4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT ISETP.GT.U32.AND SEL R2UR.OR TXD BRA.U.ANY`
+/// - SASS on sm_90: `PLOP3.LUT VIMNMX.U32 R2UR.OR TXD BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -2695,7 +2695,7 @@ pub unsafe fn tex2DLayeredGrad_f32(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT ISETP.GT.U32.AND SEL R2UR.OR TXD BRA.U.ANY`
+/// - SASS on sm_90: `PLOP3.LUT VIMNMX.U32 R2UR.OR TXD BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -2739,7 +2739,7 @@ pub unsafe fn tex2DLayeredGrad_float4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT ISETP.GT.U32.AND SEL R2UR.OR TXD BRA.U.ANY`
+/// - SASS on sm_90: `PLOP3.LUT VIMNMX.U32 R2UR.OR TXD BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety
@@ -2783,7 +2783,7 @@ pub unsafe fn tex2DLayeredGrad_int4(
 /// The handle must be that of a live texture object.
 ///
 /// - Targets: all
-/// - SASS on sm_90: `PLOP3.LUT ISETP.GT.U32.AND SEL R2UR.OR TXD BRA.U.ANY`
+/// - SASS on sm_90: `PLOP3.LUT VIMNMX.U32 R2UR.OR TXD BRA.U.ANY`
 /// - Status: matches on hardware
 ///
 /// # Safety

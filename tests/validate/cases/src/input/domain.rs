@@ -26,6 +26,7 @@ impl Element {
             "e2m3" => Format::E2M3,
             "e3m2" => Format::E3M2,
             "e2m1" => Format::E2M1,
+            "ue5m3" => Format::Ue5M3,
             "ue8m0" => Format::Ue8M0,
             _ => return Self::Int(name[1..].parse().unwrap_or(1)),
         })
@@ -194,7 +195,10 @@ impl Domain {
 
     pub fn of(ty: Type) -> Self {
         let name = ty.name();
-        let element = Element::named(name.split_once('x').map_or(name, |(element, _)| element));
+        let element = match ty {
+            Type::S2F6x2 | Type::E2M1p4x4 => Element::Int(8),
+            _ => Element::named(name.split_once('x').map_or(name, |(element, _)| element)),
+        };
         Self {
             element,
             count: ty.bits() / element.bits(),

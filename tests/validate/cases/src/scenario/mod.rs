@@ -7,6 +7,7 @@ pub mod literals;
 mod matrix;
 mod multimem;
 mod scalar;
+mod sparsity;
 mod textures;
 mod threads;
 
@@ -18,6 +19,7 @@ use crate::Case;
 pub fn cases(entry: &Entry) -> Vec<Case> {
     let scenarios = [
         scalar::cases,
+        sparsity::cases,
         matrix::cases,
         literals::cases,
         threads::cases,

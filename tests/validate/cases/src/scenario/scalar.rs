@@ -16,7 +16,9 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
         "atom" | "red" if !mnemonic.starts_with("red.async") => atomic,
         "cp" if mnemonic.starts_with("cp.reduce.async.bulk.global") => bulk_reduction,
         "redux" => |form| Some(on_registers(form)),
-        "mbarrier" | "createpolicy" | "clusterlaunchcontrol" => return Vec::new(),
+        "mbarrier" | "createpolicy" | "clusterlaunchcontrol" | "spcompress" | "spdecompress" => {
+            return Vec::new();
+        }
         _ if first.mnemonic.is_special_register() || first.operands.iter().any(is_address) => {
             return Vec::new();
         }

@@ -9,9 +9,9 @@ use crate::departure;
 const FAMILIES: [&str; 6] = ["integer", "bits", "float", "compare", "convert", "video"];
 
 /// Opcodes whose first two sources may change places.
-const COMMUTATIVE: [&str; 14] = [
+const COMMUTATIVE: [&str; 15] = [
     "add", "addc", "mul", "mul24", "mad", "madc", "mad24", "fma", "sad", "min", "max", "and", "or",
-    "xor",
+    "xor", "clmad",
 ];
 
 /// Each entry that computes a value, with its case.
