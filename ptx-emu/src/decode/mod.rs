@@ -19,6 +19,7 @@ mod provenance;
 mod registers;
 mod scope;
 mod sparse_load;
+mod sparsity;
 mod stack;
 mod sync;
 mod tcgen05;
