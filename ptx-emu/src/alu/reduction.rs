@@ -14,6 +14,7 @@ pub struct Reduction {
     bits: u32,
     /// Whether it is `cp.reduce.async.bulk`, whose floats always go to global memory.
     is_bulk: bool,
+    keeps_subnormals: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,6 +68,7 @@ impl Reduction {
             operation,
             bits: ty.kind().bits(),
             is_bulk: m.opcode == "cp",
+            keeps_subnormals: m.opcode == "cp" || m.flag("noftz"),
         })
     }
 
@@ -117,7 +119,7 @@ impl Reduction {
     }
 
     /// The new value. Global memory has adders of its own, which pass an `f64` NaN on without
-    /// making it quiet, and flush `f32` subnormals for all but a bulk reduction.
+    /// making it quiet, and flush `f32` subnormals for all but a bulk reduction or `.noftz`.
     pub fn apply(&self, old: u64, operand: u64, in_global: bool) -> u64 {
         let mask = low_mask(self.bits);
         let (old, operand) = (old & mask, operand & mask);
@@ -130,7 +132,7 @@ impl Reduction {
                 nan.unwrap_or_else(|| float::nearest_sum(format, operand, old))
             }
             Operation::FloatAdd(float) => {
-                let ftz = in_global && !self.is_bulk && float.format == Format::F32;
+                let ftz = in_global && !self.keeps_subnormals && float.format == Format::F32;
                 let output = Output {
                     ftz,
                     ..Output::nearest(float.format)
