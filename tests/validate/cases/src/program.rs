@@ -27,6 +27,8 @@ pub struct Program {
     pub steps: Vec<Step>,
     /// The kernel's `.maxnreg`.
     pub max_registers: Option<u32>,
+    /// Its `.minperctamemory`.
+    pub block_memory: Option<u32>,
 }
 
 impl Program {
@@ -83,6 +85,7 @@ impl Program {
             self.max_registers
                 .map(|count| format!(".maxnreg {count}\n")),
         );
+        text.extend((self.block_memory).map(|bytes| format!(".minperctamemory {bytes}\n")));
         text += &format!("{{\n{}", self.declarations());
         write(&self.steps, &mut text);
         (text + "ret;\n}\n").replace(KERNEL, name)

@@ -26,13 +26,14 @@ impl Language for Rust {
             .iter()
             .map(|_| "#[grid_constant] value: &TensorMap".to_owned());
         let parameters: Vec<_> = buffers.chain(by_value).collect();
-        let options = case
-            .program
-            .max_registers
-            .map(|count| format!("(max_registers = {count})"));
+        let options = [
+            ("max_registers", case.program.max_registers),
+            ("block_memory", case.program.block_memory),
+        ];
+        let options = options.map(|(name, value)| value.map(|it| format!("({name} = {it})")));
         format!(
             "#[kernel{}]\npub unsafe fn {name}({})",
-            options.unwrap_or_default(),
+            String::from_iter(options.into_iter().flatten()),
             parameters.join(", ")
         )
     }

@@ -172,7 +172,7 @@ impl Stage {
                 (&Kind::Address(space), Argument::At(place)) => {
                     self.point(&form.register(at), space, place);
                 }
-                (Kind::Value { .. }, Argument::At(place)) => {
+                (Kind::Value { .. } | Kind::Pointer { .. }, Argument::At(place)) => {
                     self.point(&form.register(at), Space::Global, place);
                 }
                 (Kind::Address(space), Argument::Register(name)) => {

@@ -19,6 +19,8 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
     let first = Form::new(&entry.variant(0));
     let case = match first.variant.mnemonic.opcode() {
         _ if first.target() != HARDWARE => return Vec::new(),
+        // It widens elements, as Blackwell's forms do, and is among those.
+        "ldmatrix" if first.has("s4") => return Vec::new(),
         "ldmatrix" | "stmatrix" | "movmatrix" => return vec![moves::case(entry)],
         "mma" => warp::product,
         "wmma" if first.has("mma") => wmma::product,

@@ -2,7 +2,7 @@
 
 use ptx_schema::instruction::{Entry, Kind, Register, Space};
 
-use super::exact::{Place, position};
+use super::exact::Place;
 use super::fragment::Fragment;
 use crate::input::Input;
 use crate::kernel::Kernel;
@@ -34,7 +34,7 @@ fn in_memory(form: &Form, index: usize) -> usize {
 }
 
 fn point(kernel: &mut Kernel, form: &Form) {
-    let at = position(form, "row").expect("it has an address");
+    let at = usize::from(form.variant.mnemonic.opcode() == "ldmatrix");
     let address = form.register(at);
     kernel.line("mad.lo.u32 word, thread, 5, 3; and.b32 word, word, 31;");
     kernel.line("mad.lo.u32 word, word, 16, image;");

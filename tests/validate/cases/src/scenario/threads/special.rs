@@ -3,6 +3,8 @@
 
 use ptx_schema::instruction::Register;
 
+use super::CLUSTER_SYNC;
+use super::memory::cluster;
 use crate::kernel::{Kernel, bytes};
 use crate::{Case, Form, Shape};
 
@@ -106,6 +108,7 @@ pub fn cases(form: &Form) -> Vec<Case> {
         Some(rule) => (LAUNCHES.iter())
             .map(|(label, shape)| exact(form, register, shape, rule).finish(label))
             .collect(),
+        None if form.variant.mnemonic.needs_block_memory() => vec![block_memory(form, register)],
         None => vec![bracketed(form, register)],
     }
 }
@@ -161,6 +164,27 @@ fn exact(
     }
     kernel.expect(mnemonic, at, expected);
     kernel
+}
+
+/// Each block has at least the bytes that the kernel asks for, and no other block has them.
+fn block_memory(form: &Form, register: Register) -> Case {
+    const THREADS: usize = 64;
+    let (mut kernel, value) = (cluster(THREADS), form.register(0));
+    kernel.program.block_memory = Some(4 * THREADS as u32);
+    // No driver at hand gives such memory.
+    kernel.trial.needs_emulator = true;
+    kernel.declare(".reg .pred holds;");
+    read(&mut kernel, form, register);
+    kernel.line(match register {
+        Register::B32 => format!("setp.ge.u32 holds, {value}, {};", 4 * THREADS),
+        _ => format!(
+            "mad.wide.u32 {value}, thread, 4, {value}; st.global.u32 [{value}], index; {CLUSTER_SYNC}
+ld.global.u32 word, [{value}]; setp.eq.u32 holds, word, index;"
+        ),
+    });
+    let at = kernel.store(&["holds".into()], Register::Pred);
+    kernel.expect("whether it has room", at, vec![1; kernel.column_bytes(1)]);
+    kernel.finish("")
 }
 
 /// A value that the hardware or the driver chooses lies between plain readings before and after.
