@@ -20,7 +20,12 @@ fn compile(name: &str, output: &str, flags: &[&str]) -> PathBuf {
         "sm_90".parse::<Target>().unwrap(),
     )
     .unwrap();
+    // NVIDIA's wheel has the runtime only under its versioned name.
+    let libraries = tempfile::tempdir().unwrap();
+    let runtime = tools.cuda().unwrap().root().join("lib/libcudart.so.13");
+    std::fs::copy(runtime, libraries.path().join("libcudart.so")).unwrap();
     let command = nvcc
+        .flags(["-L".as_ref(), libraries.path()])
         .flags(flags.iter().copied())
         .command("--link", &source, &program);
     process::stdout(&mut command.unwrap()).unwrap();

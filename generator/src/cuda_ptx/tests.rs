@@ -61,8 +61,8 @@ static BOTH: LazyLock<Library> =
     LazyLock::new(|| Library::read(&[&OLD_CCCL, &CCCL], &Module::default()).unwrap());
 
 /// What CUDA 13.5 has, of which these many are written by hand and have no page.
-const OVERLOADS: usize = 0;
-const STATEMENTS: usize = 0;
+const OVERLOADS: usize = 1412;
+const STATEMENTS: usize = 2792;
 const BY_HAND: usize = 8;
 
 /// What the guards of [`HEADER`] use besides nvcc's own.

@@ -238,7 +238,7 @@ mod tests {
         let cuda = Tools::pinned().cuda().unwrap();
         let lines = [
             "add.u32 %b32_0, %b32_1, %b32_2;",
-            "add.sat.u32 %b32_0, %b32_1, %b32_2;",
+            "sub.sat.u32 %b32_0, %b32_1, %b32_2;",
             "redux.sync.max.f32 %b32_0, %b32_1, %b32_2;",
             "ld.global.L2::256B.b32 %b32_0, [%b64_0];",
         ];

@@ -143,7 +143,7 @@ impl Tools {
     /// The CUDA toolkit. 12.9 and any 13.x fit, and `PTX_CCCL_DIR` replaces its CCCL.
     pub fn cuda(&self) -> Result<Cuda> {
         let package = Package {
-            title: format!("the CUDA toolkit {} (400 MB)", CudaVersion::PINNED),
+            title: format!("the CUDA toolkit {} (130 MB)", CudaVersion::PINNED),
             folder: format!("cuda-{}", CudaVersion::PINNED),
             conda: Vec::new(),
             with_dependencies: false,

@@ -22,8 +22,7 @@ toolkit() {
     chmod +x "$1/bin/nvcc"
 }
 "#;
-const CONDA: &str = r#"toolkit "$prefix" 13.0.88"#;
-const PIP: &str = r#"toolkit "$prefix/nvidia/cu13" 13.0.88"#;
+const PIP: &str = r#"toolkit "$prefix/nvidia/cu13" 13.5.37"#;
 const BROKEN: &str = r#"mkdir -p "$prefix/half"; echo "no route to the channel" >&2; exit 1"#;
 const RUSTC: &str = r#"case $1 in -vV) echo "release: 1.95.0" ;; *) echo "$HOME/stable" ;; esac"#;
 
@@ -97,7 +96,7 @@ impl Machine {
 
 #[test]
 fn an_installed_toolkit_that_fits_is_used() {
-    let machine = Machine::with(&[("micromamba", CONDA)]);
+    let machine = Machine::with(&[("pip", PIP)]);
     let folder = machine.install_toolkit("13.2.51");
     for variable in [("CUDA_HOME", folder.clone()), ("PATH", folder.join("bin"))] {
         let cuda = machine.tools(&[variable]).cuda().unwrap();
@@ -109,15 +108,11 @@ fn an_installed_toolkit_that_fits_is_used() {
 #[test]
 fn the_pinned_toolkit_replaces_an_old_one_and_under_its_policy_any() {
     for (version, policy) in [("12.4.1", Policy::Compatible), ("13.2.51", Policy::Pinned)] {
-        let machine = Machine::with(&[("conda", CONDA)]);
+        let machine = Machine::with(&[("pip", PIP)]);
         let tools = machine.tools(&[("CUDA_HOME", machine.install_toolkit(version))]);
         let cuda = tools.policy(policy).cuda().unwrap();
-        assert_eq!(cuda.version().to_string(), "13.0.88");
-        assert!(
-            machine
-                .calls()
-                .contains("--override-channels --channel conda-forge")
-        );
+        assert_eq!(cuda.version().to_string(), "13.5.37");
+        assert!(machine.calls().contains("nvidia-cuda-nvcc==13.5.37"));
     }
 }
 
@@ -131,16 +126,30 @@ fn each_client_is_tried_in_turn_and_only_once() {
     ];
     let machine = Machine::with(&clients);
     for _ in 0..2 {
-        let cuda = machine.tools(&[]).cuda().unwrap();
-        assert!(cuda.cccl().ends_with("nvidia/cu13/include/cccl"));
-        assert!(!cuda.root().join("../../half").exists());
+        let cccl = machine.tools(&[]).old_cccl().unwrap();
+        assert!(cccl.ends_with("nvidia/cu13/include/cccl"));
+        assert!(!cccl.join("../../../../half").exists());
     }
     assert_eq!(machine.callers(), ["micromamba", "mamba", "conda", "pip"]);
+    assert!(
+        machine
+            .calls()
+            .contains("--override-channels --channel conda-forge")
+    );
+}
+
+#[test]
+fn a_machine_with_only_conda_gets_pip_from_it() {
+    let conda = r#"mkdir -p "$prefix/bin"; cp "$HOME/bin/spare" "$prefix/bin/pip""#;
+    let machine = Machine::with(&[("conda", conda), ("spare", PIP)]);
+    let cuda = machine.tools(&[]).cuda().unwrap();
+    assert_eq!(cuda.version().to_string(), "13.5.37");
+    assert_eq!(machine.callers(), ["conda", "pip"]);
 }
 
 #[test]
 fn when_no_way_works_the_error_says_why_and_what_to_install() {
-    let machine = Machine::with(&[("micromamba", BROKEN)]);
+    let machine = Machine::with(&[("pip", BROKEN)]);
     let tools = machine.tools(&[("CUDA_HOME", machine.install_toolkit("12.4.1"))]);
     let error = tools.cuda().unwrap_err().to_string();
     for part in ["is CUDA 12.4.1", "no route to the channel", "set CUDA_HOME"] {
@@ -159,7 +168,7 @@ fn when_no_way_works_the_error_says_why_and_what_to_install() {
 
 #[test]
 fn downloads_can_be_turned_off_and_the_cache_still_serves() {
-    let machine = Machine::with(&[("micromamba", CONDA), ("rustup", "true"), ("rustc", RUSTC)]);
+    let machine = Machine::with(&[("pip", PIP), ("rustup", "true"), ("rustc", RUSTC)]);
     let offline = machine.tools(&[("PTX_NO_DOWNLOAD", "1".into())]);
     assert!(
         offline
@@ -190,13 +199,13 @@ fn rust_src_comes_from_rustup_when_conda_cannot_give_it() {
 
 #[test]
 fn builds_at_once_install_once() {
-    let machine = Machine::with(&[("micromamba", &format!("sleep 0.3; {CONDA}"))]);
+    let machine = Machine::with(&[("pip", &format!("sleep 0.3; {PIP}"))]);
     thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| assert!(machine.tools(&[]).cuda().unwrap().ptxas().exists()));
         }
     });
-    assert_eq!(machine.callers(), ["micromamba"]);
+    assert_eq!(machine.callers(), ["pip"]);
 }
 
 /// The test runs itself again, to have a process to kill in the middle of an installation.
@@ -208,7 +217,7 @@ fn an_interrupted_installation_was_announced_and_is_never_used() {
     }
     let stalls = r#"toolkit "$prefix" 13.9.9; touch "$HOME/started"
                     while [ -e "$HOME/started" ]; do sleep 0.05; done"#;
-    let machine = Machine::with(&[("micromamba", stalls)]);
+    let machine = Machine::with(&[("pip", stalls)]);
     let mut build = Command::new(env::current_exe().unwrap())
         .arg("an_interrupted_installation")
         .env("INTERRUPTED_HOME", machine.0.path())
@@ -225,9 +234,9 @@ fn an_interrupted_installation_was_announced_and_is_never_used() {
     assert!(said.contains("downloading the CUDA toolkit") && said.contains("PTX_NO_DOWNLOAD"));
 
     // The orphaned installer runs on until the home folder goes.
-    machine.program("micromamba", CONDA);
+    machine.program("pip", PIP);
     assert_eq!(
         machine.tools(&[]).cuda().unwrap().version().to_string(),
-        "13.0.88"
+        "13.5.37"
     );
 }

@@ -126,6 +126,13 @@ impl<'a> Scanner<'a> {
         while self.byte(end) == b':' && self.byte(end + 1) == b':' {
             end = self.word_end(end + 2);
         }
+        // The ratio of `.sp::2:4`.
+        if self.byte(end) == b':'
+            && self.byte(end + 1).is_ascii_digit()
+            && self.byte(end - 1).is_ascii_digit()
+        {
+            end = self.word_end(end + 1);
+        }
         Some(&self.rest[1..end])
     }
 

@@ -133,6 +133,7 @@ fn spelling(form: &Form, values: &[Value]) -> String {
     let mut text = form.variant.mnemonic.to_string();
     text += if call.sink { " _" } else { "" };
     text += if call.piped { "|p" } else { "" };
+    text += if call.report { ", report" } else { "" };
     for Value {
         operand, choice, ..
     } in values

@@ -5,6 +5,14 @@ use ptx_schema::instruction::Type;
 
 use super::Random;
 
+/// The formats whose limits are tried in the others. One more would make the records of all floats stale.
+const NEIGHBOURS: [Format; 12] = {
+    use Format::*;
+    [
+        F64, F32, Tf32, F16, Bf16, E4M3, E5M2, E2M3, E3M2, E2M1, Ue8M0, Ue4M3,
+    ]
+};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
     /// This many bits, of either signedness.
@@ -169,7 +177,7 @@ fn sample_float(format: Format, kind: u64, random: &mut Random) -> u64 {
         }
         _ => {
             // Just beside a limit of some other type.
-            let other = random.pick(Format::ALL);
+            let other = random.pick(&NEIGHBOURS);
             let limits = [1, other.min_normal(), other.max_finite()].map(|bits| other.to_f64(bits));
             let integer_limit = (1u128 << random.pick(&[7, 8, 15, 16, 31, 32, 63, 64])) as f64;
             let limit = random.pick(&[limits[0] / 2.0, limits[1], limits[2], integer_limit]);
