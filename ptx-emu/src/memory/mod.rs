@@ -53,8 +53,8 @@ pub const fn slot_address(slot: usize) -> u64 {
 
 /// Where in the grid's workspace a block's own `bytes` start.
 pub fn block_memory_offset(block: u64, bytes: u32) -> u64 {
-    const ALIGNMENT: u64 = 256;
-    (block.saturating_mul(u64::from(bytes).next_multiple_of(ALIGNMENT))).saturating_add(ALIGNMENT)
+    // The grid's barrier comes first.
+    block.saturating_mul(bytes.into()).saturating_add(1024)
 }
 
 pub fn slot_of(address: u64) -> usize {

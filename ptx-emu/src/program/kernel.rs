@@ -150,7 +150,8 @@ impl Program {
 
     /// The bytes of global memory that each block has to itself, if the kernel asks for any.
     pub fn block_memory(&self) -> Option<u32> {
-        self.directive("minperctamemory").map(|values| values[0])
+        let least = self.directive("minperctamemory")?[0];
+        Some(least.div_ceil(1024).max(1).saturating_mul(1024))
     }
 
     /// Lays the arguments out as the kernel's parameters.

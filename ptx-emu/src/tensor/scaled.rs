@@ -64,9 +64,15 @@ impl Scaling {
     /// `a · b + addend` in single precision. Each line has a scale for every block of `a`.
     pub(super) fn dot(self, (a, a_scales): Line, (b, b_scales): Line, addend: u64) -> u64 {
         if self.kind == ScaledKind::Bytes {
-            let scale = a_scales[0].times(b_scales[0]);
-            let scaled: [Term; 32] = std::array::from_fn(|k| a[k].times(scale));
-            return Adder::SINGLE.dot(&scaled, b, addend);
+            let blocks = a
+                .chunks(32)
+                .zip(b.chunks(32))
+                .zip(a_scales.iter().zip(b_scales));
+            return blocks.fold(addend, |sum, ((a, b), (of_a, &of_b))| {
+                let scale = of_a.times(of_b);
+                let scaled: [Term; 32] = std::array::from_fn(|k| a[k].times(scale));
+                Adder::SINGLE.dot(&scaled, b, sum)
+            });
         }
         let (mut sums, mut scales) = ([Term::ZERO; MOST_GROUPS], [Term::ZERO; MOST_GROUPS]);
         for (group, (a, b)) in a.chunks(GROUP).zip(b.chunks(GROUP)).enumerate() {

@@ -173,10 +173,19 @@ impl Mma {
         })
     }
 
+    /// Whether its scales may have any of the three types, whatever the size of a block.
+    fn has_any_scale(&self) -> bool {
+        self.gpu.is_rubin
+            && self
+                .scaling()
+                .is_some_and(|it| it.kind == ScaledKind::NvNibbles)
+    }
+
     /// The bits of the descriptor that must be zero.
     fn reserved(&self) -> u32 {
         let always = 1 << 6 | 1 << 23 | 1 << 29;
         match self.kind {
+            Kind::Scaled(_) if self.has_any_scale() => 0x0601_904B,
             Kind::Scaled(_) if self.has_nibbles() => 0x0701_904B,
             Kind::Scaled(_) => 0x8700_004B,
             Kind::I8 => always | 3 << 13,
@@ -203,7 +212,6 @@ impl Mma {
             Kind::Scaled(_) if has(26) => "the layout of A's scales in 128 lanes",
             _ if !self.has_nibbles() => return None,
             _ if has(3) => "a K of 128",
-            _ if has(24) => "a scale of type `ue5m3`",
             _ if self.is_sparse => "the sparsity of 4-bit floats on sm_107",
             _ => return None,
         })
@@ -255,9 +263,15 @@ impl Mma {
             }
             _ => return Err(refuse("whose types this kind does not have")),
         };
+        let scale = match field(23, 1 + u32::from(self.is_scaled())) {
+            0 => Format::Ue4M3,
+            1 => Format::Ue8M0,
+            2 => Format::Ue5M3,
+            _ => return Err(refuse("whose bits 23 and 24 name no type of scale")),
+        };
         let is_long = self.has_nibbles() && field(31, 1) == 1;
         let shape = Shape {
-            m: field(24, 5) * 16,
+            m: (field(24, 5) & !usize::from(self.is_scaled())) * 16,
             n: field(17, 6) * 8,
             k: if is_long {
                 96
@@ -275,7 +289,7 @@ impl Mma {
             transposes_b: field(16, 1) == 1,
             saturates: field(3, 1) == 1,
             sparsity_selector: if self.is_sparse { field(0, 2) } else { 0 },
-            scale: [Format::Ue4M3, Format::Ue8M0][field(23, 1)],
+            scale,
             first_scales: [field(29, 2), field(4, 2)],
         };
         let Shape { m, n, k } = shape;
@@ -306,7 +320,7 @@ impl Mma {
         }
         if let Some(scaling) = self.scaling() {
             let step = 1 << (k / scaling.block).trailing_zeros();
-            if !scaling.allows(it.scale) {
+            if !scaling.allows(it.scale) && !self.has_any_scale() {
                 return Err(refuse("but only blocks of 16 have `ue4m3` scales (bit 23)"));
             }
             if it.first_scales.iter().any(|id| !id.is_multiple_of(step)) {

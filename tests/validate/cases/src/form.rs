@@ -235,6 +235,10 @@ impl Form {
         (self.variant.mnemonic.modifiers()).any(|modifier| modifier.starts_with(prefix))
     }
 
+    pub(crate) fn needs_sm_107(&self) -> bool {
+        self.target().to_string().starts_with("sm_107")
+    }
+
     /// The hardware's target if that has the instruction. Others are few, as each costs a build.
     pub fn target(&self) -> Target {
         let targets = self.variant.availability.targets;

@@ -27,7 +27,7 @@ impl Untested {
 /// an index, and not each pair.
 pub(crate) fn has_unknown_layout(form: &Form) -> bool {
     let is_of_nibbles = form.has("kind::mxf4") || form.has("kind::mxf4nvf4");
-    form.has("sp") && is_of_nibbles && form.target().to_string().starts_with("sm_107")
+    form.has("sp") && is_of_nibbles && form.needs_sm_107()
 }
 
 impl fmt::Display for Untested {

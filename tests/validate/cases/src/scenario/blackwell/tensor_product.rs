@@ -16,6 +16,9 @@ const METADATA: usize = 16;
 const SCALES: [usize; 2] = [20, 24];
 const D: usize = 32;
 
+/// By their codes.
+const SCALE_TYPES: [Format; 3] = [Format::Ue4M3, Format::Ue8M0, Format::Ue5M3];
+
 /// The spans of a zero-column mask: 4 columns are used, and then 3 are not.
 const USED: usize = 4;
 const SKIPPED: usize = 3;
@@ -86,7 +89,10 @@ impl Choices {
             transposed,
             negated,
             selector: usize::from(is_sparse && types[0].0.bits() > 8) * random.below(2) as usize,
-            scale: random.pick(&[Format::Ue8M0, Format::Ue4M3][..1 + scales / 4]),
+            scale: random.pick(match form.has("kind::mxf4nvf4") && form.needs_sm_107() {
+                true => &SCALE_TYPES[..],
+                false => &[Format::Ue8M0, Format::Ue4M3][..1 + scales / 4],
+            }),
             first_scales: [0; 2].map(|_| scales * random.below(4 / scales.max(1) as u64) as usize),
         }
     }
@@ -95,7 +101,13 @@ impl Choices {
         let flags = |[a, b]: [bool; 2]| u32::from(a) | u32::from(b) << 1;
         let own = match (scale_count(form), self.first_scales.map(|id| id as u32)) {
             (0, _) => self.sum.map_or(2, |sum| u32::from(sum == F32)) << 4 | self.selector as u32,
-            (_, [a, b]) => a << 29 | u32::from(self.scale == Format::Ue8M0) << 23 | b << 4,
+            (_, [a, b]) => {
+                let code = SCALE_TYPES
+                    .iter()
+                    .take_while(|&&it| it != self.scale)
+                    .count();
+                a << 29 | (code as u32) << 23 | b << 4
+            }
         };
         let shape = (self.m as u32 >> 4) << 24 | (self.n as u32 >> 3) << 17;
         let types = self.types[0].1 << 7 | self.types[1].1 << 10;

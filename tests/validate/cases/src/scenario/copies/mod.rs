@@ -57,6 +57,8 @@ const SCRIPTS: &[(&str, Script)] = &[
     ("fabric.", fabric::submit_or_wait),
     ("createpolicy.range.fabric", fabric::policy),
     ("cp.async.", groups::commit_or_wait),
+    ("st.async.mmio.", bulk::release),
+    ("red.async.mmio.", bulk::release),
     ("st.async.release.", bulk::release),
     ("red.async.release.", bulk::release),
     ("st.async.", bulk::store),
