@@ -192,7 +192,7 @@ mod tests {
             (
                 80,
                 12020,
-                "up to 8.2, which fits ordinary kernels. It cannot load the cubins of CUDA 13.0",
+                "up to 8.2, which fits ordinary kernels. It cannot load the cubins of CUDA 13.5",
             ),
             (
                 80,

@@ -106,14 +106,8 @@ template <class T, int N> __device__ __forceinline__ void ptx_copy(T (&to)[N], c
     let kernels = functions
         .into_iter()
         .map(|f| cuda_kernel(module, f, layouts));
-    let (prelude, kernels) = (module.prelude.join("\n"), kernels.collect::<String>());
-    // The shims of `cuda::ptx` do without its header.
-    let header = if kernels.contains("cuda::ptx::") {
-        "#include <cuda/ptx>\n"
-    } else {
-        ""
-    };
-    format!("{header}{prelude}\n{COPY}\n{kernels}")
+    let (prelude, kernels) = (module.cpp_prelude().join("\n"), kernels.collect::<String>());
+    format!("{prelude}\n{COPY}\n{kernels}")
 }
 
 /// The Rust kernel that calls `function`, for a crate that has [`RUST_PRELUDE`].

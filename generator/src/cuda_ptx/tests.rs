@@ -218,6 +218,21 @@ fn every_statement_of_both_releases_is_bound() {
     );
 }
 
+/// `.ci/toolkits` runs this with each release of CCCL.
+#[test]
+fn every_statement_of_the_users_cccl_is_read() {
+    let cccl = Tools::new().cuda().unwrap().cccl();
+    let other = (cccl != *CCCL).then(|| Library::read(&[&cccl], &Module::default()).unwrap());
+    let library = other.as_ref().unwrap_or(&PINNED);
+    let (module, statements) = (module(library), library.statements().count());
+    assert!(statements > 1300, "{statements}");
+    assert_eq!(module.unbound, []);
+    assert_eq!(
+        module.functions.len() + module.equivalents.len(),
+        statements
+    );
+}
+
 /// The comment above each overload is its entry in the documentation.
 #[test]
 fn each_page_entry_agrees_with_the_asm_below_it() {

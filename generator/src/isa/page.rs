@@ -18,7 +18,7 @@ pub fn emit(catalogue: &Catalogue, repository: &Path, output: &mut Output) -> Re
     let headings = headings(catalogue, &text).map_err(|error| error.or_in_file(&path))?;
     let page = format!(
         "# Instruction coverage\n\n\
-         What [`ptx!`](ptx.md) covers of PTX ISA 9.0. `cargo ptx find` shows any one variant.\n\n\
+         What [`ptx!`](ptx.md) covers of PTX ISA 9.5. `cargo ptx find` shows any one variant.\n\n\
          ## By family\n\n{}{headings}",
         families(catalogue)
     );

@@ -2,7 +2,7 @@
 
 use ptx_generator::internal::symbol;
 use ptx_schema::Target;
-use ptx_toolchain::Ptxas;
+use ptx_toolchain::{CudaVersion, Ptxas};
 use rayon::prelude::*;
 
 use crate::twins::batches;
@@ -14,16 +14,18 @@ fn assemble_object(ptx: &str, target: Target) -> Result<Vec<u8>, String> {
     object.map_err(|error| error.to_string())
 }
 
+/// `.ci/toolkits` runs this with each supported toolkit.
 #[test]
 fn every_shim_assembles_for_its_oldest_target() {
     let folder = ptx_tests::repository().join("ptx-sys/shims");
-    // The tests of `cuda_ptx` cover that module.
-    let batches = batches(|m, function| {
-        function
-            .targets
-            .iter()
-            .next()
-            .filter(|_| m.name != "cuda_ptx")
+    let cuda = ptx_tests::tools().cuda().unwrap();
+    let batches = batches(|module, function| {
+        // With the pinned toolkit, the tests of `cuda_ptx` cover that module.
+        let is_covered = module.name == "cuda_ptx" && cuda.version() == CudaVersion::PINNED;
+        let is_too_new = function.needs > Some(cuda.version().ptx());
+        let mut targets = function.targets.iter();
+        let oldest = targets.find(|&target| cuda.check_target(target).is_ok());
+        oldest.filter(|_| !is_covered && !is_too_new)
     });
     assert!(
         batches

@@ -27,7 +27,10 @@ pub fn module(name: &str) -> &'static Module {
 
 /// Hopper if it is among `targets`, or else the oldest that has the most instructions.
 fn preferred_target(targets: TargetSet) -> Target {
-    let preferred = ["sm_90a", "sm_100a", "sm_103a", "sm_110a", "sm_120a"].map(ptx_tests::target);
+    let preferred = [
+        "sm_90a", "sm_100a", "sm_103a", "sm_107a", "sm_110a", "sm_120a",
+    ]
+    .map(ptx_tests::target);
     let mut candidates = preferred.into_iter().chain(targets.iter());
     candidates.find(|target| targets.contains(*target)).unwrap()
 }

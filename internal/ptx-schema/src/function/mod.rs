@@ -26,7 +26,7 @@ pub struct Module {
     pub name: String,
     /// Its documentation.
     pub summary: String,
-    /// The lines of C++ that its shims need first, such as `#include <cuda/ptx>`.
+    /// The lines of C++ that its shims need first, such as `#include <cuda_fp16.h>`.
     pub prelude: Vec<String>,
     /// Its functions.
     pub functions: Vec<Function>,
@@ -255,6 +255,15 @@ impl Function {
 }
 
 impl Module {
+    /// The lines of C++ that NVIDIA's own calls need first. The shims of `cuda::ptx` do without its header.
+    pub fn cpp_prelude(&self) -> Vec<String> {
+        let mut calls = self.functions.iter().map(|function| &function.call);
+        let header = calls
+            .any(|call| call.contains("cuda::ptx::"))
+            .then(|| "#include <cuda/ptx>".to_owned());
+        header.into_iter().chain(self.prelude.clone()).collect()
+    }
+
     /// Every bound declaration, with the path of its Rust item from the crate's root.
     pub fn bindings(&self) -> Vec<(Declaration, String)> {
         let path = |name: &str| format!("{}::{name}", self.name);

@@ -27,7 +27,7 @@ pub fn kernel(case: &Case, binding: &Binding, name: &str) -> String {
 pub fn prelude(binding: &Binding) -> String {
     match binding {
         Binding::Macro | Binding::Wrapper(_) => rust::PRELUDE.to_owned(),
-        Binding::Cpp(Function { module, .. }) => cuda::prelude(&module.prelude),
+        Binding::Cpp(Function { module, .. }) => cuda::prelude(&module.cpp_prelude()),
         Binding::CppTemplate(_) => cuda::prelude(&["#include <cuda/ptx>".to_owned()]),
     }
 }

@@ -63,6 +63,7 @@ impl Case {
         let mut program = Program::default();
         program.steps.push(Step::Call(self.form.clone()));
         let trial = Trial {
+            needs_emulator: false,
             shape: Shape::linear(1, 1),
             output_bytes: 0,
             inputs: Vec::new(),
