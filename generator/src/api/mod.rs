@@ -10,10 +10,10 @@ mod ledger;
 mod libclang;
 mod lower;
 mod pattern;
+pub(crate) mod probe;
 mod read;
 mod rules;
 mod toolkit;
-pub mod twin;
 
 use std::collections::HashSet;
 use std::path::Path;

@@ -9,7 +9,7 @@ use ptx_schema::function::{Function, Module};
 
 use super::disassembly::{self, Line};
 use super::subject::{Compilers, Subject};
-use crate::api::{Layouts, twin};
+use crate::api::{Layouts, probe};
 use crate::output::{Error, Result};
 
 type Call<'a> = (&'a Module, &'a Function);
@@ -18,15 +18,15 @@ pub(super) fn subject(module: &str, function: &Function) -> String {
     format!("{module}::{}", function.name)
 }
 
-pub(super) struct Twins<'a> {
+pub(super) struct Probes<'a> {
     layouts: Layouts<'a>,
     /// The folder of the headers of our own that a module's prelude includes.
     shims: &'a Path,
 }
 
-impl<'a> Twins<'a> {
+impl<'a> Probes<'a> {
     pub fn new(modules: &'a [Module], shims: &'a Path) -> Self {
-        Twins {
+        Probes {
             layouts: Layouts::new(modules),
             shims,
         }
@@ -45,7 +45,7 @@ impl<'a> Twins<'a> {
             .iter()
             .filter(|f| f.targets.contains(Target::SM_90A));
         let measured = on_hopper.map(|function| {
-            let text = twin::source(module, [function], &self.layouts) + &own_headers;
+            let text = probe::source(module, [function], &self.layouts) + &own_headers;
             Subject::new(subject(&module.name, function), &text, (module, function))
         });
         measured.collect()
@@ -58,9 +58,9 @@ impl<'a> Twins<'a> {
         compilers: &Compilers,
     ) -> Result<Vec<Vec<String>>> {
         let module = batch[0].code.0;
-        let twins = twin::source(module, batch.iter().map(|each| each.code.1), &self.layouts);
+        let probes = probe::source(module, batch.iter().map(|each| each.code.1), &self.layouts);
         // nvcc knows that a kernel's parameter is global, and would fold `__isGlobal` away.
-        let twins = twins.replace(
+        let probes = probes.replace(
             "void const*)ptx_memory",
             "void const*)*(volatile size_t*)ptx_memory",
         );
@@ -70,7 +70,7 @@ impl<'a> Twins<'a> {
             .iter()
             .map(|each| format!("{};", each.code.1.call))
             .peekable();
-        for line in twins.lines() {
+        for line in probes.lines() {
             let statement = line.trim_start().trim_start_matches("auto ptx_result = ");
             match calls.next_if(|call| statement.starts_with(call)) {
                 Some(call) => {
@@ -83,7 +83,7 @@ impl<'a> Twins<'a> {
         }
         if let Some(call) = calls.next() {
             return Err(Error::new(format!(
-                "no line of its twin starts with `{call}`"
+                "no line of its probe starts with `{call}`"
             )));
         }
         let nvcc = compilers.nvcc.clone().include(self.shims);
@@ -95,7 +95,7 @@ impl<'a> Twins<'a> {
                 _ => Line::Beside,
             });
         let opcodes = |each: &&Subject<Call>| {
-            let kernel = twin::kernel_name(module, each.code.1);
+            let kernel = probe::kernel_name(module, each.code.1);
             found
                 .remove(&*kernel)
                 .ok_or_else(|| Error::new(format!("nvcc made no code for `{}`", each.name)))

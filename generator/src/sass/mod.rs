@@ -74,15 +74,15 @@ impl Measurer<'_> {
     /// Sets the opcodes of every function.
     pub fn functions(&self, modules: &mut [Module], output: &mut Output) -> Result<()> {
         let shims = self.repository.join("ptx-sys/shims");
-        let twins = functions::Twins::new(modules, &shims);
+        let probes = functions::Probes::new(modules, &shims);
         let groups: Vec<_> = modules
             .iter()
-            .map(|module| twins.subjects(module))
+            .map(|module| probes.subjects(module))
             .collect();
         let measured = self.measure(
             "functions",
             &groups,
-            |batch, compilers| twins.compile(batch, compilers),
+            |batch, compilers| probes.compile(batch, compilers),
             output,
         )?;
         let mut opcodes: HashMap<_, _> = measured

@@ -1,14 +1,10 @@
-//! The generated device API against nvcc: its shims, layouts and cost.
+//! The generated device API against nvcc: its shims and layouts.
 
 mod cases;
 mod classes;
-mod cost;
-mod inputs;
 mod layouts;
 mod listings;
-mod old_cub;
 mod own_headers;
 mod shims;
 mod snapshots;
 mod toolkits;
-mod twins;

@@ -9,6 +9,7 @@ mod input;
 mod kernel;
 mod program;
 mod scenario;
+mod single_call;
 mod subject;
 mod trial;
 mod untested;

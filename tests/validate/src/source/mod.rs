@@ -8,6 +8,7 @@ mod rust;
 mod scaffold;
 
 use ptx_cases::{Case, Function};
+use ptx_schema::function::Module;
 
 use crate::job::Binding;
 
@@ -27,7 +28,12 @@ pub fn kernel(case: &Case, binding: &Binding, name: &str) -> String {
 pub fn prelude(binding: &Binding) -> String {
     match binding {
         Binding::Macro | Binding::Wrapper(_) => rust::PRELUDE.to_owned(),
-        Binding::Cpp(Function { module, .. }) => cuda::prelude(&module.cpp_prelude()),
+        Binding::Cpp(Function { module, .. }) => cpp_prelude(module),
         Binding::CppTemplate(_) => cuda::prelude(&["#include <cuda/ptx>".to_owned()]),
     }
+}
+
+/// What a file of C++ kernels that call the functions of `module` starts with.
+pub fn cpp_prelude(module: &Module) -> String {
+    cuda::prelude(&module.cpp_prelude())
 }

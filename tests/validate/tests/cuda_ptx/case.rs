@@ -3,7 +3,7 @@
 //! C++ and the wrapper take each value by its parameter's name, and `ptx!` in the order of the
 //! operands. So only a right operand order makes them agree.
 
-use ptx_cases::{Form, Outcome, Program, Shape, Step, Trial};
+use ptx_cases::Form;
 use ptx_schema::Target;
 use ptx_schema::function::{Function, Module};
 use ptx_schema::instruction::{Kind, Operand, Variant, embedded};
@@ -58,31 +58,9 @@ impl Case {
         }
     }
 
-    /// Its kernel. Nothing sets the operands' registers, whose names show where a value came from.
     pub fn source(&self, binding: &Binding, target: Target) -> String {
-        let mut program = Program::default();
-        program.steps.push(Step::Call(self.form.clone()));
-        let trial = Trial {
-            needs_emulator: false,
-            shape: Shape::linear(1, 1),
-            output_bytes: 0,
-            inputs: Vec::new(),
-            by_value: None,
-            outcome: Outcome::Output,
-            expected: Vec::new(),
-            floats: Vec::new(),
-        };
-        let name = self.kernel.clone();
-        source::kernel(
-            &ptx_cases::Case {
-                name,
-                target,
-                program,
-                trial,
-            },
-            binding,
-            &self.kernel,
-        )
+        let case = ptx_cases::Case::of_bare_call(self.form.clone(), target);
+        source::kernel(&case, binding, &self.kernel)
     }
 
     /// The registers of all its operands.

@@ -1,8 +1,10 @@
 //! The bindings and the emulator against the checked-in hardware records.
 
+mod cost;
 mod coverage;
 mod faults;
 mod formats;
+mod old_cub;
 
 use std::sync::LazyLock;
 

@@ -73,19 +73,16 @@ pub fn trap(form: &Form) -> Vec<Case> {
 }
 
 /// `setmaxnreg`: one warpgroup waits for the registers that the other gives up.
-pub fn registers(forms: &[Form]) -> Case {
+pub fn registers(form: &Form) -> Case {
     let mut kernel = Kernel::new(1, 2 * WARPGROUP);
     kernel.program.max_registers = Some(64);
     sign(&mut kernel, |_| true);
-    for form in forms {
-        let (side, count) = if form.has("inc") {
-            ("ge", 88)
-        } else {
-            ("lt", 40)
-        };
-        kernel.line(format_args!("setp.{side}.u32 more, thread, {WARPGROUP};"));
-        kernel.when("more", |kernel| kernel.call(&form.clone().with(0, count)));
+    kernel.line(format_args!("setp.ge.u32 more, thread, {WARPGROUP};"));
+    let count = if form.has("inc") { 88 } else { 40 };
+    if form.has("inc") {
+        kernel.line("@!more setmaxnreg.dec.sync.aligned.u32 40;");
     }
+    kernel.when("more", |kernel| kernel.call(&form.clone().with(0, count)));
     kernel.line("bar.sync 0;");
     sign(&mut kernel, |_| true);
     kernel.finish("")

@@ -46,7 +46,7 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
         "fence" if first.has("mbarrier_init") => each(fence::mbarrier),
         "fence" | "membar" => each(fence::message),
         "griddepcontrol" | "nanosleep" | "pmevent" | "trace" => each(control::harmless),
-        "setmaxnreg" => vec![control::registers(&forms())],
+        "setmaxnreg" => each(control::registers),
         "exit" => each(control::exit),
         "trap" | "brkpt" => control::trap(&first),
         _ if first.variant.mnemonic.is_special_register() => special::cases(&first),

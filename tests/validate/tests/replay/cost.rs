@@ -1,11 +1,17 @@
 //! A Rust kernel that makes one call costs what its CUDA C++ twin does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use ptx_generator::internal::twin::kernel_name;
+use ptx_cases::{Case, Digest, Function};
+use ptx_validate::{Binding, source};
 use rayon::prelude::*;
 
-use crate::twins::{Batch, sample};
+use crate::PLAN;
+
+/// Set this variable to `all` to measure every function, or to the names of some modules.
+const SELECTION: &str = "PTX_TEST_FUNCTIONS";
+/// Without it, one function in this many is measured.
+const SAMPLE: u64 = 10;
 
 /// One function's SASS in both languages.
 struct Cost {
@@ -54,18 +60,50 @@ impl Cost {
     }
 }
 
-fn measure(batch: &Batch) -> Vec<Cost> {
-    let sass = |ptx: String| batch.unwrap(ptx_tests::sass(&ptx));
-    let [mut rust, mut cuda] = batch.ptx().map(sass);
-    let costs = batch.functions.iter().map(|function| {
-        let kernel = kernel_name(batch.module, function);
-        let take =
-            |all: &mut BTreeMap<_, _>| all.remove(&kernel).unwrap_or_else(|| panic!("no {kernel}"));
-        Cost {
-            path: batch.path(function),
-            rust: take(&mut rust),
-            cuda: take(&mut cuda),
+/// The chosen functions, each with a kernel of one call, in batches of one module and one target.
+fn batches() -> Vec<Vec<(Function, Case)>> {
+    let selection = std::env::var(SELECTION).ok();
+    let is_wanted = |function: &Function| match &selection {
+        Some(names) => (names.split(',')).any(|it| it == "all" || it == function.module.name),
+        // By name, so that adding a function leaves the others' lot as it is.
+        None => u64::from(Digest::of([function.path().as_bytes()])) % SAMPLE == 0,
+    };
+    let (mut batches, mut seen) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
+    for job in &PLAN.jobs {
+        for binding in &job.bindings {
+            if let Binding::Wrapper(function) = *binding
+                && is_wanted(&function)
+                && seen.insert(function.path())
+            {
+                let (form, target) = (job.case.program.calls()[0].clone(), job.case.target);
+                let batch = batches.entry((&function.module.name, target)).or_default();
+                batch.push((function, Case::of_call(form, target)));
+            }
         }
+    }
+    assert!(!batches.is_empty(), "{SELECTION} names no module");
+    batches.into_values().collect()
+}
+
+fn measure(batch: &[(Function, Case)]) -> Vec<Cost> {
+    let kernel = |function: &Function| format!("call_{}", function.model.name);
+    let (first, Case { target, .. }) = batch[0];
+    let [mut rust, mut cuda] = [Binding::Wrapper, Binding::Cpp].map(|bind| {
+        let mut text = source::prelude(&bind(first));
+        for (function, case) in batch {
+            text += &source::kernel(case, &bind(*function), &kernel(function));
+        }
+        let ptx = match bind(first).is_rust() {
+            true => ptx_harness::build(&text, target),
+            false => ptx_harness::nvcc(&text, target),
+        };
+        ptx.and_then(|ptx| ptx_harness::sass(&ptx))
+            .unwrap_or_else(|error| panic!("{} for {target}: {error}", first.module.name))
+    });
+    let costs = batch.iter().map(|(function, _)| Cost {
+        path: function.path(),
+        rust: rust.remove(&kernel(function)).unwrap(),
+        cuda: cuda.remove(&kernel(function)).unwrap(),
     });
     costs.collect()
 }
@@ -73,7 +111,7 @@ fn measure(batch: &Batch) -> Vec<Cost> {
 /// The most that each function in the manual's table of outliers may exceed its twin by.
 fn documented_outliers() -> BTreeMap<String, isize> {
     let manual =
-        std::fs::read_to_string(ptx_tests::repository().join("docs/reference/device-api.md"))
+        std::fs::read_to_string(ptx_harness::repository().join("docs/reference/device-api.md"))
             .unwrap();
     let (_, table) = manual.split_once("| Functions | Most added |").unwrap();
     let rows = table
@@ -115,11 +153,10 @@ fn print_distribution(costs: &[Cost]) {
 
 #[test]
 fn a_call_costs_what_it_does_in_cuda() {
-    let batches = sample(8);
-    let costs: Vec<_> = batches
+    let costs: Vec<_> = batches()
         .par_iter()
         .with_max_len(1)
-        .flat_map_iter(measure)
+        .flat_map_iter(|batch| measure(batch))
         .collect();
     print_distribution(&costs);
 
