@@ -28884,10 +28884,10 @@ extern "C" __device__ void ptx_cuda_ptx_fence_proxy_generic_fabric_alias_release
 #ifdef SHIM_ptx_cuda_ptx_ld_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_global_v4_b256(uint64_t addr_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_global_v4_b256
@@ -28896,10 +28896,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_global_v4_b256(uint64_t addr_in)
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L2_cache_hint_global_v4_b256(uint64_t addr_in, uint64_t cache_policy_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
   uint64_t cache_policy = (uint64_t)cache_policy_in;
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_L2_cache_hint_global_v4_b256
@@ -28907,10 +28907,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L2_cache_hint_global_v4_b256(uin
 #ifdef SHIM_ptx_cuda_ptx_ld_L1_evict_first_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_evict_first_global_v4_b256(uint64_t addr_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::evict_first.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::evict_first.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_L1_evict_first_global_v4_b256
@@ -28919,10 +28919,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_evict_first_global_v4_b256(ui
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_global_v4_b256(uint64_t addr_in, uint64_t cache_policy_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
   uint64_t cache_policy = (uint64_t)cache_policy_in;
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::evict_first.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::evict_first.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_global_v4_b256
@@ -28930,10 +28930,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_glo
 #ifdef SHIM_ptx_cuda_ptx_ld_L1_evict_last_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_evict_last_global_v4_b256(uint64_t addr_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::evict_last.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::evict_last.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_L1_evict_last_global_v4_b256
@@ -28942,10 +28942,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_evict_last_global_v4_b256(uin
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_global_v4_b256(uint64_t addr_in, uint64_t cache_policy_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
   uint64_t cache_policy = (uint64_t)cache_policy_in;
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::evict_last.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::evict_last.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_global_v4_b256
@@ -28953,10 +28953,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_glob
 #ifdef SHIM_ptx_cuda_ptx_ld_L1_no_allocate_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_no_allocate_global_v4_b256(uint64_t addr_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::no_allocate.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::no_allocate.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_L1_no_allocate_global_v4_b256
@@ -28965,10 +28965,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_no_allocate_global_v4_b256(ui
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_global_v4_b256(uint64_t addr_in, uint64_t cache_policy_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
   uint64_t cache_policy = (uint64_t)cache_policy_in;
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::no_allocate.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.L1::no_allocate.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_global_v4_b256
@@ -28976,10 +28976,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_glo
 #ifdef SHIM_ptx_cuda_ptx_ld_nc_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_global_v4_b256(uint64_t addr_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_nc_global_v4_b256
@@ -28988,10 +28988,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_global_v4_b256(uint64_t addr_
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L2_cache_hint_global_v4_b256(uint64_t addr_in, uint64_t cache_policy_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
   uint64_t cache_policy = (uint64_t)cache_policy_in;
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_nc_L2_cache_hint_global_v4_b256
@@ -28999,10 +28999,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L2_cache_hint_global_v4_b256(
 #ifdef SHIM_ptx_cuda_ptx_ld_nc_L1_evict_first_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_evict_first_global_v4_b256(uint64_t addr_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::evict_first.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::evict_first.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_nc_L1_evict_first_global_v4_b256
@@ -29011,10 +29011,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_evict_first_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_global_v4_b256(uint64_t addr_in, uint64_t cache_policy_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
   uint64_t cache_policy = (uint64_t)cache_policy_in;
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::evict_first.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::evict_first.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_global_v4_b256
@@ -29022,10 +29022,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_
 #ifdef SHIM_ptx_cuda_ptx_ld_nc_L1_evict_last_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_evict_last_global_v4_b256(uint64_t addr_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::evict_last.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::evict_last.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_nc_L1_evict_last_global_v4_b256
@@ -29034,10 +29034,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_evict_last_global_v4_b256(
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_global_v4_b256(uint64_t addr_in, uint64_t cache_policy_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
   uint64_t cache_policy = (uint64_t)cache_policy_in;
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::evict_last.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::evict_last.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_global_v4_b256
@@ -29045,10 +29045,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_g
 #ifdef SHIM_ptx_cuda_ptx_ld_nc_L1_no_allocate_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_no_allocate_global_v4_b256(uint64_t addr_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::no_allocate.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::no_allocate.v4.b64 {%0, %1, %2, %3}, [%4];" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_nc_L1_no_allocate_global_v4_b256
@@ -29057,10 +29057,10 @@ extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_no_allocate_global_v4_b256
 extern "C" __device__ ptx_u64x4 ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_global_v4_b256(uint64_t addr_in, uint64_t cache_policy_in) {
   const Bits256* addr = (const Bits256*)__cvta_global_to_generic(addr_in);
   uint64_t cache_policy = (uint64_t)cache_policy_in;
-  uint64_t loaded[4]{};
-  (void)(*reinterpret_cast<Bits256*>(loaded) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
+  uint64_t dest[4]{};
+  (void)(*reinterpret_cast<Bits256*>(dest) = [&] { Bits256 ptx_value; asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.v4.b64 {%0, %1, %2, %3}, [%4], %5;" : "=l"(ptx_value.words[0]), "=l"(ptx_value.words[1]), "=l"(ptx_value.words[2]), "=l"(ptx_value.words[3]) : "l"(__cvta_generic_to_global(addr)), "l"(cache_policy) : "memory"); return ptx_value; }());
   ptx_u64x4 ptx_out;
-  ptx_rs::get_words(ptx_out.v0, loaded, 0);
+  ptx_rs::get_words(ptx_out.v0, dest, 0);
   return ptx_out;
 }
 #endif // SHIM_ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_global_v4_b256

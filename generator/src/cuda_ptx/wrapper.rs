@@ -78,7 +78,11 @@ pub(super) fn lower(
     let is_wide = call.returns == Some(Scalar::Bits(256));
     let whole = |with: &dyn Fn(i64) -> String| match chosen {
         // An array cannot be the value of an expression.
-        None if is_wide => format!("(void)(*reinterpret_cast<Bits256*>(loaded) = {})", with(0)),
+        None if is_wide => format!(
+            "(void)(*reinterpret_cast<Bits256*>({}) = {})",
+            variant.operands[0].name,
+            with(0)
+        ),
         None => with(0),
         Some((name, values)) => {
             let branch = |&value: &i64| format!("{name} == {value} ? {} : ", with(value));
@@ -110,7 +114,7 @@ pub(super) fn lower(
         ..Function::default()
     };
     if let Some(ty) = function.result.take_if(|_| is_wide) {
-        let (name, cpp) = ("loaded".to_owned(), "uint64_t".to_owned());
+        let (name, cpp) = (variant.operands[0].name.to_string(), "uint64_t".to_owned());
         function.parameters.push(function::Parameter {
             name,
             direction: Direction::Out,

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `applypriority.async.bulk.global.bulk_group.L2::evict_normal`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `barrier.cluster.arrive`
 /// - SASS on sm_90: `LDC ISETP BRA MEMBAR ERRBAR CGAERRBAR UCGABAR_ARV`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn barrier_cluster_arrive() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `barrier.cluster.wait`
 /// - SASS on sm_90: `LDC ISETP.EQ.U32.AND BRA UCGABAR_WAIT CCTL.IVALL BAR.SYNC.DEFER_BLOCKING`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -53,7 +53,7 @@ pub unsafe fn barrier_cluster_wait() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `barrier.cluster.arrive.release`
 /// - SASS on sm_90: `LDC ISETP BRA MEMBAR ERRBAR CGAERRBAR UCGABAR_ARV`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn barrier_cluster_arrive_release() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `barrier.cluster.arrive.relaxed`
 /// - SASS on sm_90: `LDC ISETP.EQ.U32.AND BRA UCGABAR_ARV`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -101,7 +101,7 @@ pub unsafe fn barrier_cluster_arrive_relaxed() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `barrier.cluster.wait.acquire`
 /// - SASS on sm_90: `LDC ISETP.EQ.U32.AND BRA UCGABAR_WAIT CCTL.IVALL BAR.SYNC.DEFER_BLOCKING`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `bfind.u32`
 /// - SASS on sm_90: `FLO.U32`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "bfind")]
 #[doc(alias = "cuda::ptx::bfind")]
 #[inline(always)]
@@ -21,7 +21,7 @@ pub fn bfind_u32(a_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `bfind.shiftamt.u32`
 /// - SASS on sm_90: `FLO.U32.SH`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "bfind_shiftamt")]
 #[doc(alias = "cuda::ptx::bfind_shiftamt")]
 #[inline(always)]
@@ -37,7 +37,7 @@ pub fn bfind_shiftamt_u32(a_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `bfind.u64`
 /// - SASS on sm_90: `FLO.U32 BSSY ISETP.NE.U32.AND IADD3 BRA BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "bfind")]
 #[doc(alias = "cuda::ptx::bfind")]
 #[inline(always)]
@@ -51,7 +51,7 @@ pub fn bfind_u64(a_reg: u64) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `bfind.shiftamt.u64`
 /// - SASS on sm_90: `FLO.U32.SH ISETP.NE.U32.AND VIADD SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "bfind_shiftamt")]
 #[doc(alias = "cuda::ptx::bfind_shiftamt")]
 #[inline(always)]
@@ -67,7 +67,7 @@ pub fn bfind_shiftamt_u64(a_reg: u64) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `bfind.s32`
 /// - SASS on sm_90: `FLO`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "bfind")]
 #[doc(alias = "cuda::ptx::bfind")]
 #[inline(always)]
@@ -81,7 +81,7 @@ pub fn bfind_s32(a_reg: i32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `bfind.shiftamt.s32`
 /// - SASS on sm_90: `FLO.SH`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "bfind_shiftamt")]
 #[doc(alias = "cuda::ptx::bfind_shiftamt")]
 #[inline(always)]
@@ -97,7 +97,7 @@ pub fn bfind_shiftamt_s32(a_reg: i32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `bfind.s64`
 /// - SASS on sm_90: `FLO BSSY ISETP IADD3 BRA BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "bfind")]
 #[doc(alias = "cuda::ptx::bfind")]
 #[inline(always)]
@@ -111,7 +111,7 @@ pub fn bfind_s64(a_reg: i64) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `bfind.shiftamt.s64`
 /// - SASS on sm_90: `ISETP FLO BSSY BRA BSYNC VIADD SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "bfind_shiftamt")]
 #[doc(alias = "cuda::ptx::bfind_shiftamt")]
 #[inline(always)]

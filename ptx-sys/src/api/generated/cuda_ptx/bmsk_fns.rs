@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `bmsk.clamp.b32`
 /// - SASS on sm_90: `BMSK`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::bmsk_clamp")]
 #[inline(always)]
 pub fn bmsk_clamp(a_reg: u32, b_reg: u32) -> u32 {
@@ -20,7 +20,7 @@ pub fn bmsk_clamp(a_reg: u32, b_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `bmsk.wrap.b32`
 /// - SASS on sm_90: `BMSK.W`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::bmsk_wrap")]
 #[inline(always)]
 pub fn bmsk_wrap(a_reg: u32, b_reg: u32) -> u32 {

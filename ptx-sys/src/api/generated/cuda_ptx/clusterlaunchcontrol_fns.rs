@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -32,7 +32,7 @@ pub unsafe fn clusterlaunchcontrol_try_cancel(
 ///
 /// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.multicast::cluster::all.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -64,7 +64,7 @@ pub unsafe fn clusterlaunchcontrol_try_cancel_multicast(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.is_canceled.pred.b128`
-/// - Status: stale
+/// - Status: emulated only
 #[doc(alias = "cuda::ptx::clusterlaunchcontrol_query_cancel_is_canceled")]
 #[inline(always)]
 pub fn clusterlaunchcontrol_query_cancel_is_canceled(try_cancel_response: u128) -> bool {
@@ -86,7 +86,7 @@ pub fn clusterlaunchcontrol_query_cancel_is_canceled(try_cancel_response: u128) 
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::x.b32.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -114,7 +114,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_x(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::y.b32.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -142,7 +142,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_y(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid::z.b32.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -172,7 +172,7 @@ pub unsafe fn clusterlaunchcontrol_query_cancel_get_first_ctaid_z(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `clusterlaunchcontrol.query_cancel.get_first_ctaid.v4.b32.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.commit_group`
 /// - SASS on sm_90: `UTMACMDFLUSH`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.G BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -42,7 +42,7 @@ pub unsafe fn cp_async_bulk_cluster_global(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.G BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn cp_async_bulk_shared_global(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.S BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -112,7 +112,7 @@ pub unsafe fn cp_async_bulk_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.global.shared::cta.bulk_group`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT R2UR.OR UBLKCP.G.S BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -144,7 +144,7 @@ pub unsafe fn cp_async_bulk_global_shared(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `cp.async.bulk.global.shared::cta.bulk_group.cp_mask`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -178,7 +178,7 @@ pub unsafe fn cp_async_bulk_cp_mask(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.ignore_oob`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.G BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -215,7 +215,7 @@ pub unsafe fn cp_async_bulk_ignore_oob(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -254,7 +254,7 @@ pub unsafe fn cp_async_bulk_shared_global_report_valid_per_16bytes_80000000(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -293,7 +293,7 @@ pub unsafe fn cp_async_bulk_shared_global_report_valid_per_16bytes_8000(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -332,7 +332,7 @@ pub unsafe fn cp_async_bulk_shared_global_report_valid_per_16bytes_80(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -371,7 +371,7 @@ pub unsafe fn cp_async_bulk_shared_global_report_valid_per_16bytes_8(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -410,7 +410,7 @@ pub unsafe fn cp_async_bulk_shared_global_report_valid_per_element_ff(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -449,7 +449,7 @@ pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_16bytes_80000000(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -488,7 +488,7 @@ pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_16bytes_8000(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -527,7 +527,7 @@ pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_16bytes_80(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -566,7 +566,7 @@ pub unsafe fn cp_async_bulk_cluster_global_report_valid_per_16bytes_8(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKCP.S.G.MULTICAST BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -45,7 +45,7 @@ pub unsafe fn cp_async_bulk_cluster_global_cta_mask(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -83,7 +83,7 @@ pub unsafe fn cp_async_bulk_multicast_32b_cluster_global(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -124,7 +124,7 @@ pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16byte
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -165,7 +165,7 @@ pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16byte
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -206,7 +206,7 @@ pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16byte
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -247,7 +247,7 @@ pub unsafe fn cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16byte
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

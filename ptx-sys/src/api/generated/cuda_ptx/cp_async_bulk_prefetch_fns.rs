@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.L2.global.L2::cache_hint`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT R2UR.OR UBLKPF.L2 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -34,7 +34,7 @@ pub unsafe fn cp_async_bulk_prefetch(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.L2.global.L2::evict_last`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

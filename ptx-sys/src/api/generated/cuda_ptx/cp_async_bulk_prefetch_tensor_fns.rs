@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.1d.L2.global.tile.L2::cache_hint`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMAPF.L2.1D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -42,7 +42,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_global_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile.L2::cache_hint`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMAPF.L2.2D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -79,7 +79,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_global_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.3d.L2.global.tile.L2::cache_hint`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMAPF.L2.3D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -116,7 +116,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_global_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.4d.L2.global.tile.L2::cache_hint`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMAPF.L2.4D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -153,7 +153,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_global_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.5d.L2.global.tile.L2::cache_hint`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMAPF.L2.5D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -189,7 +189,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_global_5d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile::gather4.L2::cache_hint`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -224,7 +224,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_tile_gather4(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.1d.L2.global.tile.L2::evict_last`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -258,7 +258,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_global_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.1d.L2.global.tile.L2::cache_hint.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -294,7 +294,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.1d.L2.global.tile.L2::evict_last.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -331,7 +331,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.1d.L2.global.tile.L2::cache_hint.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -374,7 +374,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_1d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.1d.L2.global.tile.L2::evict_last.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -415,7 +415,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_1d_ten
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile.L2::evict_last`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -451,7 +451,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_global_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile.L2::cache_hint.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -489,7 +489,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile.L2::evict_last.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -528,7 +528,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile.L2::cache_hint.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -582,7 +582,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_2d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile.L2::evict_last.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -634,7 +634,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_2d_ten
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.3d.L2.global.tile.L2::evict_last`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -670,7 +670,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_global_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.3d.L2.global.tile.L2::cache_hint.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -708,7 +708,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.3d.L2.global.tile.L2::evict_last.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -747,7 +747,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.3d.L2.global.tile.L2::cache_hint.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -806,7 +806,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_3d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.3d.L2.global.tile.L2::evict_last.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -863,7 +863,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_3d_ten
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.4d.L2.global.tile.L2::evict_last`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -899,7 +899,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_global_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.4d.L2.global.tile.L2::cache_hint.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -937,7 +937,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.4d.L2.global.tile.L2::evict_last.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -976,7 +976,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.4d.L2.global.tile.L2::cache_hint.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1038,7 +1038,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_4d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.4d.L2.global.tile.L2::evict_last.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1098,7 +1098,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_4d_ten
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.5d.L2.global.tile.L2::evict_last`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1134,7 +1134,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_global_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.5d.L2.global.tile.L2::cache_hint.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1172,7 +1172,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.5d.L2.global.tile.L2::evict_last.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1211,7 +1211,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.5d.L2.global.tile.L2::cache_hint.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1276,7 +1276,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_override_global_5d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.5d.L2.global.tile.L2::evict_last.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1339,7 +1339,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_5d_ten
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile::gather4.L2::evict_last`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1375,7 +1375,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_tile_gather4_L2_evict_last(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile::gather4.L2::cache_hint.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1412,7 +1412,7 @@ pub unsafe fn cp_async_bulk_prefetch_tensor_tile_gather4_override(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.prefetch.tensor.2d.L2.global.tile::gather4.L2::evict_last.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

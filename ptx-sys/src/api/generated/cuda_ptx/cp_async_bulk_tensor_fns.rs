@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.1D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -44,7 +44,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.1D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -80,7 +80,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_1d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -117,7 +117,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_1d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -155,7 +155,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.1D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -190,7 +190,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.2D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -229,7 +229,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.2D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -267,7 +267,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_2d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -306,7 +306,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_2d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -346,7 +346,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.2D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -383,7 +383,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.3D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -422,7 +422,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.3D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -460,7 +460,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_3d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -499,7 +499,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_3d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -539,7 +539,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.3D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -576,7 +576,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.4D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -615,7 +615,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.4D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -653,7 +653,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_4d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -692,7 +692,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_4d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -732,7 +732,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.4D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -769,7 +769,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.5D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -808,7 +808,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMALDG.5D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -846,7 +846,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_5d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -885,7 +885,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_5d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -925,7 +925,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.global.shared::cta.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMASTG.5D BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -961,7 +961,7 @@ pub unsafe fn cp_async_bulk_tensor_global_shared_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1000,7 +1000,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1039,7 +1039,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1078,7 +1078,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1117,7 +1117,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1156,7 +1156,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1195,7 +1195,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1234,7 +1234,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1273,7 +1273,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1312,7 +1312,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1351,7 +1351,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1390,7 +1390,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1429,7 +1429,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1470,7 +1470,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1511,7 +1511,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1552,7 +1552,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1593,7 +1593,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1634,7 +1634,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1675,7 +1675,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1716,7 +1716,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1757,7 +1757,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1798,7 +1798,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1839,7 +1839,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1880,7 +1880,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1921,7 +1921,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.global.shared::cta.tile.bulk_group.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1957,7 +1957,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2002,7 +2002,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2047,7 +2047,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2092,7 +2092,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2137,7 +2137,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2182,7 +2182,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2227,7 +2227,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2272,7 +2272,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2317,7 +2317,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2362,7 +2362,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2407,7 +2407,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2452,7 +2452,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2497,7 +2497,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2540,7 +2540,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_1d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2581,7 +2581,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2622,7 +2622,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2663,7 +2663,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2704,7 +2704,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2745,7 +2745,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2786,7 +2786,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2827,7 +2827,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2868,7 +2868,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2909,7 +2909,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2950,7 +2950,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2991,7 +2991,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3032,7 +3032,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3075,7 +3075,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3118,7 +3118,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3161,7 +3161,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3204,7 +3204,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3247,7 +3247,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3290,7 +3290,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3333,7 +3333,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3376,7 +3376,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3419,7 +3419,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3462,7 +3462,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3505,7 +3505,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3548,7 +3548,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3586,7 +3586,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3642,7 +3642,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3698,7 +3698,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3754,7 +3754,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3810,7 +3810,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3866,7 +3866,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3922,7 +3922,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3978,7 +3978,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4034,7 +4034,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4090,7 +4090,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4146,7 +4146,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4202,7 +4202,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4258,7 +4258,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4312,7 +4312,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_2d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4353,7 +4353,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4394,7 +4394,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4435,7 +4435,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4476,7 +4476,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4517,7 +4517,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4558,7 +4558,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4599,7 +4599,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4640,7 +4640,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4681,7 +4681,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4722,7 +4722,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4763,7 +4763,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4804,7 +4804,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4847,7 +4847,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4890,7 +4890,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4933,7 +4933,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4976,7 +4976,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5019,7 +5019,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5062,7 +5062,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5105,7 +5105,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5148,7 +5148,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5191,7 +5191,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5234,7 +5234,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5277,7 +5277,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5320,7 +5320,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5358,7 +5358,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5419,7 +5419,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5480,7 +5480,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5541,7 +5541,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5602,7 +5602,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5663,7 +5663,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5724,7 +5724,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5785,7 +5785,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5846,7 +5846,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5907,7 +5907,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5968,7 +5968,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6029,7 +6029,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6090,7 +6090,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6149,7 +6149,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_3d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6190,7 +6190,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6231,7 +6231,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6272,7 +6272,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6313,7 +6313,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6354,7 +6354,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6395,7 +6395,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6436,7 +6436,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6477,7 +6477,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6518,7 +6518,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6559,7 +6559,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6600,7 +6600,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6641,7 +6641,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6684,7 +6684,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6727,7 +6727,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6770,7 +6770,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6813,7 +6813,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6856,7 +6856,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6899,7 +6899,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6942,7 +6942,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6985,7 +6985,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7028,7 +7028,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7071,7 +7071,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7114,7 +7114,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7157,7 +7157,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.global.shared::cta.tile.bulk_group.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7195,7 +7195,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7259,7 +7259,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7323,7 +7323,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7387,7 +7387,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7451,7 +7451,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7515,7 +7515,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7579,7 +7579,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7643,7 +7643,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7707,7 +7707,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7771,7 +7771,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7835,7 +7835,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7899,7 +7899,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7963,7 +7963,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8025,7 +8025,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_4d_tensor_size(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8066,7 +8066,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8107,7 +8107,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8148,7 +8148,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8189,7 +8189,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8230,7 +8230,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8271,7 +8271,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8312,7 +8312,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8353,7 +8353,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8394,7 +8394,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8435,7 +8435,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8476,7 +8476,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8517,7 +8517,7 @@ pub unsafe fn cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_el
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8560,7 +8560,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8603,7 +8603,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8646,7 +8646,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8689,7 +8689,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8732,7 +8732,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8775,7 +8775,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8818,7 +8818,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8861,7 +8861,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8904,7 +8904,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8947,7 +8947,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8990,7 +8990,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9033,7 +9033,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.global.shared::cta.tile.bulk_group.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9071,7 +9071,7 @@ pub unsafe fn cp_async_bulk_tensor_override_global_shared_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9138,7 +9138,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9205,7 +9205,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9272,7 +9272,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9339,7 +9339,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9406,7 +9406,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9473,7 +9473,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_1_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9540,7 +9540,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_dis
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9607,7 +9607,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9674,7 +9674,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9741,7 +9741,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9808,7 +9808,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cta.global.tile.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9875,7 +9875,7 @@ pub unsafe fn cp_async_bulk_tensor_override_shared_global_cta_group_2_report_val
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.global.shared::cta.tile.bulk_group.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -44,7 +44,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -85,7 +85,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -126,7 +126,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -167,7 +167,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -210,7 +210,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -253,7 +253,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile::scatter4.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -288,7 +288,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_scatter4(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -329,7 +329,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -370,7 +370,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -411,7 +411,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -452,7 +452,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -493,7 +493,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -534,7 +534,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -575,7 +575,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -616,7 +616,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -657,7 +657,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -698,7 +698,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -739,7 +739,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -780,7 +780,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -823,7 +823,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -866,7 +866,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -909,7 +909,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -952,7 +952,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -995,7 +995,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1038,7 +1038,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1081,7 +1081,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1124,7 +1124,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1167,7 +1167,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1210,7 +1210,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1253,7 +1253,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1296,7 +1296,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1339,7 +1339,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1382,7 +1382,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1425,7 +1425,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1468,7 +1468,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1511,7 +1511,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1554,7 +1554,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1597,7 +1597,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1640,7 +1640,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1683,7 +1683,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1726,7 +1726,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1769,7 +1769,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.mbarrier::complete_tx::bytes.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1812,7 +1812,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1857,7 +1857,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1902,7 +1902,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1947,7 +1947,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1992,7 +1992,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2037,7 +2037,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::1.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2082,7 +2082,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2127,7 +2127,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2172,7 +2172,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2217,7 +2217,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2262,7 +2262,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2307,7 +2307,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile::gather4.mbarrier::complete_tx::bytes.multicast::cluster::32b.cta_group::2.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2352,7 +2352,7 @@ pub unsafe fn cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.global.shared::cta.tile::scatter4.bulk_group.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

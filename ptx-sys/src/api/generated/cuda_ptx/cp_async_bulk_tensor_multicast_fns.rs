@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.1D.MULTICAST BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -46,7 +46,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_1d_cta_mask(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -85,7 +85,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_1d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -125,7 +125,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_1d(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.2D.MULTICAST BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -166,7 +166,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_2d_cta_mask(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -207,7 +207,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_2d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -249,7 +249,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_2d(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.3D.MULTICAST BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -290,7 +290,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_3d_cta_mask(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -331,7 +331,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_3d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -373,7 +373,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_3d(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.4D.MULTICAST BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -414,7 +414,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_4d_cta_mask(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -455,7 +455,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_4d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -497,7 +497,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_4d(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster`
 /// - SASS on sm_90: `PLOP3.LUT PRMT ELECT UTMALDG.5D.MULTICAST BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -538,7 +538,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_5d_cta_mask(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::1`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -579,7 +579,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_1_5d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster.cta_group::2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -620,7 +620,7 @@ pub unsafe fn cp_async_bulk_tensor_cluster_global_cta_group_2_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -661,7 +661,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -702,7 +702,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -743,7 +743,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -784,7 +784,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -825,7 +825,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -866,7 +866,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -907,7 +907,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -948,7 +948,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -989,7 +989,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1030,7 +1030,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1071,7 +1071,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1112,7 +1112,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1155,7 +1155,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1198,7 +1198,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1241,7 +1241,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1284,7 +1284,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1327,7 +1327,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1370,7 +1370,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1413,7 +1413,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1456,7 +1456,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1499,7 +1499,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1542,7 +1542,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1585,7 +1585,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1628,7 +1628,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1675,7 +1675,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1722,7 +1722,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1769,7 +1769,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1816,7 +1816,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1863,7 +1863,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1910,7 +1910,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1957,7 +1957,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2004,7 +2004,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2051,7 +2051,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2098,7 +2098,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2145,7 +2145,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.1d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2192,7 +2192,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2235,7 +2235,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2278,7 +2278,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2321,7 +2321,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2364,7 +2364,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2407,7 +2407,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2450,7 +2450,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2493,7 +2493,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2536,7 +2536,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2579,7 +2579,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2622,7 +2622,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2665,7 +2665,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2708,7 +2708,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2753,7 +2753,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2798,7 +2798,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2843,7 +2843,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2888,7 +2888,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2933,7 +2933,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2978,7 +2978,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3023,7 +3023,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3068,7 +3068,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3113,7 +3113,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3158,7 +3158,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3203,7 +3203,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3248,7 +3248,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3306,7 +3306,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3364,7 +3364,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3422,7 +3422,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3480,7 +3480,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3538,7 +3538,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3596,7 +3596,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3654,7 +3654,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3712,7 +3712,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3770,7 +3770,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3828,7 +3828,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3886,7 +3886,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3944,7 +3944,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3987,7 +3987,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4030,7 +4030,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4073,7 +4073,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4116,7 +4116,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4159,7 +4159,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4202,7 +4202,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4245,7 +4245,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4288,7 +4288,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4331,7 +4331,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4374,7 +4374,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4417,7 +4417,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4460,7 +4460,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4505,7 +4505,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4550,7 +4550,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4595,7 +4595,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4640,7 +4640,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4685,7 +4685,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4730,7 +4730,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4775,7 +4775,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4820,7 +4820,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4865,7 +4865,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4910,7 +4910,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4955,7 +4955,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5000,7 +5000,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5063,7 +5063,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5126,7 +5126,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5189,7 +5189,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5252,7 +5252,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5315,7 +5315,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5378,7 +5378,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5441,7 +5441,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5504,7 +5504,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5567,7 +5567,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5630,7 +5630,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5693,7 +5693,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5756,7 +5756,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5799,7 +5799,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5842,7 +5842,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5885,7 +5885,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5928,7 +5928,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5971,7 +5971,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6014,7 +6014,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6057,7 +6057,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6100,7 +6100,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6143,7 +6143,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6186,7 +6186,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6229,7 +6229,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6272,7 +6272,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6317,7 +6317,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6362,7 +6362,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6407,7 +6407,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6452,7 +6452,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6497,7 +6497,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6542,7 +6542,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6587,7 +6587,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6632,7 +6632,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6677,7 +6677,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6722,7 +6722,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6767,7 +6767,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6812,7 +6812,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6878,7 +6878,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6944,7 +6944,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7010,7 +7010,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7076,7 +7076,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7142,7 +7142,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7208,7 +7208,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7274,7 +7274,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7340,7 +7340,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7406,7 +7406,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7472,7 +7472,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7538,7 +7538,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.4d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7604,7 +7604,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7647,7 +7647,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7690,7 +7690,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7733,7 +7733,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7776,7 +7776,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7819,7 +7819,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7862,7 +7862,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7905,7 +7905,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7948,7 +7948,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7991,7 +7991,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8034,7 +8034,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8077,7 +8077,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8120,7 +8120,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_repo
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8165,7 +8165,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8210,7 +8210,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8255,7 +8255,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8300,7 +8300,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8345,7 +8345,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8390,7 +8390,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8435,7 +8435,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8480,7 +8480,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8525,7 +8525,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8570,7 +8570,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8615,7 +8615,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8660,7 +8660,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8729,7 +8729,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8798,7 +8798,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8867,7 +8867,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8936,7 +8936,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9005,7 +9005,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::1.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9074,7 +9074,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::disabled.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9143,7 +9143,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80000000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9212,7 +9212,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8000.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9281,7 +9281,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::80.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9350,7 +9350,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_16bytes::8.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9419,7 +9419,7 @@ pub unsafe fn cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_gro
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.async.bulk.tensor.5d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.cta_group::2.multicast::cluster::32b.mbarrier::report::validity::per_element::ff.override::global_address.override::global_dim_stride`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -9,7 +9,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `cp.async.mbarrier.arrive.shared.b64`
 /// - SASS on sm_90: `YIELD PLOP3.LUT SYNCS.ARRIVE.TRANS64.RED.A0T1 ARRIVES.LDGSTSBAR.64.TRANSCNT BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

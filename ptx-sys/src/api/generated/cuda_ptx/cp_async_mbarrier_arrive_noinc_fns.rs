@@ -9,7 +9,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `cp.async.mbarrier.arrive.noinc.shared.b64`
 /// - SASS on sm_90: `YIELD PLOP3.LUT ARRIVES.LDGSTSBAR.64.ARVCNT BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.min.f16`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MIN.F16.RN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -42,7 +42,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_min_f16(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.max.f16`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MAX.F16.RN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_max_f16(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.add.noftz.f16`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.ADD.F16.RN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

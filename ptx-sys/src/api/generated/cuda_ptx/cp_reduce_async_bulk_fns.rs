@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.and.b32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.AND BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -44,7 +44,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_and_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.or.b32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.OR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -81,7 +81,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_or_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.xor.b32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.XOR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -118,7 +118,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_xor_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.min.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.MIN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -155,7 +155,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_min_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.max.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.MAX BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -192,7 +192,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_max_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.add.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.ADD BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -229,7 +229,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_add_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.inc.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.INC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -266,7 +266,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_inc_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.dec.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.DEC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -303,7 +303,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_dec_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.min.s32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.MIN.S32 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -340,7 +340,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_min_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.max.s32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.MAX.S32 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -377,7 +377,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_max_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.add.s32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.ADD.S32 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -414,7 +414,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_add_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.add.u64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.ADD.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -451,7 +451,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_add_u64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.add.u64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.S.S.ADD.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -488,7 +488,7 @@ pub unsafe fn cp_reduce_async_bulk_cluster_shared_add_s64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.and.b32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.AND BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -523,7 +523,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_and_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.and.b64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.AND.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -558,7 +558,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_and_b64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.or.b32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.OR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -593,7 +593,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_or_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.or.b64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.OR.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -628,7 +628,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_or_b64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.xor.b32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.XOR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -663,7 +663,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_xor_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.xor.b64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.XOR.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -698,7 +698,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_xor_b64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.min.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MIN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -733,7 +733,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_min_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.max.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MAX BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -768,7 +768,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_max_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.ADD BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -803,7 +803,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_add_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.inc.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.INC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -838,7 +838,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_inc_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.dec.u32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.DEC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -873,7 +873,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_dec_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.min.s32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MIN.S32 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -908,7 +908,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_min_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.max.s32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MAX.S32 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -943,7 +943,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_max_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.add.s32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.ADD.S32 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -978,7 +978,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_add_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.min.u64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MIN.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1013,7 +1013,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_min_u64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.max.u64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MAX.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1048,7 +1048,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_max_u64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.ADD.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1083,7 +1083,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_add_u64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.min.s64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MIN.S64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1118,7 +1118,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_min_s64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.max.s64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.MAX.S64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1153,7 +1153,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_max_s64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.ADD.F32.RN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1188,7 +1188,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_add_f32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.ADD.F64.RN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1223,7 +1223,7 @@ pub unsafe fn cp_reduce_async_bulk_global_shared_add_f64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u64`
 /// - SASS on sm_90: `SHF.R.U32.HI PLOP3.LUT PRMT ELECT UBLKRED.G.S.ADD.U64 BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.ADD BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -42,7 +42,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.MIN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.MAX BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -112,7 +112,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.INC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -147,7 +147,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.DEC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -182,7 +182,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.AND BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -217,7 +217,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.OR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -252,7 +252,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.1D.XOR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -287,7 +287,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_1d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.ADD BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -324,7 +324,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.MIN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -361,7 +361,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.MAX BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -398,7 +398,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.INC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -435,7 +435,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.DEC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -472,7 +472,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.AND BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -509,7 +509,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.OR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -546,7 +546,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.2D.XOR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -583,7 +583,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_2d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.ADD BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -620,7 +620,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.MIN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -657,7 +657,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.MAX BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -694,7 +694,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.INC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -731,7 +731,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.DEC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -768,7 +768,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.AND BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -805,7 +805,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.OR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -842,7 +842,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.3D.XOR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -879,7 +879,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_3d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.ADD BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -916,7 +916,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.MIN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -953,7 +953,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.MAX BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -990,7 +990,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.INC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1027,7 +1027,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.DEC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1064,7 +1064,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.AND BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1101,7 +1101,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.OR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1138,7 +1138,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.4D.XOR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1175,7 +1175,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_4d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.add.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.ADD BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1212,7 +1212,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_add_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.min.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.MIN BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1249,7 +1249,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_min_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.max.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.MAX BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1286,7 +1286,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_max_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.inc.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.INC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1323,7 +1323,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_inc_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.dec.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.DEC BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1360,7 +1360,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_dec_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.and.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.AND BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1397,7 +1397,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_and_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.or.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.OR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1434,7 +1434,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_or_5d(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.xor.tile.bulk_group`
 /// - SASS on sm_90: `PLOP3.LUT ELECT UTMAREDG.5D.XOR BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1470,7 +1470,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_global_shared_xor_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1509,7 +1509,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.min.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1548,7 +1548,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.max.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1587,7 +1587,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.inc.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1626,7 +1626,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.dec.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1665,7 +1665,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.and.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1704,7 +1704,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.or.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1743,7 +1743,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.xor.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1782,7 +1782,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.tile.override::global_address.override::global_dim.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1825,7 +1825,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_1d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.min.tile.override::global_address.override::global_dim.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1868,7 +1868,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_1d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.max.tile.override::global_address.override::global_dim.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1911,7 +1911,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_1d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.inc.tile.override::global_address.override::global_dim.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1954,7 +1954,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_1d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.dec.tile.override::global_address.override::global_dim.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1997,7 +1997,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_1d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.and.tile.override::global_address.override::global_dim.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2040,7 +2040,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_1d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.or.tile.override::global_address.override::global_dim.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2083,7 +2083,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_1d_tensor_si
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.1d.global.shared::cta.xor.tile.override::global_address.override::global_dim.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2126,7 +2126,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_1d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2167,7 +2167,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.min.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2208,7 +2208,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.max.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2249,7 +2249,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.inc.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2290,7 +2290,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.dec.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2331,7 +2331,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.and.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2372,7 +2372,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.or.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2413,7 +2413,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.xor.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2454,7 +2454,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2508,7 +2508,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_2d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.min.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2562,7 +2562,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_2d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.max.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2616,7 +2616,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_2d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.inc.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2670,7 +2670,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_2d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.dec.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2724,7 +2724,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_2d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.and.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2778,7 +2778,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_2d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.or.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2832,7 +2832,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_2d_tensor_si
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.2d.global.shared::cta.xor.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2886,7 +2886,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_2d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2927,7 +2927,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.min.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2968,7 +2968,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.max.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3009,7 +3009,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.inc.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3050,7 +3050,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.dec.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3091,7 +3091,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.and.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3132,7 +3132,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.or.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3173,7 +3173,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.xor.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3214,7 +3214,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3273,7 +3273,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_3d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.min.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3332,7 +3332,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_3d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.max.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3391,7 +3391,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_3d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.inc.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3450,7 +3450,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_3d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.dec.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3509,7 +3509,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_3d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.and.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3568,7 +3568,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_3d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.or.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3627,7 +3627,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_3d_tensor_si
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.3d.global.shared::cta.xor.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3686,7 +3686,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_3d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3727,7 +3727,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.min.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3768,7 +3768,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.max.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3809,7 +3809,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.inc.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3850,7 +3850,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.dec.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3891,7 +3891,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.and.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3932,7 +3932,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.or.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3973,7 +3973,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.xor.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4014,7 +4014,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4076,7 +4076,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_4d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.min.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4138,7 +4138,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_4d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.max.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4200,7 +4200,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_4d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.inc.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4262,7 +4262,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_4d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.dec.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4324,7 +4324,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_4d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.and.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4386,7 +4386,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_4d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.or.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4448,7 +4448,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_4d_tensor_si
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.4d.global.shared::cta.xor.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4510,7 +4510,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_4d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.add.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4551,7 +4551,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.min.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4592,7 +4592,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.max.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4633,7 +4633,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.inc.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4674,7 +4674,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.dec.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4715,7 +4715,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.and.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4756,7 +4756,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.or.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4797,7 +4797,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.xor.tile.override::global_address.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4838,7 +4838,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_xor_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.add.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4903,7 +4903,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_add_5d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.min.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4968,7 +4968,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_min_5d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.max.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5033,7 +5033,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_max_5d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.inc.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5098,7 +5098,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_inc_5d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.dec.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5163,7 +5163,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_dec_5d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.and.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5228,7 +5228,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_and_5d_tensor_s
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.or.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5293,7 +5293,7 @@ pub unsafe fn cp_reduce_async_bulk_tensor_override_global_shared_or_5d_tensor_si
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `cp.reduce.async.bulk.tensor.5d.global.shared::cta.xor.tile.override::global_address.override::global_dim_stride.bulk_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `elect.sync _|p`
 /// - SASS on sm_90: `ELECT BRA BSSY WARPSYNC ENDCOLLECTIVE BSYNC PLOP3`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `exit`
 /// - SASS on sm_90: `EXIT BRA`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

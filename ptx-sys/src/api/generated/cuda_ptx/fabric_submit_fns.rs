@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.submit`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -26,7 +26,7 @@ pub unsafe fn fabric_submit() {
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.submit.op_restrict::fetching`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -49,7 +49,7 @@ pub unsafe fn fabric_submit_op_restrict_fetching() {
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.submit.commit_group`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.and.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -44,7 +44,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_and_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.and.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -87,7 +87,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_and_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.xor.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -125,7 +125,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_xor_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.xor.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -168,7 +168,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_xor_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.or.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -206,7 +206,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_or_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.or.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -249,7 +249,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_or_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.and.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -287,7 +287,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_and_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.and.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -330,7 +330,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_and_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.xor.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -368,7 +368,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_xor_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.xor.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -411,7 +411,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_xor_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.or.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -449,7 +449,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_or_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.or.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -492,7 +492,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_or_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.exch.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -530,7 +530,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_exch_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.exch.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -573,7 +573,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_exch_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.cas.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -611,7 +611,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_cas_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.cas.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -654,7 +654,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_cas_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.exch.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -692,7 +692,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_exch_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.exch.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -735,7 +735,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_exch_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.cas.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -773,7 +773,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_cas_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.cas.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -816,7 +816,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_cas_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.exch.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -854,7 +854,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_exch_b128(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.exch.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -897,7 +897,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_exch_b128(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.cas.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -935,7 +935,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_cas_b128(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.cas.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -978,7 +978,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_cas_b128(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1016,7 +1016,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_min_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.min.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1059,7 +1059,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_min_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1097,7 +1097,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_max_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.max.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1140,7 +1140,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_max_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1178,7 +1178,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_min_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.min.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1221,7 +1221,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_min_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1259,7 +1259,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_max_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.max.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1302,7 +1302,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_max_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.f16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1340,7 +1340,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_min_f16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.min.f16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1383,7 +1383,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_min_f16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.f16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1421,7 +1421,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_max_f16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.max.f16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1464,7 +1464,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_max_f16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.bf16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1502,7 +1502,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_min_bf16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.min.bf16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1545,7 +1545,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_min_bf16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.bf16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1583,7 +1583,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_max_bf16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.max.bf16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1626,7 +1626,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_max_bf16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1664,7 +1664,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_add_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.add.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1707,7 +1707,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1745,7 +1745,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_add_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.add.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1788,7 +1788,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1826,7 +1826,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_add_f16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.add.f16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1869,7 +1869,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_f16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.bf16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1907,7 +1907,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_add_bf16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.add.bf16x2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1950,7 +1950,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_bf16x2(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1988,7 +1988,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_add_f32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.add.f32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2031,7 +2031,7 @@ pub unsafe fn fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_f32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2069,7 +2069,7 @@ pub unsafe fn fabric_try_atom_shared_relaxed_sys_add_f64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_atom.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.relaxed.sys.add.f64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

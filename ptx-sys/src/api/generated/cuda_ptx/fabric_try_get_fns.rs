@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_get.async.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -40,7 +40,7 @@ pub unsafe fn fabric_try_get(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -80,7 +80,7 @@ pub unsafe fn fabric_try_get_tensor_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -125,7 +125,7 @@ pub unsafe fn fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -171,7 +171,7 @@ pub unsafe fn fabric_try_get_tensor_override_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -220,7 +220,7 @@ pub unsafe fn fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_1d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -262,7 +262,7 @@ pub unsafe fn fabric_try_get_tensor_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -309,7 +309,7 @@ pub unsafe fn fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -366,7 +366,7 @@ pub unsafe fn fabric_try_get_tensor_override_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -426,7 +426,7 @@ pub unsafe fn fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_2d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -468,7 +468,7 @@ pub unsafe fn fabric_try_get_tensor_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -515,7 +515,7 @@ pub unsafe fn fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -577,7 +577,7 @@ pub unsafe fn fabric_try_get_tensor_override_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -642,7 +642,7 @@ pub unsafe fn fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_3d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -684,7 +684,7 @@ pub unsafe fn fabric_try_get_tensor_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -731,7 +731,7 @@ pub unsafe fn fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -796,7 +796,7 @@ pub unsafe fn fabric_try_get_tensor_override_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -864,7 +864,7 @@ pub unsafe fn fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_4d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -906,7 +906,7 @@ pub unsafe fn fabric_try_get_tensor_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -953,7 +953,7 @@ pub unsafe fn fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1021,7 +1021,7 @@ pub unsafe fn fabric_try_get_tensor_override_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_get.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::bytes.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

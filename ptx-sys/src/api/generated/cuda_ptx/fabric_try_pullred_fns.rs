@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.and.b32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -44,7 +44,7 @@ pub unsafe fn fabric_try_pullred_and_relaxed_sys_shared_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.xor.b32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -82,7 +82,7 @@ pub unsafe fn fabric_try_pullred_xor_relaxed_sys_shared_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.or.b32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -120,7 +120,7 @@ pub unsafe fn fabric_try_pullred_or_relaxed_sys_shared_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.and.b64.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -158,7 +158,7 @@ pub unsafe fn fabric_try_pullred_and_relaxed_sys_shared_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.xor.b64.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -196,7 +196,7 @@ pub unsafe fn fabric_try_pullred_xor_relaxed_sys_shared_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.or.b64.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -234,7 +234,7 @@ pub unsafe fn fabric_try_pullred_or_relaxed_sys_shared_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.min.u32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -272,7 +272,7 @@ pub unsafe fn fabric_try_pullred_min_relaxed_sys_shared_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.max.u32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -310,7 +310,7 @@ pub unsafe fn fabric_try_pullred_max_relaxed_sys_shared_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.min.s32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -348,7 +348,7 @@ pub unsafe fn fabric_try_pullred_min_relaxed_sys_shared_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.max.s32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -386,7 +386,7 @@ pub unsafe fn fabric_try_pullred_max_relaxed_sys_shared_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.min.u64.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -424,7 +424,7 @@ pub unsafe fn fabric_try_pullred_min_relaxed_sys_shared_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.max.u64.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -462,7 +462,7 @@ pub unsafe fn fabric_try_pullred_max_relaxed_sys_shared_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.min.s64.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -500,7 +500,7 @@ pub unsafe fn fabric_try_pullred_min_relaxed_sys_shared_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.max.s64.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -538,7 +538,7 @@ pub unsafe fn fabric_try_pullred_max_relaxed_sys_shared_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.min.f16.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -576,7 +576,7 @@ pub unsafe fn fabric_try_pullred_min_relaxed_sys_shared_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.max.f16.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -614,7 +614,7 @@ pub unsafe fn fabric_try_pullred_max_relaxed_sys_shared_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.min.bf16.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -652,7 +652,7 @@ pub unsafe fn fabric_try_pullred_min_relaxed_sys_shared_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.max.bf16.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -690,7 +690,7 @@ pub unsafe fn fabric_try_pullred_max_relaxed_sys_shared_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.add.u32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -728,7 +728,7 @@ pub unsafe fn fabric_try_pullred_add_relaxed_sys_shared_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.add.u64.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -766,7 +766,7 @@ pub unsafe fn fabric_try_pullred_add_relaxed_sys_shared_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.add.f16.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -804,7 +804,7 @@ pub unsafe fn fabric_try_pullred_add_relaxed_sys_shared_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.add.bf16.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -842,7 +842,7 @@ pub unsafe fn fabric_try_pullred_add_relaxed_sys_shared_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.add.f32.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -880,7 +880,7 @@ pub unsafe fn fabric_try_pullred_add_relaxed_sys_shared_f32(
 ///
 /// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.add.acc::f32.f16.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -921,7 +921,7 @@ pub unsafe fn fabric_try_pullred_acc_f32_add_relaxed_sys_shared_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `fabric.try_pullred.async.multimem.shared::cta.mbarrier::complete_tx::bytes.mbarrier::report::fabric.relaxed.sys.add.acc::f32.bf16.sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_put.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -40,7 +40,7 @@ pub unsafe fn fabric_try_put(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_put.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.cp_mask.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn fabric_try_put_cp_mask(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_put.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -114,7 +114,7 @@ pub unsafe fn fabric_try_put_counted(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_put.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -149,7 +149,7 @@ pub unsafe fn fabric_try_put_multimem(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_put.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.cp_mask.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -186,7 +186,7 @@ pub unsafe fn fabric_try_put_multimem_cp_mask(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_put.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -223,7 +223,7 @@ pub unsafe fn fabric_try_put_multimem_counted(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -265,7 +265,7 @@ pub unsafe fn fabric_try_put_tensor_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -312,7 +312,7 @@ pub unsafe fn fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -356,7 +356,7 @@ pub unsafe fn fabric_try_put_tensor_counted_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -405,7 +405,7 @@ pub unsafe fn fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -449,7 +449,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -496,7 +496,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_1d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -543,7 +543,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -592,7 +592,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -640,7 +640,7 @@ pub unsafe fn fabric_try_put_tensor_override_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -691,7 +691,7 @@ pub unsafe fn fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_1d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -742,7 +742,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -795,7 +795,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -844,7 +844,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_shared_relaxed_sys_1d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -895,7 +895,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relax
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -946,7 +946,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.1d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1001,7 +1001,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shar
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1045,7 +1045,7 @@ pub unsafe fn fabric_try_put_tensor_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1094,7 +1094,7 @@ pub unsafe fn fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1140,7 +1140,7 @@ pub unsafe fn fabric_try_put_tensor_counted_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1191,7 +1191,7 @@ pub unsafe fn fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1237,7 +1237,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1286,7 +1286,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_2d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1335,7 +1335,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1386,7 +1386,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1445,7 +1445,7 @@ pub unsafe fn fabric_try_put_tensor_override_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1507,7 +1507,7 @@ pub unsafe fn fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_2d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1569,7 +1569,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1633,7 +1633,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1693,7 +1693,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_shared_relaxed_sys_2d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1755,7 +1755,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relax
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1817,7 +1817,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.2d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1883,7 +1883,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shar
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1927,7 +1927,7 @@ pub unsafe fn fabric_try_put_tensor_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1976,7 +1976,7 @@ pub unsafe fn fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2022,7 +2022,7 @@ pub unsafe fn fabric_try_put_tensor_counted_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2073,7 +2073,7 @@ pub unsafe fn fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2119,7 +2119,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2168,7 +2168,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_3d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2217,7 +2217,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2268,7 +2268,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2332,7 +2332,7 @@ pub unsafe fn fabric_try_put_tensor_override_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2399,7 +2399,7 @@ pub unsafe fn fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_3d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2466,7 +2466,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2535,7 +2535,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2600,7 +2600,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_shared_relaxed_sys_3d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2667,7 +2667,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relax
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2734,7 +2734,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.3d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2805,7 +2805,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shar
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2849,7 +2849,7 @@ pub unsafe fn fabric_try_put_tensor_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2898,7 +2898,7 @@ pub unsafe fn fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2944,7 +2944,7 @@ pub unsafe fn fabric_try_put_tensor_counted_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2995,7 +2995,7 @@ pub unsafe fn fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3041,7 +3041,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3090,7 +3090,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_4d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3139,7 +3139,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3190,7 +3190,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3257,7 +3257,7 @@ pub unsafe fn fabric_try_put_tensor_override_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3327,7 +3327,7 @@ pub unsafe fn fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_4d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3397,7 +3397,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3469,7 +3469,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3537,7 +3537,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_shared_relaxed_sys_4d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3607,7 +3607,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relax
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3677,7 +3677,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.4d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3751,7 +3751,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shar
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3795,7 +3795,7 @@ pub unsafe fn fabric_try_put_tensor_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3844,7 +3844,7 @@ pub unsafe fn fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3890,7 +3890,7 @@ pub unsafe fn fabric_try_put_tensor_counted_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3941,7 +3941,7 @@ pub unsafe fn fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3987,7 +3987,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4036,7 +4036,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_5d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4085,7 +4085,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4136,7 +4136,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4206,7 +4206,7 @@ pub unsafe fn fabric_try_put_tensor_override_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4279,7 +4279,7 @@ pub unsafe fn fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_5d
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4352,7 +4352,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4427,7 +4427,7 @@ pub unsafe fn fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxe
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4498,7 +4498,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_shared_relaxed_sys_5d(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4571,7 +4571,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relax
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4644,7 +4644,7 @@ pub unsafe fn fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `fabric.try_put.async.tensor.multimem.5d.shared::cta.tile.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.L2::cache_hint.override::global_address.override::global_dim_stride.relaxed.sys.b128`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.and.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -44,7 +44,7 @@ pub unsafe fn fabric_try_red_and_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.and.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -84,7 +84,7 @@ pub unsafe fn fabric_try_red_counted_and_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.and.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -122,7 +122,7 @@ pub unsafe fn fabric_try_red_multimem_and_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.and.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -165,7 +165,7 @@ pub unsafe fn fabric_try_red_multimem_counted_and_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.xor.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -203,7 +203,7 @@ pub unsafe fn fabric_try_red_xor_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.xor.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -243,7 +243,7 @@ pub unsafe fn fabric_try_red_counted_xor_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.xor.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -281,7 +281,7 @@ pub unsafe fn fabric_try_red_multimem_xor_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.xor.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -324,7 +324,7 @@ pub unsafe fn fabric_try_red_multimem_counted_xor_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.or.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -362,7 +362,7 @@ pub unsafe fn fabric_try_red_or_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.or.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -402,7 +402,7 @@ pub unsafe fn fabric_try_red_counted_or_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.or.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -440,7 +440,7 @@ pub unsafe fn fabric_try_red_multimem_or_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.or.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -483,7 +483,7 @@ pub unsafe fn fabric_try_red_multimem_counted_or_shared_relaxed_sys_b32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.and.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -521,7 +521,7 @@ pub unsafe fn fabric_try_red_and_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.and.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -561,7 +561,7 @@ pub unsafe fn fabric_try_red_counted_and_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.and.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -599,7 +599,7 @@ pub unsafe fn fabric_try_red_multimem_and_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.and.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -642,7 +642,7 @@ pub unsafe fn fabric_try_red_multimem_counted_and_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.xor.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -680,7 +680,7 @@ pub unsafe fn fabric_try_red_xor_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.xor.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -720,7 +720,7 @@ pub unsafe fn fabric_try_red_counted_xor_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.xor.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -758,7 +758,7 @@ pub unsafe fn fabric_try_red_multimem_xor_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.xor.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -801,7 +801,7 @@ pub unsafe fn fabric_try_red_multimem_counted_xor_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.or.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -839,7 +839,7 @@ pub unsafe fn fabric_try_red_or_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.or.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -879,7 +879,7 @@ pub unsafe fn fabric_try_red_counted_or_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.or.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -917,7 +917,7 @@ pub unsafe fn fabric_try_red_multimem_or_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.or.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -960,7 +960,7 @@ pub unsafe fn fabric_try_red_multimem_counted_or_shared_relaxed_sys_b64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -998,7 +998,7 @@ pub unsafe fn fabric_try_red_min_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1038,7 +1038,7 @@ pub unsafe fn fabric_try_red_counted_min_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1076,7 +1076,7 @@ pub unsafe fn fabric_try_red_multimem_min_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1119,7 +1119,7 @@ pub unsafe fn fabric_try_red_multimem_counted_min_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1157,7 +1157,7 @@ pub unsafe fn fabric_try_red_max_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1197,7 +1197,7 @@ pub unsafe fn fabric_try_red_counted_max_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1235,7 +1235,7 @@ pub unsafe fn fabric_try_red_multimem_max_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1278,7 +1278,7 @@ pub unsafe fn fabric_try_red_multimem_counted_max_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.s32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1316,7 +1316,7 @@ pub unsafe fn fabric_try_red_min_shared_relaxed_sys_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.s32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1356,7 +1356,7 @@ pub unsafe fn fabric_try_red_counted_min_shared_relaxed_sys_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.s32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1394,7 +1394,7 @@ pub unsafe fn fabric_try_red_multimem_min_shared_relaxed_sys_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.s32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1437,7 +1437,7 @@ pub unsafe fn fabric_try_red_multimem_counted_min_shared_relaxed_sys_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.s32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1475,7 +1475,7 @@ pub unsafe fn fabric_try_red_max_shared_relaxed_sys_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.s32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1515,7 +1515,7 @@ pub unsafe fn fabric_try_red_counted_max_shared_relaxed_sys_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.s32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1553,7 +1553,7 @@ pub unsafe fn fabric_try_red_multimem_max_shared_relaxed_sys_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.s32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1596,7 +1596,7 @@ pub unsafe fn fabric_try_red_multimem_counted_max_shared_relaxed_sys_s32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1634,7 +1634,7 @@ pub unsafe fn fabric_try_red_min_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1674,7 +1674,7 @@ pub unsafe fn fabric_try_red_counted_min_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1712,7 +1712,7 @@ pub unsafe fn fabric_try_red_multimem_min_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1755,7 +1755,7 @@ pub unsafe fn fabric_try_red_multimem_counted_min_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1793,7 +1793,7 @@ pub unsafe fn fabric_try_red_max_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1833,7 +1833,7 @@ pub unsafe fn fabric_try_red_counted_max_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1871,7 +1871,7 @@ pub unsafe fn fabric_try_red_multimem_max_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1914,7 +1914,7 @@ pub unsafe fn fabric_try_red_multimem_counted_max_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.s64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1952,7 +1952,7 @@ pub unsafe fn fabric_try_red_min_shared_relaxed_sys_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.s64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1992,7 +1992,7 @@ pub unsafe fn fabric_try_red_counted_min_shared_relaxed_sys_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.s64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2030,7 +2030,7 @@ pub unsafe fn fabric_try_red_multimem_min_shared_relaxed_sys_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.s64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2073,7 +2073,7 @@ pub unsafe fn fabric_try_red_multimem_counted_min_shared_relaxed_sys_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.s64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2111,7 +2111,7 @@ pub unsafe fn fabric_try_red_max_shared_relaxed_sys_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.s64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2151,7 +2151,7 @@ pub unsafe fn fabric_try_red_counted_max_shared_relaxed_sys_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.s64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2189,7 +2189,7 @@ pub unsafe fn fabric_try_red_multimem_max_shared_relaxed_sys_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.s64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2232,7 +2232,7 @@ pub unsafe fn fabric_try_red_multimem_counted_max_shared_relaxed_sys_s64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2270,7 +2270,7 @@ pub unsafe fn fabric_try_red_min_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2310,7 +2310,7 @@ pub unsafe fn fabric_try_red_counted_min_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2348,7 +2348,7 @@ pub unsafe fn fabric_try_red_multimem_min_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2391,7 +2391,7 @@ pub unsafe fn fabric_try_red_multimem_counted_min_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2429,7 +2429,7 @@ pub unsafe fn fabric_try_red_max_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2469,7 +2469,7 @@ pub unsafe fn fabric_try_red_counted_max_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2507,7 +2507,7 @@ pub unsafe fn fabric_try_red_multimem_max_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2550,7 +2550,7 @@ pub unsafe fn fabric_try_red_multimem_counted_max_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2588,7 +2588,7 @@ pub unsafe fn fabric_try_red_min_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2628,7 +2628,7 @@ pub unsafe fn fabric_try_red_counted_min_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.min.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2666,7 +2666,7 @@ pub unsafe fn fabric_try_red_multimem_min_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.min.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2709,7 +2709,7 @@ pub unsafe fn fabric_try_red_multimem_counted_min_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2747,7 +2747,7 @@ pub unsafe fn fabric_try_red_max_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2787,7 +2787,7 @@ pub unsafe fn fabric_try_red_counted_max_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.max.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2825,7 +2825,7 @@ pub unsafe fn fabric_try_red_multimem_max_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.max.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2868,7 +2868,7 @@ pub unsafe fn fabric_try_red_multimem_counted_max_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2906,7 +2906,7 @@ pub unsafe fn fabric_try_red_add_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2946,7 +2946,7 @@ pub unsafe fn fabric_try_red_counted_add_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2984,7 +2984,7 @@ pub unsafe fn fabric_try_red_multimem_add_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.u32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3027,7 +3027,7 @@ pub unsafe fn fabric_try_red_multimem_counted_add_shared_relaxed_sys_u32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3065,7 +3065,7 @@ pub unsafe fn fabric_try_red_add_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3105,7 +3105,7 @@ pub unsafe fn fabric_try_red_counted_add_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3143,7 +3143,7 @@ pub unsafe fn fabric_try_red_multimem_add_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.u64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3186,7 +3186,7 @@ pub unsafe fn fabric_try_red_multimem_counted_add_shared_relaxed_sys_u64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3224,7 +3224,7 @@ pub unsafe fn fabric_try_red_add_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3264,7 +3264,7 @@ pub unsafe fn fabric_try_red_counted_add_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3302,7 +3302,7 @@ pub unsafe fn fabric_try_red_multimem_add_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3345,7 +3345,7 @@ pub unsafe fn fabric_try_red_multimem_counted_add_shared_relaxed_sys_f16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3383,7 +3383,7 @@ pub unsafe fn fabric_try_red_add_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3423,7 +3423,7 @@ pub unsafe fn fabric_try_red_counted_add_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3461,7 +3461,7 @@ pub unsafe fn fabric_try_red_multimem_add_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.bf16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3504,7 +3504,7 @@ pub unsafe fn fabric_try_red_multimem_counted_add_shared_relaxed_sys_bf16(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3542,7 +3542,7 @@ pub unsafe fn fabric_try_red_add_shared_relaxed_sys_f32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.f32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3582,7 +3582,7 @@ pub unsafe fn fabric_try_red_counted_add_shared_relaxed_sys_f32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3620,7 +3620,7 @@ pub unsafe fn fabric_try_red_multimem_add_shared_relaxed_sys_f32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.f32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3663,7 +3663,7 @@ pub unsafe fn fabric_try_red_multimem_counted_add_shared_relaxed_sys_f32(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3701,7 +3701,7 @@ pub unsafe fn fabric_try_red_add_shared_relaxed_sys_f64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.f64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3741,7 +3741,7 @@ pub unsafe fn fabric_try_red_counted_add_shared_relaxed_sys_f64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.relaxed.sys.add.f64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3779,7 +3779,7 @@ pub unsafe fn fabric_try_red_multimem_add_shared_relaxed_sys_f64(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.try_red.async.multimem.shared::cta.mbarrier::complete_tx::16B.mbarrier::report::fabric.counted::bytes.relaxed.sys.add.f64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

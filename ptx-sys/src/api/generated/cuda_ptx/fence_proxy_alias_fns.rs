@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `fence.proxy.alias`
 /// - SASS on sm_90: `ULDC UP2UR ULOP3 BRA MEMBAR CCTL UR2UP`
-/// - Status: stale
+/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
 ///
 /// # Safety
 ///
@@ -25,7 +25,7 @@ pub unsafe fn fence_proxy_alias() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.alias.acquire.sys`
 /// - SASS on sm_90: `CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -48,7 +48,7 @@ pub unsafe fn fence_proxy_alias_acquire() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.alias.release.sys`
 /// - SASS on sm_90: `MEMBAR.ALL.SYS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

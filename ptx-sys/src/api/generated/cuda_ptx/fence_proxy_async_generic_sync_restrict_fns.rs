@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster`
-/// - Status: stale
+/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
 ///
 /// # Safety
 ///
@@ -34,7 +34,7 @@ pub unsafe fn fence_proxy_async_generic_sync_restrict_acquire_cluster_cluster() 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async::generic.release.sync_restrict::shared::cta.cluster`
 /// - SASS on sm_90: `MEMBAR.ALL.CTA FENCE.VIEW.ASYNC.S`
-/// - Status: stale
+/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
 ///
 /// # Safety
 ///
@@ -61,7 +61,7 @@ pub unsafe fn fence_proxy_async_generic_sync_restrict_release_shared_cluster() {
 ///
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.cta`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -88,7 +88,7 @@ pub unsafe fn fence_proxy_async_generic_sync_restrict_release_cluster_cta() {
 ///
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.cluster`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fence.proxy.fabric::fabric.alias.acquire.sys`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn fence_proxy_fabric_fabric_alias_acquire() {
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fence.proxy.fabric::fabric.alias.release.sys`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.tensormap::generic.release.cta`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU ERRBAR CGAERRBAR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -32,7 +32,7 @@ pub unsafe fn fence_proxy_tensormap_generic_release_cta() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.tensormap::generic.release.cluster`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU ERRBAR CGAERRBAR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -57,7 +57,7 @@ pub unsafe fn fence_proxy_tensormap_generic_release_cluster() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.tensormap::generic.release.gpu`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU ERRBAR CGAERRBAR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -82,7 +82,7 @@ pub unsafe fn fence_proxy_tensormap_generic_release_gpu() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.tensormap::generic.release.sys`
 /// - SASS on sm_90: `MEMBAR.ALL.SYS ERRBAR CGAERRBAR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -109,7 +109,7 @@ pub unsafe fn fence_proxy_tensormap_generic_release_sys() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.tensormap::generic.acquire.cta`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR DEPBAR UTMACCTL.IV UTMACMDFLUSH BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -137,7 +137,7 @@ pub unsafe fn fence_proxy_tensormap_generic_acquire_cta(addr: *const c_void) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.tensormap::generic.acquire.cluster`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR DEPBAR UTMACCTL.IV UTMACMDFLUSH BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -165,7 +165,7 @@ pub unsafe fn fence_proxy_tensormap_generic_acquire_cluster(addr: *const c_void)
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.tensormap::generic.acquire.gpu`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR DEPBAR UTMACCTL.IV UTMACMDFLUSH BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -193,7 +193,7 @@ pub unsafe fn fence_proxy_tensormap_generic_acquire_gpu(addr: *const c_void) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.tensormap::generic.acquire.sys`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR DEPBAR UTMACCTL.IV UTMACMDFLUSH BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `%tid.x`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_tid_x")]
 #[inline(always)]
 pub fn get_sreg_tid_x() -> u32 {
@@ -20,7 +20,7 @@ pub fn get_sreg_tid_x() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%tid.y`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_tid_y")]
 #[inline(always)]
 pub fn get_sreg_tid_y() -> u32 {
@@ -33,7 +33,7 @@ pub fn get_sreg_tid_y() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%tid.z`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_tid_z")]
 #[inline(always)]
 pub fn get_sreg_tid_z() -> u32 {
@@ -46,7 +46,7 @@ pub fn get_sreg_tid_z() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%ntid.x`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_ntid_x")]
 #[inline(always)]
 pub fn get_sreg_ntid_x() -> u32 {
@@ -60,7 +60,7 @@ pub fn get_sreg_ntid_x() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%ntid.y`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_ntid_y")]
 #[inline(always)]
 pub fn get_sreg_ntid_y() -> u32 {
@@ -74,7 +74,7 @@ pub fn get_sreg_ntid_y() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%ntid.z`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_ntid_z")]
 #[inline(always)]
 pub fn get_sreg_ntid_z() -> u32 {
@@ -88,7 +88,7 @@ pub fn get_sreg_ntid_z() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%laneid`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_laneid")]
 #[inline(always)]
 pub fn get_sreg_laneid() -> u32 {
@@ -102,7 +102,7 @@ pub fn get_sreg_laneid() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%warpid`
 /// - SASS on sm_90: `S2R SHF.R.U32.HI SGXT.U32`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_warpid")]
 #[inline(always)]
 pub fn get_sreg_warpid() -> u32 {
@@ -116,7 +116,7 @@ pub fn get_sreg_warpid() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%nwarpid`
 /// - SASS on sm_90: `S2UR USHF.R.U32.HI USGXT.U32`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_nwarpid")]
 #[inline(always)]
 pub fn get_sreg_nwarpid() -> u32 {
@@ -130,7 +130,7 @@ pub fn get_sreg_nwarpid() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%ctaid.x`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_ctaid_x")]
 #[inline(always)]
 pub fn get_sreg_ctaid_x() -> u32 {
@@ -144,7 +144,7 @@ pub fn get_sreg_ctaid_x() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%ctaid.y`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_ctaid_y")]
 #[inline(always)]
 pub fn get_sreg_ctaid_y() -> u32 {
@@ -158,7 +158,7 @@ pub fn get_sreg_ctaid_y() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%ctaid.z`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_ctaid_z")]
 #[inline(always)]
 pub fn get_sreg_ctaid_z() -> u32 {
@@ -172,7 +172,7 @@ pub fn get_sreg_ctaid_z() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%nctaid.x`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_nctaid_x")]
 #[inline(always)]
 pub fn get_sreg_nctaid_x() -> u32 {
@@ -186,7 +186,7 @@ pub fn get_sreg_nctaid_x() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%nctaid.y`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_nctaid_y")]
 #[inline(always)]
 pub fn get_sreg_nctaid_y() -> u32 {
@@ -200,7 +200,7 @@ pub fn get_sreg_nctaid_y() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%nctaid.z`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_nctaid_z")]
 #[inline(always)]
 pub fn get_sreg_nctaid_z() -> u32 {
@@ -214,7 +214,7 @@ pub fn get_sreg_nctaid_z() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%smid`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_smid")]
 #[inline(always)]
 pub fn get_sreg_smid() -> u32 {
@@ -227,7 +227,7 @@ pub fn get_sreg_smid() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%nsmid`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_nsmid")]
 #[inline(always)]
 pub fn get_sreg_nsmid() -> u32 {
@@ -240,7 +240,7 @@ pub fn get_sreg_nsmid() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%gridid`
 /// - SASS on sm_90: `ULDC.64`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_gridid")]
 #[inline(always)]
 pub fn get_sreg_gridid() -> u64 {
@@ -254,7 +254,7 @@ pub fn get_sreg_gridid() -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%is_explicit_cluster`
 /// - SASS on sm_90: `ULDC UISETP.NE.AND`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_is_explicit_cluster")]
 #[inline(always)]
 pub fn get_sreg_is_explicit_cluster() -> bool {
@@ -272,7 +272,7 @@ pub fn get_sreg_is_explicit_cluster() -> bool {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%clusterid.x`
 /// - SASS on sm_90: `LDC S2UR I2FP MUFU VIADD FMUL F2I IMAD IADD3 ISETP SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_clusterid_x")]
 #[inline(always)]
 pub fn get_sreg_clusterid_x() -> u32 {
@@ -290,7 +290,7 @@ pub fn get_sreg_clusterid_x() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%clusterid.y`
 /// - SASS on sm_90: `S2UR I2FP.F32.U32 ULDC FMUL F2I.U32.TRUNC.NTZ`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_clusterid_y")]
 #[inline(always)]
 pub fn get_sreg_clusterid_y() -> u32 {
@@ -308,7 +308,7 @@ pub fn get_sreg_clusterid_y() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%clusterid.z`
 /// - SASS on sm_90: `S2UR I2FP.F32.U32 ULDC FMUL F2I.U32.TRUNC.NTZ`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_clusterid_z")]
 #[inline(always)]
 pub fn get_sreg_clusterid_z() -> u32 {
@@ -326,7 +326,7 @@ pub fn get_sreg_clusterid_z() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%nclusterid.x`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_nclusterid_x")]
 #[inline(always)]
 pub fn get_sreg_nclusterid_x() -> u32 {
@@ -344,7 +344,7 @@ pub fn get_sreg_nclusterid_x() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%nclusterid.y`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_nclusterid_y")]
 #[inline(always)]
 pub fn get_sreg_nclusterid_y() -> u32 {
@@ -362,7 +362,7 @@ pub fn get_sreg_nclusterid_y() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%nclusterid.z`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_nclusterid_z")]
 #[inline(always)]
 pub fn get_sreg_nclusterid_z() -> u32 {
@@ -380,7 +380,7 @@ pub fn get_sreg_nclusterid_z() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%cluster_ctaid.x`
 /// - SASS on sm_90: `LDC S2UR I2FP MUFU VIADD IADD3 FMUL F2I IMAD ISETP SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_cluster_ctaid_x")]
 #[inline(always)]
 pub fn get_sreg_cluster_ctaid_x() -> u32 {
@@ -398,7 +398,7 @@ pub fn get_sreg_cluster_ctaid_x() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%cluster_ctaid.y`
 /// - SASS on sm_90: `S2UR ULDC LDC I2FP FMUL F2I IADD3 IMAD`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_cluster_ctaid_y")]
 #[inline(always)]
 pub fn get_sreg_cluster_ctaid_y() -> u32 {
@@ -416,7 +416,7 @@ pub fn get_sreg_cluster_ctaid_y() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%cluster_ctaid.z`
 /// - SASS on sm_90: `S2UR ULDC LDC I2FP FMUL F2I IADD3 IMAD`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_cluster_ctaid_z")]
 #[inline(always)]
 pub fn get_sreg_cluster_ctaid_z() -> u32 {
@@ -434,7 +434,7 @@ pub fn get_sreg_cluster_ctaid_z() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%cluster_nctaid.x`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_cluster_nctaid_x")]
 #[inline(always)]
 pub fn get_sreg_cluster_nctaid_x() -> u32 {
@@ -452,7 +452,7 @@ pub fn get_sreg_cluster_nctaid_x() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%cluster_nctaid.y`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_cluster_nctaid_y")]
 #[inline(always)]
 pub fn get_sreg_cluster_nctaid_y() -> u32 {
@@ -470,7 +470,7 @@ pub fn get_sreg_cluster_nctaid_y() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%cluster_nctaid.z`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_cluster_nctaid_z")]
 #[inline(always)]
 pub fn get_sreg_cluster_nctaid_z() -> u32 {
@@ -488,7 +488,7 @@ pub fn get_sreg_cluster_nctaid_z() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%cluster_ctarank`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_cluster_ctarank")]
 #[inline(always)]
 pub fn get_sreg_cluster_ctarank() -> u32 {
@@ -506,7 +506,7 @@ pub fn get_sreg_cluster_ctarank() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%cluster_nctarank`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_cluster_nctarank")]
 #[inline(always)]
 pub fn get_sreg_cluster_nctarank() -> u32 {
@@ -524,7 +524,7 @@ pub fn get_sreg_cluster_nctarank() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%lanemask_eq`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_lanemask_eq")]
 #[inline(always)]
 pub fn get_sreg_lanemask_eq() -> u32 {
@@ -538,7 +538,7 @@ pub fn get_sreg_lanemask_eq() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%lanemask_le`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_lanemask_le")]
 #[inline(always)]
 pub fn get_sreg_lanemask_le() -> u32 {
@@ -552,7 +552,7 @@ pub fn get_sreg_lanemask_le() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%lanemask_lt`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_lanemask_lt")]
 #[inline(always)]
 pub fn get_sreg_lanemask_lt() -> u32 {
@@ -566,7 +566,7 @@ pub fn get_sreg_lanemask_lt() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%lanemask_ge`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_lanemask_ge")]
 #[inline(always)]
 pub fn get_sreg_lanemask_ge() -> u32 {
@@ -580,7 +580,7 @@ pub fn get_sreg_lanemask_ge() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%lanemask_gt`
 /// - SASS on sm_90: `S2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_lanemask_gt")]
 #[inline(always)]
 pub fn get_sreg_lanemask_gt() -> u32 {
@@ -594,7 +594,7 @@ pub fn get_sreg_lanemask_gt() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%clock`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_clock")]
 #[inline(always)]
 pub fn get_sreg_clock() -> u32 {
@@ -607,7 +607,7 @@ pub fn get_sreg_clock() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%clock_hi`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_clock_hi")]
 #[inline(always)]
 pub fn get_sreg_clock_hi() -> u32 {
@@ -621,7 +621,7 @@ pub fn get_sreg_clock_hi() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%clock64`
 /// - SASS on sm_90: `CS2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_clock64")]
 #[inline(always)]
 pub fn get_sreg_clock64() -> u64 {
@@ -635,7 +635,7 @@ pub fn get_sreg_clock64() -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `%globaltimer`
 /// - SASS on sm_90: `CS2R`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_globaltimer")]
 #[inline(always)]
 pub fn get_sreg_globaltimer() -> u64 {
@@ -649,7 +649,7 @@ pub fn get_sreg_globaltimer() -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `%globaltimer_lo`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_globaltimer_lo")]
 #[inline(always)]
 pub fn get_sreg_globaltimer_lo() -> u32 {
@@ -664,7 +664,7 @@ pub fn get_sreg_globaltimer_lo() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%globaltimer_hi`
 /// - SASS on sm_90: `S2UR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_globaltimer_hi")]
 #[inline(always)]
 pub fn get_sreg_globaltimer_hi() -> u32 {
@@ -679,7 +679,7 @@ pub fn get_sreg_globaltimer_hi() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%total_smem_size`
 /// - SASS on sm_90: `S2UR ULDC UIADD3`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_total_smem_size")]
 #[inline(always)]
 pub fn get_sreg_total_smem_size() -> u32 {
@@ -694,7 +694,7 @@ pub fn get_sreg_total_smem_size() -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `%aggr_smem_size`
 /// - SASS on sm_90: `S2UR ULDC UISETP.LT.U32.AND USEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_aggr_smem_size")]
 #[inline(always)]
 pub fn get_sreg_aggr_smem_size() -> u32 {
@@ -712,7 +712,7 @@ pub fn get_sreg_aggr_smem_size() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%dynamic_smem_size`
 /// - SASS on sm_90: `ULDC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_dynamic_smem_size")]
 #[inline(always)]
 pub fn get_sreg_dynamic_smem_size() -> u32 {
@@ -727,7 +727,7 @@ pub fn get_sreg_dynamic_smem_size() -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `%current_graph_exec`
 /// - SASS on sm_90: `ULDC.64`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::get_sreg_current_graph_exec")]
 #[inline(always)]
 pub fn get_sreg_current_graph_exec() -> u64 {

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `getctarank.shared::cluster.u32`
 /// - SASS on sm_90: `SHF.L.U64.HI`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::getctarank")]
 #[inline(always)]
 pub fn getctarank(addr: Cluster<c_void>) -> u32 {

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `ld.global.b8`
 /// - SASS on sm_90: `LDG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn ld_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.b16`
 /// - SASS on sm_90: `LDG.E.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -53,7 +53,7 @@ pub unsafe fn ld_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.b32`
 /// - SASS on sm_90: `LDG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -73,7 +73,7 @@ pub unsafe fn ld_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.b64`
 /// - SASS on sm_90: `LDG.E.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -93,7 +93,7 @@ pub unsafe fn ld_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.b128`
 /// - SASS on sm_90: `LDG.E.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -116,7 +116,7 @@ pub unsafe fn ld_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -140,7 +140,7 @@ pub unsafe fn ld_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -164,7 +164,7 @@ pub unsafe fn ld_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -185,7 +185,7 @@ pub unsafe fn ld_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -206,7 +206,7 @@ pub unsafe fn ld_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -230,7 +230,7 @@ pub unsafe fn ld_L2_64B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -254,7 +254,7 @@ pub unsafe fn ld_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -278,7 +278,7 @@ pub unsafe fn ld_L2_128B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -299,7 +299,7 @@ pub unsafe fn ld_L2_128B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -320,7 +320,7 @@ pub unsafe fn ld_L2_128B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -344,7 +344,7 @@ pub unsafe fn ld_L2_128B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -369,7 +369,7 @@ pub unsafe fn ld_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -394,7 +394,7 @@ pub unsafe fn ld_L2_256B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -418,7 +418,7 @@ pub unsafe fn ld_L2_256B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -442,7 +442,7 @@ pub unsafe fn ld_L2_256B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -467,7 +467,7 @@ pub unsafe fn ld_L2_256B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -495,7 +495,7 @@ pub unsafe fn ld_L2_cache_hint_global_b8(addr: Global<u8>, cache_policy: u64) ->
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -523,7 +523,7 @@ pub unsafe fn ld_L2_cache_hint_global_b16(addr: Global<u16>, cache_policy: u64) 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -547,7 +547,7 @@ pub unsafe fn ld_L2_cache_hint_global_b32(addr: Global<u32>, cache_policy: u64) 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -571,7 +571,7 @@ pub unsafe fn ld_L2_cache_hint_global_b64(addr: Global<u64>, cache_policy: u64) 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -602,7 +602,7 @@ pub unsafe fn ld_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -635,7 +635,7 @@ pub unsafe fn ld_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -668,7 +668,7 @@ pub unsafe fn ld_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -697,7 +697,7 @@ pub unsafe fn ld_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -726,7 +726,7 @@ pub unsafe fn ld_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -759,7 +759,7 @@ pub unsafe fn ld_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -792,7 +792,7 @@ pub unsafe fn ld_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -825,7 +825,7 @@ pub unsafe fn ld_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -854,7 +854,7 @@ pub unsafe fn ld_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -883,7 +883,7 @@ pub unsafe fn ld_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -916,7 +916,7 @@ pub unsafe fn ld_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -949,7 +949,7 @@ pub unsafe fn ld_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -982,7 +982,7 @@ pub unsafe fn ld_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1011,7 +1011,7 @@ pub unsafe fn ld_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1040,7 +1040,7 @@ pub unsafe fn ld_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1073,7 +1073,7 @@ pub unsafe fn ld_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.b8`
 /// - SASS on sm_90: `LDG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1097,7 +1097,7 @@ pub unsafe fn ld_L1_evict_normal_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.b16`
 /// - SASS on sm_90: `LDG.E.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1121,7 +1121,7 @@ pub unsafe fn ld_L1_evict_normal_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.b32`
 /// - SASS on sm_90: `LDG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1142,7 +1142,7 @@ pub unsafe fn ld_L1_evict_normal_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.b64`
 /// - SASS on sm_90: `LDG.E.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1163,7 +1163,7 @@ pub unsafe fn ld_L1_evict_normal_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.b128`
 /// - SASS on sm_90: `LDG.E.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1187,7 +1187,7 @@ pub unsafe fn ld_L1_evict_normal_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1211,7 +1211,7 @@ pub unsafe fn ld_L1_evict_normal_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1235,7 +1235,7 @@ pub unsafe fn ld_L1_evict_normal_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1256,7 +1256,7 @@ pub unsafe fn ld_L1_evict_normal_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1277,7 +1277,7 @@ pub unsafe fn ld_L1_evict_normal_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1301,7 +1301,7 @@ pub unsafe fn ld_L1_evict_normal_L2_64B_global_b128(addr: Global<u128>) -> u128 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1325,7 +1325,7 @@ pub unsafe fn ld_L1_evict_normal_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1349,7 +1349,7 @@ pub unsafe fn ld_L1_evict_normal_L2_128B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1370,7 +1370,7 @@ pub unsafe fn ld_L1_evict_normal_L2_128B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1391,7 +1391,7 @@ pub unsafe fn ld_L1_evict_normal_L2_128B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1415,7 +1415,7 @@ pub unsafe fn ld_L1_evict_normal_L2_128B_global_b128(addr: Global<u128>) -> u128
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1442,7 +1442,7 @@ pub unsafe fn ld_L1_evict_normal_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1469,7 +1469,7 @@ pub unsafe fn ld_L1_evict_normal_L2_256B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1495,7 +1495,7 @@ pub unsafe fn ld_L1_evict_normal_L2_256B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1521,7 +1521,7 @@ pub unsafe fn ld_L1_evict_normal_L2_256B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1548,7 +1548,7 @@ pub unsafe fn ld_L1_evict_normal_L2_256B_global_b128(addr: Global<u128>) -> u128
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1581,7 +1581,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1614,7 +1614,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1646,7 +1646,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1678,7 +1678,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1711,7 +1711,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1744,7 +1744,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1777,7 +1777,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1809,7 +1809,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1841,7 +1841,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1874,7 +1874,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1907,7 +1907,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1940,7 +1940,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1972,7 +1972,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2004,7 +2004,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2039,7 +2039,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2072,7 +2072,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2105,7 +2105,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2137,7 +2137,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2169,7 +2169,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_normal.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2204,7 +2204,7 @@ pub unsafe fn ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.b8`
 /// - SASS on sm_90: `LDG.E.EU.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2228,7 +2228,7 @@ pub unsafe fn ld_L1_evict_unchanged_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.b16`
 /// - SASS on sm_90: `LDG.E.EU.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2252,7 +2252,7 @@ pub unsafe fn ld_L1_evict_unchanged_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.b32`
 /// - SASS on sm_90: `LDG.E.EU`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2273,7 +2273,7 @@ pub unsafe fn ld_L1_evict_unchanged_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.b64`
 /// - SASS on sm_90: `LDG.E.EU.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2294,7 +2294,7 @@ pub unsafe fn ld_L1_evict_unchanged_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.b128`
 /// - SASS on sm_90: `LDG.E.EU.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2318,7 +2318,7 @@ pub unsafe fn ld_L1_evict_unchanged_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2342,7 +2342,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2366,7 +2366,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_64B_global_b16(addr: Global<u16>) -> u16 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2387,7 +2387,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_64B_global_b32(addr: Global<u32>) -> u32 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2408,7 +2408,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_64B_global_b64(addr: Global<u64>) -> u64 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2434,7 +2434,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_64B_global_b128(addr: Global<u128>) -> u1
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2458,7 +2458,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2484,7 +2484,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_128B_global_b16(addr: Global<u16>) -> u16
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2505,7 +2505,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_128B_global_b32(addr: Global<u32>) -> u32
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2526,7 +2526,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_128B_global_b64(addr: Global<u64>) -> u64
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2552,7 +2552,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_128B_global_b128(addr: Global<u128>) -> u
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2579,7 +2579,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2608,7 +2608,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_256B_global_b16(addr: Global<u16>) -> u16
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2634,7 +2634,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_256B_global_b32(addr: Global<u32>) -> u32
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2660,7 +2660,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_256B_global_b64(addr: Global<u64>) -> u64
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2689,7 +2689,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_256B_global_b128(addr: Global<u128>) -> u
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.EU.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2722,7 +2722,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.EU.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2755,7 +2755,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.EU`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2787,7 +2787,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.EU.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2819,7 +2819,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.EU.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2852,7 +2852,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2887,7 +2887,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2922,7 +2922,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2956,7 +2956,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -2990,7 +2990,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3025,7 +3025,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3060,7 +3060,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3095,7 +3095,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3129,7 +3129,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3163,7 +3163,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3198,7 +3198,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3233,7 +3233,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3268,7 +3268,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3302,7 +3302,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3336,7 +3336,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_unchanged.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3371,7 +3371,7 @@ pub unsafe fn ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.b8`
 /// - SASS on sm_90: `LDG.E.EF.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3395,7 +3395,7 @@ pub unsafe fn ld_L1_evict_first_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.b16`
 /// - SASS on sm_90: `LDG.E.EF.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3419,7 +3419,7 @@ pub unsafe fn ld_L1_evict_first_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.b32`
 /// - SASS on sm_90: `LDG.E.EF`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3440,7 +3440,7 @@ pub unsafe fn ld_L1_evict_first_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.b64`
 /// - SASS on sm_90: `LDG.E.EF.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3461,7 +3461,7 @@ pub unsafe fn ld_L1_evict_first_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.b128`
 /// - SASS on sm_90: `LDG.E.EF.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3485,7 +3485,7 @@ pub unsafe fn ld_L1_evict_first_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3509,7 +3509,7 @@ pub unsafe fn ld_L1_evict_first_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3533,7 +3533,7 @@ pub unsafe fn ld_L1_evict_first_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3554,7 +3554,7 @@ pub unsafe fn ld_L1_evict_first_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3575,7 +3575,7 @@ pub unsafe fn ld_L1_evict_first_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3599,7 +3599,7 @@ pub unsafe fn ld_L1_evict_first_L2_64B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3623,7 +3623,7 @@ pub unsafe fn ld_L1_evict_first_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3647,7 +3647,7 @@ pub unsafe fn ld_L1_evict_first_L2_128B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3668,7 +3668,7 @@ pub unsafe fn ld_L1_evict_first_L2_128B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3689,7 +3689,7 @@ pub unsafe fn ld_L1_evict_first_L2_128B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3713,7 +3713,7 @@ pub unsafe fn ld_L1_evict_first_L2_128B_global_b128(addr: Global<u128>) -> u128 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3740,7 +3740,7 @@ pub unsafe fn ld_L1_evict_first_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3767,7 +3767,7 @@ pub unsafe fn ld_L1_evict_first_L2_256B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3793,7 +3793,7 @@ pub unsafe fn ld_L1_evict_first_L2_256B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3819,7 +3819,7 @@ pub unsafe fn ld_L1_evict_first_L2_256B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3846,7 +3846,7 @@ pub unsafe fn ld_L1_evict_first_L2_256B_global_b128(addr: Global<u128>) -> u128 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.EF.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3879,7 +3879,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.EF.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3912,7 +3912,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.EF`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3944,7 +3944,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.EF.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -3976,7 +3976,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.EF.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4009,7 +4009,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4042,7 +4042,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4075,7 +4075,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4107,7 +4107,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4139,7 +4139,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4172,7 +4172,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4205,7 +4205,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4238,7 +4238,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4270,7 +4270,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4302,7 +4302,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4335,7 +4335,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4368,7 +4368,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4401,7 +4401,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4433,7 +4433,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4465,7 +4465,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4498,7 +4498,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.b8`
 /// - SASS on sm_90: `LDG.E.EL.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4522,7 +4522,7 @@ pub unsafe fn ld_L1_evict_last_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.b16`
 /// - SASS on sm_90: `LDG.E.EL.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4546,7 +4546,7 @@ pub unsafe fn ld_L1_evict_last_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.b32`
 /// - SASS on sm_90: `LDG.E.EL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4567,7 +4567,7 @@ pub unsafe fn ld_L1_evict_last_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.b64`
 /// - SASS on sm_90: `LDG.E.EL.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4588,7 +4588,7 @@ pub unsafe fn ld_L1_evict_last_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.b128`
 /// - SASS on sm_90: `LDG.E.EL.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4612,7 +4612,7 @@ pub unsafe fn ld_L1_evict_last_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4636,7 +4636,7 @@ pub unsafe fn ld_L1_evict_last_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4660,7 +4660,7 @@ pub unsafe fn ld_L1_evict_last_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4681,7 +4681,7 @@ pub unsafe fn ld_L1_evict_last_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4702,7 +4702,7 @@ pub unsafe fn ld_L1_evict_last_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4726,7 +4726,7 @@ pub unsafe fn ld_L1_evict_last_L2_64B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4750,7 +4750,7 @@ pub unsafe fn ld_L1_evict_last_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4774,7 +4774,7 @@ pub unsafe fn ld_L1_evict_last_L2_128B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4795,7 +4795,7 @@ pub unsafe fn ld_L1_evict_last_L2_128B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4816,7 +4816,7 @@ pub unsafe fn ld_L1_evict_last_L2_128B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4840,7 +4840,7 @@ pub unsafe fn ld_L1_evict_last_L2_128B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4867,7 +4867,7 @@ pub unsafe fn ld_L1_evict_last_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4894,7 +4894,7 @@ pub unsafe fn ld_L1_evict_last_L2_256B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4920,7 +4920,7 @@ pub unsafe fn ld_L1_evict_last_L2_256B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4946,7 +4946,7 @@ pub unsafe fn ld_L1_evict_last_L2_256B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -4973,7 +4973,7 @@ pub unsafe fn ld_L1_evict_last_L2_256B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.EL.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5006,7 +5006,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.EL.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5039,7 +5039,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.EL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5071,7 +5071,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.EL.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5103,7 +5103,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.EL.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5136,7 +5136,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5169,7 +5169,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5202,7 +5202,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5234,7 +5234,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5266,7 +5266,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5299,7 +5299,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5332,7 +5332,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5365,7 +5365,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5397,7 +5397,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5429,7 +5429,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5462,7 +5462,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5495,7 +5495,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5528,7 +5528,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5560,7 +5560,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5592,7 +5592,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5625,7 +5625,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.b8`
 /// - SASS on sm_90: `LDG.E.NA.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5649,7 +5649,7 @@ pub unsafe fn ld_L1_no_allocate_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.b16`
 /// - SASS on sm_90: `LDG.E.NA.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5673,7 +5673,7 @@ pub unsafe fn ld_L1_no_allocate_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.b32`
 /// - SASS on sm_90: `LDG.E.NA`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5694,7 +5694,7 @@ pub unsafe fn ld_L1_no_allocate_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.b64`
 /// - SASS on sm_90: `LDG.E.NA.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5715,7 +5715,7 @@ pub unsafe fn ld_L1_no_allocate_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.b128`
 /// - SASS on sm_90: `LDG.E.NA.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5739,7 +5739,7 @@ pub unsafe fn ld_L1_no_allocate_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5763,7 +5763,7 @@ pub unsafe fn ld_L1_no_allocate_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5787,7 +5787,7 @@ pub unsafe fn ld_L1_no_allocate_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5808,7 +5808,7 @@ pub unsafe fn ld_L1_no_allocate_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5829,7 +5829,7 @@ pub unsafe fn ld_L1_no_allocate_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5853,7 +5853,7 @@ pub unsafe fn ld_L1_no_allocate_L2_64B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5877,7 +5877,7 @@ pub unsafe fn ld_L1_no_allocate_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5901,7 +5901,7 @@ pub unsafe fn ld_L1_no_allocate_L2_128B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5922,7 +5922,7 @@ pub unsafe fn ld_L1_no_allocate_L2_128B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5943,7 +5943,7 @@ pub unsafe fn ld_L1_no_allocate_L2_128B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5967,7 +5967,7 @@ pub unsafe fn ld_L1_no_allocate_L2_128B_global_b128(addr: Global<u128>) -> u128 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -5994,7 +5994,7 @@ pub unsafe fn ld_L1_no_allocate_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6021,7 +6021,7 @@ pub unsafe fn ld_L1_no_allocate_L2_256B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6047,7 +6047,7 @@ pub unsafe fn ld_L1_no_allocate_L2_256B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6073,7 +6073,7 @@ pub unsafe fn ld_L1_no_allocate_L2_256B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6100,7 +6100,7 @@ pub unsafe fn ld_L1_no_allocate_L2_256B_global_b128(addr: Global<u128>) -> u128 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.NA.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6133,7 +6133,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.NA.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6166,7 +6166,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.NA`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6198,7 +6198,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.NA.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6230,7 +6230,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.NA.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6263,7 +6263,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6296,7 +6296,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6329,7 +6329,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6361,7 +6361,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6393,7 +6393,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6426,7 +6426,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6459,7 +6459,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6492,7 +6492,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6524,7 +6524,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6556,7 +6556,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6589,7 +6589,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6622,7 +6622,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6655,7 +6655,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6687,7 +6687,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6719,7 +6719,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6752,7 +6752,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.b8`
 /// - SASS on sm_90: `LDG.E.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6776,7 +6776,7 @@ pub unsafe fn ld_nc_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.b16`
 /// - SASS on sm_90: `LDG.E.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6800,7 +6800,7 @@ pub unsafe fn ld_nc_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.b32`
 /// - SASS on sm_90: `LDG.E.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6821,7 +6821,7 @@ pub unsafe fn ld_nc_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.b64`
 /// - SASS on sm_90: `LDG.E.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6842,7 +6842,7 @@ pub unsafe fn ld_nc_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.b128`
 /// - SASS on sm_90: `LDG.E.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6866,7 +6866,7 @@ pub unsafe fn ld_nc_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6890,7 +6890,7 @@ pub unsafe fn ld_nc_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6914,7 +6914,7 @@ pub unsafe fn ld_nc_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6935,7 +6935,7 @@ pub unsafe fn ld_nc_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6956,7 +6956,7 @@ pub unsafe fn ld_nc_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -6980,7 +6980,7 @@ pub unsafe fn ld_nc_L2_64B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7004,7 +7004,7 @@ pub unsafe fn ld_nc_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7028,7 +7028,7 @@ pub unsafe fn ld_nc_L2_128B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7049,7 +7049,7 @@ pub unsafe fn ld_nc_L2_128B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7070,7 +7070,7 @@ pub unsafe fn ld_nc_L2_128B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7094,7 +7094,7 @@ pub unsafe fn ld_nc_L2_128B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7119,7 +7119,7 @@ pub unsafe fn ld_nc_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7144,7 +7144,7 @@ pub unsafe fn ld_nc_L2_256B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7168,7 +7168,7 @@ pub unsafe fn ld_nc_L2_256B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7192,7 +7192,7 @@ pub unsafe fn ld_nc_L2_256B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7217,7 +7217,7 @@ pub unsafe fn ld_nc_L2_256B_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7245,7 +7245,7 @@ pub unsafe fn ld_nc_L2_cache_hint_global_b8(addr: Global<u8>, cache_policy: u64)
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7276,7 +7276,7 @@ pub unsafe fn ld_nc_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7303,7 +7303,7 @@ pub unsafe fn ld_nc_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7330,7 +7330,7 @@ pub unsafe fn ld_nc_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7361,7 +7361,7 @@ pub unsafe fn ld_nc_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7394,7 +7394,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7427,7 +7427,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7459,7 +7459,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7491,7 +7491,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7524,7 +7524,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7557,7 +7557,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7590,7 +7590,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7622,7 +7622,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7654,7 +7654,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7687,7 +7687,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7720,7 +7720,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7753,7 +7753,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7785,7 +7785,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7817,7 +7817,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7850,7 +7850,7 @@ pub unsafe fn ld_nc_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.b8`
 /// - SASS on sm_90: `LDG.E.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7874,7 +7874,7 @@ pub unsafe fn ld_nc_L1_evict_normal_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.b16`
 /// - SASS on sm_90: `LDG.E.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7898,7 +7898,7 @@ pub unsafe fn ld_nc_L1_evict_normal_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.b32`
 /// - SASS on sm_90: `LDG.E.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7919,7 +7919,7 @@ pub unsafe fn ld_nc_L1_evict_normal_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.b64`
 /// - SASS on sm_90: `LDG.E.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7940,7 +7940,7 @@ pub unsafe fn ld_nc_L1_evict_normal_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.b128`
 /// - SASS on sm_90: `LDG.E.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7964,7 +7964,7 @@ pub unsafe fn ld_nc_L1_evict_normal_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -7988,7 +7988,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8012,7 +8012,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_64B_global_b16(addr: Global<u16>) -> u16 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8033,7 +8033,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_64B_global_b32(addr: Global<u32>) -> u32 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8054,7 +8054,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_64B_global_b64(addr: Global<u64>) -> u64 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8080,7 +8080,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_64B_global_b128(addr: Global<u128>) -> u1
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8104,7 +8104,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8130,7 +8130,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_128B_global_b16(addr: Global<u16>) -> u16
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8151,7 +8151,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_128B_global_b32(addr: Global<u32>) -> u32
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8172,7 +8172,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_128B_global_b64(addr: Global<u64>) -> u64
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8198,7 +8198,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_128B_global_b128(addr: Global<u128>) -> u
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8225,7 +8225,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8254,7 +8254,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_256B_global_b16(addr: Global<u16>) -> u16
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8280,7 +8280,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_256B_global_b32(addr: Global<u32>) -> u32
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8306,7 +8306,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_256B_global_b64(addr: Global<u64>) -> u64
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8335,7 +8335,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_256B_global_b128(addr: Global<u128>) -> u
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8368,7 +8368,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8401,7 +8401,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8433,7 +8433,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8465,7 +8465,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8498,7 +8498,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8533,7 +8533,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8568,7 +8568,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8602,7 +8602,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8636,7 +8636,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8671,7 +8671,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8706,7 +8706,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8741,7 +8741,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8775,7 +8775,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8809,7 +8809,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8844,7 +8844,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8879,7 +8879,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8914,7 +8914,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8948,7 +8948,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -8982,7 +8982,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_normal.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9017,7 +9017,7 @@ pub unsafe fn ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.b8`
 /// - SASS on sm_90: `LDG.E.EU.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9041,7 +9041,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.b16`
 /// - SASS on sm_90: `LDG.E.EU.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9065,7 +9065,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.b32`
 /// - SASS on sm_90: `LDG.E.EU.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9086,7 +9086,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.b64`
 /// - SASS on sm_90: `LDG.E.EU.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9107,7 +9107,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.b128`
 /// - SASS on sm_90: `LDG.E.EU.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9131,7 +9131,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9157,7 +9157,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_64B_global_b8(addr: Global<u8>) -> u8 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9183,7 +9183,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_64B_global_b16(addr: Global<u16>) -> u
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9204,7 +9204,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_64B_global_b32(addr: Global<u32>) -> u
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9225,7 +9225,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_64B_global_b64(addr: Global<u64>) -> u
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9251,7 +9251,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_64B_global_b128(addr: Global<u128>) ->
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9277,7 +9277,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_128B_global_b8(addr: Global<u8>) -> u8
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9303,7 +9303,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_128B_global_b16(addr: Global<u16>) -> 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9324,7 +9324,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_128B_global_b32(addr: Global<u32>) -> 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9345,7 +9345,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_128B_global_b64(addr: Global<u64>) -> 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9371,7 +9371,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_128B_global_b128(addr: Global<u128>) -
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9400,7 +9400,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_256B_global_b8(addr: Global<u8>) -> u8
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9429,7 +9429,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_256B_global_b16(addr: Global<u16>) -> 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9455,7 +9455,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_256B_global_b32(addr: Global<u32>) -> 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9481,7 +9481,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_256B_global_b64(addr: Global<u64>) -> 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9510,7 +9510,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_256B_global_b128(addr: Global<u128>) -
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.EU.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9543,7 +9543,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.EU.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9576,7 +9576,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.EU.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9608,7 +9608,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.EU.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9640,7 +9640,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.EU.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9673,7 +9673,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9708,7 +9708,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9744,7 +9744,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9779,7 +9779,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9814,7 +9814,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9850,7 +9850,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9886,7 +9886,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9922,7 +9922,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9957,7 +9957,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -9992,7 +9992,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10028,7 +10028,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10064,7 +10064,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10100,7 +10100,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10135,7 +10135,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10170,7 +10170,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_unchanged.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EU.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10206,7 +10206,7 @@ pub unsafe fn ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.b8`
 /// - SASS on sm_90: `LDG.E.EF.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10230,7 +10230,7 @@ pub unsafe fn ld_nc_L1_evict_first_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.b16`
 /// - SASS on sm_90: `LDG.E.EF.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10254,7 +10254,7 @@ pub unsafe fn ld_nc_L1_evict_first_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.b32`
 /// - SASS on sm_90: `LDG.E.EF.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10275,7 +10275,7 @@ pub unsafe fn ld_nc_L1_evict_first_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.b64`
 /// - SASS on sm_90: `LDG.E.EF.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10296,7 +10296,7 @@ pub unsafe fn ld_nc_L1_evict_first_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.b128`
 /// - SASS on sm_90: `LDG.E.EF.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10320,7 +10320,7 @@ pub unsafe fn ld_nc_L1_evict_first_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10344,7 +10344,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10368,7 +10368,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10389,7 +10389,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10410,7 +10410,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10434,7 +10434,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_64B_global_b128(addr: Global<u128>) -> u12
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10458,7 +10458,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10482,7 +10482,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_128B_global_b16(addr: Global<u16>) -> u16 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10503,7 +10503,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_128B_global_b32(addr: Global<u32>) -> u32 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10524,7 +10524,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_128B_global_b64(addr: Global<u64>) -> u64 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10550,7 +10550,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_128B_global_b128(addr: Global<u128>) -> u1
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10577,7 +10577,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10604,7 +10604,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_256B_global_b16(addr: Global<u16>) -> u16 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10630,7 +10630,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_256B_global_b32(addr: Global<u32>) -> u32 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10656,7 +10656,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_256B_global_b64(addr: Global<u64>) -> u64 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10685,7 +10685,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_256B_global_b128(addr: Global<u128>) -> u1
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.EF.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10718,7 +10718,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.EF.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10751,7 +10751,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.EF.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10783,7 +10783,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.EF.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10815,7 +10815,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.EF.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10848,7 +10848,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10881,7 +10881,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10916,7 +10916,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10950,7 +10950,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -10984,7 +10984,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11019,7 +11019,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11054,7 +11054,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11089,7 +11089,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11123,7 +11123,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11157,7 +11157,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11192,7 +11192,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11227,7 +11227,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11262,7 +11262,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11296,7 +11296,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11330,7 +11330,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EF.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11365,7 +11365,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.b8`
 /// - SASS on sm_90: `LDG.E.EL.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11389,7 +11389,7 @@ pub unsafe fn ld_nc_L1_evict_last_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.b16`
 /// - SASS on sm_90: `LDG.E.EL.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11413,7 +11413,7 @@ pub unsafe fn ld_nc_L1_evict_last_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.b32`
 /// - SASS on sm_90: `LDG.E.EL.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11434,7 +11434,7 @@ pub unsafe fn ld_nc_L1_evict_last_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.b64`
 /// - SASS on sm_90: `LDG.E.EL.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11455,7 +11455,7 @@ pub unsafe fn ld_nc_L1_evict_last_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.b128`
 /// - SASS on sm_90: `LDG.E.EL.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11479,7 +11479,7 @@ pub unsafe fn ld_nc_L1_evict_last_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11503,7 +11503,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11527,7 +11527,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11548,7 +11548,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11569,7 +11569,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11593,7 +11593,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_64B_global_b128(addr: Global<u128>) -> u128
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11617,7 +11617,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11641,7 +11641,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_128B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11662,7 +11662,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_128B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11683,7 +11683,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_128B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11707,7 +11707,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_128B_global_b128(addr: Global<u128>) -> u12
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11734,7 +11734,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11761,7 +11761,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_256B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11787,7 +11787,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_256B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11813,7 +11813,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_256B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11840,7 +11840,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_256B_global_b128(addr: Global<u128>) -> u12
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.EL.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11873,7 +11873,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.EL.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11906,7 +11906,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.EL.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11938,7 +11938,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.EL.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -11970,7 +11970,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.EL.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12003,7 +12003,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12036,7 +12036,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12069,7 +12069,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12101,7 +12101,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12133,7 +12133,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12168,7 +12168,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12201,7 +12201,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12236,7 +12236,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12270,7 +12270,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12304,7 +12304,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12339,7 +12339,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12372,7 +12372,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12407,7 +12407,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12441,7 +12441,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12475,7 +12475,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.EL.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12510,7 +12510,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.b8`
 /// - SASS on sm_90: `LDG.E.NA.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12534,7 +12534,7 @@ pub unsafe fn ld_nc_L1_no_allocate_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.b16`
 /// - SASS on sm_90: `LDG.E.NA.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12558,7 +12558,7 @@ pub unsafe fn ld_nc_L1_no_allocate_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.b32`
 /// - SASS on sm_90: `LDG.E.NA.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12579,7 +12579,7 @@ pub unsafe fn ld_nc_L1_no_allocate_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.b64`
 /// - SASS on sm_90: `LDG.E.NA.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12600,7 +12600,7 @@ pub unsafe fn ld_nc_L1_no_allocate_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.b128`
 /// - SASS on sm_90: `LDG.E.NA.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12624,7 +12624,7 @@ pub unsafe fn ld_nc_L1_no_allocate_global_b128(addr: Global<u128>) -> u128 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12648,7 +12648,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_64B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12672,7 +12672,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_64B_global_b16(addr: Global<u16>) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12693,7 +12693,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_64B_global_b32(addr: Global<u32>) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12714,7 +12714,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_64B_global_b64(addr: Global<u64>) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12738,7 +12738,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_64B_global_b128(addr: Global<u128>) -> u12
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12762,7 +12762,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_128B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12786,7 +12786,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_128B_global_b16(addr: Global<u16>) -> u16 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12807,7 +12807,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_128B_global_b32(addr: Global<u32>) -> u32 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12828,7 +12828,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_128B_global_b64(addr: Global<u64>) -> u64 
 /// - Targets: all
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12854,7 +12854,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_128B_global_b128(addr: Global<u128>) -> u1
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12881,7 +12881,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_256B_global_b8(addr: Global<u8>) -> u8 {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12908,7 +12908,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_256B_global_b16(addr: Global<u16>) -> u16 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12934,7 +12934,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_256B_global_b32(addr: Global<u32>) -> u32 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12960,7 +12960,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_256B_global_b64(addr: Global<u64>) -> u64 
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -12989,7 +12989,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_256B_global_b128(addr: Global<u128>) -> u1
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.b8`
 /// - SASS on sm_90: `LDG.E.NA.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13022,7 +13022,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.b16`
 /// - SASS on sm_90: `LDG.E.NA.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13055,7 +13055,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.b32`
 /// - SASS on sm_90: `LDG.E.NA.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13087,7 +13087,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.b64`
 /// - SASS on sm_90: `LDG.E.NA.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13119,7 +13119,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.b128`
 /// - SASS on sm_90: `LDG.E.NA.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13152,7 +13152,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::64B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13185,7 +13185,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::64B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13220,7 +13220,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::64B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13254,7 +13254,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::64B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13288,7 +13288,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::64B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC64B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13323,7 +13323,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::128B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13358,7 +13358,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::128B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13393,7 +13393,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::128B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13427,7 +13427,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::128B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13461,7 +13461,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::128B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC128B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13496,7 +13496,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b128(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B.b8`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.U8.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13531,7 +13531,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B.b16`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.U16.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13566,7 +13566,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B.b32`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13600,7 +13600,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B.b64`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.64.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13634,7 +13634,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B.b128`
 /// - SASS on sm_90: `LDG.E.NA.LTC256B.128.CONSTANT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -13666,7 +13666,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b128(
 
 /// `Bits256 cuda::ptx::ld(space_global_t, const Bits256 *)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.v4.b64`
@@ -13692,7 +13692,7 @@ pub unsafe fn ld_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 4] {
 
 /// `Bits256 cuda::ptx::ld_L2_cache_hint(space_global_t, const Bits256 *, uint64_t)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.v4.b64`
@@ -13724,7 +13724,7 @@ pub unsafe fn ld_L2_cache_hint_global_v4_b256(
 
 /// `Bits256 cuda::ptx::ld_L1_evict_first(space_global_t, const Bits256 *)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::evict_first.v4.b64`
@@ -13752,7 +13752,7 @@ pub unsafe fn ld_L1_evict_first_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 
 
 /// `Bits256 cuda::ptx::ld_L1_evict_first_L2_cache_hint(space_global_t, const Bits256 *, uint64_t)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.v4.b64`
@@ -13786,7 +13786,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_global_v4_b256(
 
 /// `Bits256 cuda::ptx::ld_L1_evict_last(space_global_t, const Bits256 *)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::evict_last.v4.b64`
@@ -13812,7 +13812,7 @@ pub unsafe fn ld_L1_evict_last_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 4
 
 /// `Bits256 cuda::ptx::ld_L1_evict_last_L2_cache_hint(space_global_t, const Bits256 *, uint64_t)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.v4.b64`
@@ -13846,7 +13846,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_global_v4_b256(
 
 /// `Bits256 cuda::ptx::ld_L1_no_allocate(space_global_t, const Bits256 *)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.v4.b64`
@@ -13874,7 +13874,7 @@ pub unsafe fn ld_L1_no_allocate_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 
 
 /// `Bits256 cuda::ptx::ld_L1_no_allocate_L2_cache_hint(space_global_t, const Bits256 *, uint64_t)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.v4.b64`
@@ -13908,7 +13908,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_global_v4_b256(
 
 /// `Bits256 cuda::ptx::ld_nc(space_global_t, const Bits256 *)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.v4.b64`
@@ -13934,7 +13934,7 @@ pub unsafe fn ld_nc_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 4] {
 
 /// `Bits256 cuda::ptx::ld_nc_L2_cache_hint(space_global_t, const Bits256 *, uint64_t)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.v4.b64`
@@ -13968,7 +13968,7 @@ pub unsafe fn ld_nc_L2_cache_hint_global_v4_b256(
 
 /// `Bits256 cuda::ptx::ld_nc_L1_evict_first(space_global_t, const Bits256 *)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.v4.b64`
@@ -13996,7 +13996,7 @@ pub unsafe fn ld_nc_L1_evict_first_global_v4_b256(addr: Global<[u64; 4]>) -> [u6
 
 /// `Bits256 cuda::ptx::ld_nc_L1_evict_first_L2_cache_hint(space_global_t, const Bits256 *, uint64_t)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.v4.b64`
@@ -14030,7 +14030,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_global_v4_b256(
 
 /// `Bits256 cuda::ptx::ld_nc_L1_evict_last(space_global_t, const Bits256 *)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.v4.b64`
@@ -14058,7 +14058,7 @@ pub unsafe fn ld_nc_L1_evict_last_global_v4_b256(addr: Global<[u64; 4]>) -> [u64
 
 /// `Bits256 cuda::ptx::ld_nc_L1_evict_last_L2_cache_hint(space_global_t, const Bits256 *, uint64_t)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.v4.b64`
@@ -14092,7 +14092,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_global_v4_b256(
 
 /// `Bits256 cuda::ptx::ld_nc_L1_no_allocate(space_global_t, const Bits256 *)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.v4.b64`
@@ -14120,7 +14120,7 @@ pub unsafe fn ld_nc_L1_no_allocate_global_v4_b256(addr: Global<[u64; 4]>) -> [u6
 
 /// `Bits256 cuda::ptx::ld_nc_L1_no_allocate_L2_cache_hint(space_global_t, const Bits256 *, uint64_t)`, from `cuda/ptx`.
 ///
-/// Returns `loaded`.
+/// Returns `dest`.
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.v4.b64`

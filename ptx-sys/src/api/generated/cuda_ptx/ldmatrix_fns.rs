@@ -9,7 +9,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n8.x1.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL LDSM.16.M88`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -33,7 +33,7 @@ pub unsafe fn ldmatrix_m8n8_shared_x1(smem_ptr: Shared<u16>) -> [u32; 1] {
 /// - Targets: all
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n8.x2.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL LDSM.16.M88.2`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -60,7 +60,7 @@ pub unsafe fn ldmatrix_m8n8_shared_x2(smem_ptr: Shared<u16>) -> [u32; 2] {
 /// - Targets: all
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n8.x4.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL LDSM.16.M88.4`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -87,7 +87,7 @@ pub unsafe fn ldmatrix_m8n8_shared_x4(smem_ptr: Shared<u16>) -> [u32; 4] {
 /// - Targets: all
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL LDSM.16.MT88`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -111,7 +111,7 @@ pub unsafe fn ldmatrix_m8n8_trans_shared_x1(smem_ptr: Shared<u16>) -> [u32; 1] {
 /// - Targets: all
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL LDSM.16.MT88.2`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -138,7 +138,7 @@ pub unsafe fn ldmatrix_m8n8_trans_shared_x2(smem_ptr: Shared<u16>) -> [u32; 2] {
 /// - Targets: all
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL LDSM.16.MT88.4`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -164,7 +164,7 @@ pub unsafe fn ldmatrix_m8n8_trans_shared_x4(smem_ptr: Shared<u16>) -> [u32; 4] {
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n16.x1.shared.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -194,7 +194,7 @@ pub unsafe fn ldmatrix_m8n16_b8x16_b6x16_p32_shared_x1(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n16.x1.shared.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -224,7 +224,7 @@ pub unsafe fn ldmatrix_m8n16_b8x16_b4x16_p64_shared_x1(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n16.x2.shared.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -257,7 +257,7 @@ pub unsafe fn ldmatrix_m8n16_b8x16_b6x16_p32_shared_x2(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n16.x2.shared.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -290,7 +290,7 @@ pub unsafe fn ldmatrix_m8n16_b8x16_b4x16_p64_shared_x2(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n16.x4.shared.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -323,7 +323,7 @@ pub unsafe fn ldmatrix_m8n16_b8x16_b6x16_p32_shared_x4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `ldmatrix.sync.aligned.m8n16.x4.shared.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

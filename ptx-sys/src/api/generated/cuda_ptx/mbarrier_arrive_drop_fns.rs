@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.release.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.OPTOUT.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -36,7 +36,7 @@ pub unsafe fn mbarrier_arrive_drop_release_cta_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.release.cluster.shared::cta.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.OPTOUT.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -65,7 +65,7 @@ pub unsafe fn mbarrier_arrive_drop_release_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.release.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.RED.OPTOUT.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -97,7 +97,7 @@ pub unsafe fn mbarrier_arrive_drop_release_cluster_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.OPTOUT.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -126,7 +126,7 @@ pub unsafe fn mbarrier_arrive_drop_relaxed_cta_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.OPTOUT.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -155,7 +155,7 @@ pub unsafe fn mbarrier_arrive_drop_relaxed_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.relaxed.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.OPTOUT.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -186,7 +186,7 @@ pub unsafe fn mbarrier_arrive_drop_relaxed_cluster_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.arrive_drop.release.cluster.shared::cluster.multicast::cluster::32b.b64 _`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -222,7 +222,7 @@ pub unsafe fn mbarrier_arrive_drop_multicast_release_cluster_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.arrive_drop.relaxed.cluster.shared::cluster.multicast::cluster::32b.b64 _`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -258,7 +258,7 @@ pub unsafe fn mbarrier_arrive_drop_multicast_relaxed_cluster_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.arrive_drop.expect_tx.release.cluster.shared::cluster.multicast::cluster::32b.b64 _`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -294,7 +294,7 @@ pub unsafe fn mbarrier_arrive_drop_expect_tx_multicast_release_cluster_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.arrive_drop.expect_tx.relaxed.cluster.shared::cluster.multicast::cluster::32b.b64 _`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -331,7 +331,7 @@ pub unsafe fn mbarrier_arrive_drop_expect_tx_multicast_relaxed_cluster_cluster(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.arrive_drop.noComplete.release.cta.shared::cta.b64`
 /// - SASS on sm_90: `PLOP3 BRA SYNCS RPCMOV S2R LOP3 POPC SHF IMAD`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -354,7 +354,7 @@ pub unsafe fn mbarrier_arrive_drop_no_complete(addr: Shared<u64>, count: u32) ->
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.expect_tx.release.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.OPTOUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -386,7 +386,7 @@ pub unsafe fn mbarrier_arrive_drop_expect_tx_release_cta_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.expect_tx.release.cluster.shared::cta.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.OPTOUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -420,7 +420,7 @@ pub unsafe fn mbarrier_arrive_drop_expect_tx_release_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.expect_tx.release.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.RED.OPTOUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -454,7 +454,7 @@ pub unsafe fn mbarrier_arrive_drop_expect_tx_release_cluster_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.expect_tx.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.OPTOUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -486,7 +486,7 @@ pub unsafe fn mbarrier_arrive_drop_expect_tx_relaxed_cta_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.expect_tx.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.OPTOUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -520,7 +520,7 @@ pub unsafe fn mbarrier_arrive_drop_expect_tx_relaxed_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive_drop.expect_tx.relaxed.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.OPTOUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

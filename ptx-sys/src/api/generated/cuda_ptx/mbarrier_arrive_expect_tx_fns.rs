@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.expect_tx.release.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -39,7 +39,7 @@ pub unsafe fn mbarrier_arrive_expect_tx_release_cta_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.expect_tx.release.cluster.shared::cta.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -71,7 +71,7 @@ pub unsafe fn mbarrier_arrive_expect_tx_release_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.expect_tx.release.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.RED`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -103,7 +103,7 @@ pub unsafe fn mbarrier_arrive_expect_tx_release_cluster_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.expect_tx.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -135,7 +135,7 @@ pub unsafe fn mbarrier_arrive_expect_tx_relaxed_cta_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.expect_tx.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -167,7 +167,7 @@ pub unsafe fn mbarrier_arrive_expect_tx_relaxed_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.expect_tx.relaxed.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.arrive.shared.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn mbarrier_arrive(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -54,7 +54,7 @@ pub unsafe fn mbarrier_arrive_count(addr: Shared<u64>, count: u32) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -80,7 +80,7 @@ pub unsafe fn mbarrier_arrive_release_cta_shared(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cta.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -106,7 +106,7 @@ pub unsafe fn mbarrier_arrive_release_cluster_shared(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -135,7 +135,7 @@ pub unsafe fn mbarrier_arrive_release_cta_shared_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cta.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -167,7 +167,7 @@ pub unsafe fn mbarrier_arrive_release_cluster_shared_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.RED.A1T0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -193,7 +193,7 @@ pub unsafe fn mbarrier_arrive_release_cluster_cluster(addr: Cluster<u64>) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR SYNCS.ARRIVE.TRANS64.RED.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -225,7 +225,7 @@ pub unsafe fn mbarrier_arrive_release_cluster_cluster_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -254,7 +254,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cta_shared_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -286,7 +286,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cluster_shared_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -312,7 +312,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cta_shared(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.A1T0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -338,7 +338,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cluster_shared(addr: Shared<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.ART0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -370,7 +370,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cluster_cluster_count(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A1T0`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -395,7 +395,7 @@ pub unsafe fn mbarrier_arrive_relaxed_cluster_cluster(addr: Cluster<u64>) {
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.arrive.release.cluster.shared::cluster.multicast::cluster::32b.b64 _`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -430,7 +430,7 @@ pub unsafe fn mbarrier_arrive_multicast_32b_release_cluster_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.arrive.relaxed.cluster.shared::cluster.multicast::cluster::32b.b64 _`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -465,7 +465,7 @@ pub unsafe fn mbarrier_arrive_multicast_32b_relaxed_cluster_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.arrive.expect_tx.release.cluster.shared::cluster.multicast::cluster::32b.b64 _`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -501,7 +501,7 @@ pub unsafe fn mbarrier_arrive_expect_tx_multicast_32b_release_cluster_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.arrive.expect_tx.relaxed.cluster.shared::cluster.multicast::cluster::32b.b64 _`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.arrive.noComplete.shared.b64`
 /// - SASS on sm_90: `PLOP3 BRA SYNCS RPCMOV S2R LOP3 POPC SHF IMAD`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

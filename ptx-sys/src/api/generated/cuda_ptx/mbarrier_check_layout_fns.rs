@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.check_layout.layout::v0.shared::cta.b64`
 /// - SASS on sm_90: `RPCMOV.32 SYNCS.LD.64 LOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -31,7 +31,7 @@ pub unsafe fn mbarrier_check_layout_layout_v0(addr: Shared<u64>) -> bool {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.check_layout.layout::v1.shared::cta.b64`
 /// - SASS on sm_90: `RPCMOV.32 SYNCS.LD.64 LOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.complete_tx.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A0TX`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -33,7 +33,7 @@ pub unsafe fn mbarrier_complete_tx_relaxed_cta_shared(addr: Shared<u64>, tx_coun
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.complete_tx.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A0TX`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -65,7 +65,7 @@ pub unsafe fn mbarrier_complete_tx_relaxed_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.complete_tx.relaxed.cta.shared::cluster.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A0TX`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -94,7 +94,7 @@ pub unsafe fn mbarrier_complete_tx_relaxed_cta_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A0TX`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -125,7 +125,7 @@ pub unsafe fn mbarrier_complete_tx_relaxed_cluster_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.complete_tx.relaxed.cta.shared::cluster.multicast::cluster::32b.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -161,7 +161,7 @@ pub unsafe fn mbarrier_complete_tx_multicast_32b_relaxed_cta_cluster(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `mbarrier.complete_tx.relaxed.cluster.shared::cluster.multicast::cluster::32b.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

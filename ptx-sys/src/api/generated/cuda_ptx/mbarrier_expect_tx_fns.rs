@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.expect_tx.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A0TR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -33,7 +33,7 @@ pub unsafe fn mbarrier_expect_tx_relaxed_cta_shared(addr: Shared<u64>, tx_count:
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.expect_tx.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A0TR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -65,7 +65,7 @@ pub unsafe fn mbarrier_expect_tx_relaxed_cluster_shared(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.expect_tx.relaxed.cta.shared::cluster.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A0TR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -91,7 +91,7 @@ pub unsafe fn mbarrier_expect_tx_relaxed_cta_cluster(addr: Cluster<u64>, tx_coun
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.expect_tx.relaxed.cluster.shared::cluster.b64`
 /// - SASS on sm_90: `SYNCS.ARRIVE.TRANS64.RED.A0TR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.init.shared.b64`
 /// - SASS on sm_90: `PLOP3 UIADD3 USHF IMAD BRA R2UR FENCE SYNCS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -29,7 +29,7 @@ pub unsafe fn mbarrier_init(addr: Shared<u64>, count: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.init.layout::v0.shared.b64`
 /// - SASS on sm_90: `PLOP3 UIADD3 USHF IMAD BRA R2UR FENCE SYNCS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -53,7 +53,7 @@ pub unsafe fn mbarrier_init_layout_v0(addr: Shared<u64>, count: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.init.layout::v1.shared.b64`
 /// - SASS on sm_90: `PLOP3 UIADD3 USHF ULOP3 IMAD BRA R2UR FENCE SYNCS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

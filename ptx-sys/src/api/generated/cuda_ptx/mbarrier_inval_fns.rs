@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.inval.shared.b64`
 /// - SASS on sm_90: `SYNCS.CCTL.IV`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.pending_count.b64`
 /// - SASS on sm_90: `SHF.R.U32.HI LOP3.LUT IADD3`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.test_wait.shared.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn mbarrier_test_wait(addr: Shared<u64>, state: u64) -> bool {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -54,7 +54,7 @@ pub unsafe fn mbarrier_test_wait_acquire_cta(addr: Shared<u64>, state: u64) -> b
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -80,7 +80,7 @@ pub unsafe fn mbarrier_test_wait_acquire_cluster(addr: Shared<u64>, state: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -104,7 +104,7 @@ pub unsafe fn mbarrier_test_wait_relaxed_cta(addr: Shared<u64>, state: u64) -> b
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -132,7 +132,7 @@ pub unsafe fn mbarrier_test_wait_relaxed_cluster(addr: Shared<u64>, state: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.phase_type::primary.acquire.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -167,7 +167,7 @@ pub unsafe fn mbarrier_test_wait_primary_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -202,7 +202,7 @@ pub unsafe fn mbarrier_test_wait_primary_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -237,7 +237,7 @@ pub unsafe fn mbarrier_test_wait_primary_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -272,7 +272,7 @@ pub unsafe fn mbarrier_test_wait_primary_relaxed_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -307,7 +307,7 @@ pub unsafe fn mbarrier_test_wait_primary_acquire_cta_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -344,7 +344,7 @@ pub unsafe fn mbarrier_test_wait_primary_acquire_cluster_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -379,7 +379,7 @@ pub unsafe fn mbarrier_test_wait_primary_relaxed_cta_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.shared.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn mbarrier_test_wait_parity(addr: Shared<u64>, phase_parity: u32) ->
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -62,7 +62,7 @@ pub unsafe fn mbarrier_test_wait_parity_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -94,7 +94,7 @@ pub unsafe fn mbarrier_test_wait_parity_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -126,7 +126,7 @@ pub unsafe fn mbarrier_test_wait_parity_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -160,7 +160,7 @@ pub unsafe fn mbarrier_test_wait_parity_relaxed_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -195,7 +195,7 @@ pub unsafe fn mbarrier_test_wait_parity_primary_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -230,7 +230,7 @@ pub unsafe fn mbarrier_test_wait_parity_primary_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -265,7 +265,7 @@ pub unsafe fn mbarrier_test_wait_parity_primary_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -300,7 +300,7 @@ pub unsafe fn mbarrier_test_wait_parity_primary_relaxed_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -338,7 +338,7 @@ pub unsafe fn mbarrier_test_wait_parity_primary_acquire_cta_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -376,7 +376,7 @@ pub unsafe fn mbarrier_test_wait_parity_primary_acquire_cluster_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -414,7 +414,7 @@ pub unsafe fn mbarrier_test_wait_parity_primary_relaxed_cta_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -450,7 +450,7 @@ pub unsafe fn mbarrier_test_wait_parity_primary_relaxed_cluster_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::conditional.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -482,7 +482,7 @@ pub unsafe fn mbarrier_test_wait_parity_conditional_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::conditional.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -516,7 +516,7 @@ pub unsafe fn mbarrier_test_wait_parity_conditional_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::conditional.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -548,7 +548,7 @@ pub unsafe fn mbarrier_test_wait_parity_conditional_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.test_wait.parity.phase_type::conditional.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

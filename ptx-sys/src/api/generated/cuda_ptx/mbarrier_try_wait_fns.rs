@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn mbarrier_try_wait(addr: Shared<u64>, state: u64) -> bool {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -64,7 +64,7 @@ pub unsafe fn mbarrier_try_wait_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -88,7 +88,7 @@ pub unsafe fn mbarrier_try_wait_acquire_cta(addr: Shared<u64>, state: u64) -> bo
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -114,7 +114,7 @@ pub unsafe fn mbarrier_try_wait_acquire_cluster(addr: Shared<u64>, state: u64) -
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -148,7 +148,7 @@ pub unsafe fn mbarrier_try_wait_acquire_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -182,7 +182,7 @@ pub unsafe fn mbarrier_try_wait_acquire_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -216,7 +216,7 @@ pub unsafe fn mbarrier_try_wait_relaxed_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -250,7 +250,7 @@ pub unsafe fn mbarrier_try_wait_relaxed_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -274,7 +274,7 @@ pub unsafe fn mbarrier_try_wait_relaxed_cta(addr: Shared<u64>, state: u64) -> bo
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -302,7 +302,7 @@ pub unsafe fn mbarrier_try_wait_relaxed_cluster(addr: Shared<u64>, state: u64) -
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -337,7 +337,7 @@ pub unsafe fn mbarrier_try_wait_primary_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -372,7 +372,7 @@ pub unsafe fn mbarrier_try_wait_primary_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -407,7 +407,7 @@ pub unsafe fn mbarrier_try_wait_primary_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -442,7 +442,7 @@ pub unsafe fn mbarrier_try_wait_primary_relaxed_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -477,7 +477,7 @@ pub unsafe fn mbarrier_try_wait_primary_acquire_cta_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -514,7 +514,7 @@ pub unsafe fn mbarrier_try_wait_primary_acquire_cluster_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -549,7 +549,7 @@ pub unsafe fn mbarrier_try_wait_primary_relaxed_cta_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -586,7 +586,7 @@ pub unsafe fn mbarrier_try_wait_primary_relaxed_cluster_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -625,7 +625,7 @@ pub unsafe fn mbarrier_try_wait_primary_acquire_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -665,7 +665,7 @@ pub unsafe fn mbarrier_try_wait_primary_acquire_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -704,7 +704,7 @@ pub unsafe fn mbarrier_try_wait_primary_relaxed_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -744,7 +744,7 @@ pub unsafe fn mbarrier_try_wait_primary_relaxed_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -784,7 +784,7 @@ pub unsafe fn mbarrier_try_wait_primary_acquire_cta_report_value_suspend_time_hi
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -824,7 +824,7 @@ pub unsafe fn mbarrier_try_wait_primary_acquire_cluster_report_value_suspend_tim
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -864,7 +864,7 @@ pub unsafe fn mbarrier_try_wait_primary_relaxed_cta_report_value_suspend_time_hi
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

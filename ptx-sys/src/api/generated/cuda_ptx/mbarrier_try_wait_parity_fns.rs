@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -30,7 +30,7 @@ pub unsafe fn mbarrier_try_wait_parity(addr: Shared<u64>, phase_parity: u32) -> 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -64,7 +64,7 @@ pub unsafe fn mbarrier_try_wait_parity_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -93,7 +93,7 @@ pub unsafe fn mbarrier_try_wait_parity_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -125,7 +125,7 @@ pub unsafe fn mbarrier_try_wait_parity_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -161,7 +161,7 @@ pub unsafe fn mbarrier_try_wait_parity_acquire_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -198,7 +198,7 @@ pub unsafe fn mbarrier_try_wait_parity_acquire_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -234,7 +234,7 @@ pub unsafe fn mbarrier_try_wait_parity_relaxed_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -271,7 +271,7 @@ pub unsafe fn mbarrier_try_wait_parity_relaxed_cluster_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -300,7 +300,7 @@ pub unsafe fn mbarrier_try_wait_parity_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -334,7 +334,7 @@ pub unsafe fn mbarrier_try_wait_parity_relaxed_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -369,7 +369,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -404,7 +404,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -439,7 +439,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -474,7 +474,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -512,7 +512,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cta_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -550,7 +550,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cluster_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -588,7 +588,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cta_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -624,7 +624,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cluster_report_value(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -656,7 +656,7 @@ pub unsafe fn mbarrier_try_wait_parity_conditional_acquire_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -690,7 +690,7 @@ pub unsafe fn mbarrier_try_wait_parity_conditional_acquire_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -722,7 +722,7 @@ pub unsafe fn mbarrier_try_wait_parity_conditional_relaxed_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 YIELD SYNCS.PHASECHK.TRANS64.TRYWAIT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -758,7 +758,7 @@ pub unsafe fn mbarrier_try_wait_parity_conditional_relaxed_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -798,7 +798,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -838,7 +838,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cluster_suspend_time_hint
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -878,7 +878,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cta_suspend_time_hint(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -918,7 +918,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cluster_suspend_time_hint
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -958,7 +958,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cta_report_value_suspend_
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.acquire.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -998,7 +998,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_acquire_cluster_report_value_susp
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cta.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1038,7 +1038,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cta_report_value_suspend_
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::primary.relaxed.cluster.shared::cta.b64|p, report`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 PLOP3.LUT`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1076,7 +1076,7 @@ pub unsafe fn mbarrier_try_wait_parity_primary_relaxed_cluster_report_value_susp
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.acquire.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1113,7 +1113,7 @@ pub unsafe fn mbarrier_try_wait_parity_conditional_acquire_cta_suspend_time_hint
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.acquire.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64 CCTL.IVALL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1150,7 +1150,7 @@ pub unsafe fn mbarrier_try_wait_parity_conditional_acquire_cluster_suspend_time_
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.relaxed.cta.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1187,7 +1187,7 @@ pub unsafe fn mbarrier_try_wait_parity_conditional_relaxed_cta_suspend_time_hint
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `mbarrier.try_wait.parity.phase_type::conditional.relaxed.cluster.shared::cta.b64`
 /// - SASS on sm_90: `SHF.L.U32 SYNCS.PHASECHK.TRANS64.TRYWAIT NANOSLEEP.SYNCS SYNCS.PHASECHK.TRANS64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

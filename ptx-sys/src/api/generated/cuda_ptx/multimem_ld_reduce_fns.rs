@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -31,7 +31,7 @@ pub unsafe fn multimem_ld_reduce_weak_min_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -57,7 +57,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_min_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -83,7 +83,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_min_u32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -109,7 +109,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_min_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -135,7 +135,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_min_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -161,7 +161,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_min_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -187,7 +187,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_min_u32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -213,7 +213,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_min_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.min.u32`
 /// - SASS on sm_90: `LDGMC.E.MIN.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -239,7 +239,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_min_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -263,7 +263,7 @@ pub unsafe fn multimem_ld_reduce_weak_min_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -289,7 +289,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_min_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -315,7 +315,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_min_u64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -341,7 +341,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_min_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -367,7 +367,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_min_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -393,7 +393,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_min_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -419,7 +419,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_min_u64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -445,7 +445,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_min_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.min.u64`
 /// - SASS on sm_90: `LDGMC.E.MIN.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -471,7 +471,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_min_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -495,7 +495,7 @@ pub unsafe fn multimem_ld_reduce_weak_min_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -521,7 +521,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_min_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -547,7 +547,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_min_s32(addr: Global<i32>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -573,7 +573,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_min_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -599,7 +599,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_min_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -625,7 +625,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_min_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -651,7 +651,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_min_s32(addr: Global<i32>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -677,7 +677,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_min_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.min.s32`
 /// - SASS on sm_90: `LDGMC.E.MIN.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -703,7 +703,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_min_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -727,7 +727,7 @@ pub unsafe fn multimem_ld_reduce_weak_min_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -753,7 +753,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_min_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -779,7 +779,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_min_s64(addr: Global<i64>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -805,7 +805,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_min_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -831,7 +831,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_min_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -857,7 +857,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_min_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -883,7 +883,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_min_s64(addr: Global<i64>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -909,7 +909,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_min_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.min.s64`
 /// - SASS on sm_90: `LDGMC.E.MIN.S64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -935,7 +935,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_min_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -959,7 +959,7 @@ pub unsafe fn multimem_ld_reduce_weak_max_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -985,7 +985,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_max_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1011,7 +1011,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_max_u32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1037,7 +1037,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_max_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1063,7 +1063,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_max_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1089,7 +1089,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_max_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1115,7 +1115,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_max_u32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1141,7 +1141,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_max_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.max.u32`
 /// - SASS on sm_90: `LDGMC.E.MAX.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1167,7 +1167,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_max_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1191,7 +1191,7 @@ pub unsafe fn multimem_ld_reduce_weak_max_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1217,7 +1217,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_max_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1243,7 +1243,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_max_u64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1269,7 +1269,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_max_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1295,7 +1295,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_max_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1321,7 +1321,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_max_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1347,7 +1347,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_max_u64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1373,7 +1373,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_max_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.max.u64`
 /// - SASS on sm_90: `LDGMC.E.MAX.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1399,7 +1399,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_max_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1423,7 +1423,7 @@ pub unsafe fn multimem_ld_reduce_weak_max_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1449,7 +1449,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_max_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1475,7 +1475,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_max_s32(addr: Global<i32>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1501,7 +1501,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_max_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1527,7 +1527,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_max_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1553,7 +1553,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_max_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1579,7 +1579,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_max_s32(addr: Global<i32>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1605,7 +1605,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_max_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.max.s32`
 /// - SASS on sm_90: `LDGMC.E.MAX.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1631,7 +1631,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_max_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1655,7 +1655,7 @@ pub unsafe fn multimem_ld_reduce_weak_max_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1681,7 +1681,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_max_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1707,7 +1707,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_max_s64(addr: Global<i64>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1733,7 +1733,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_max_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1759,7 +1759,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_max_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1785,7 +1785,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_max_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1811,7 +1811,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_max_s64(addr: Global<i64>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1837,7 +1837,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_max_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.max.s64`
 /// - SASS on sm_90: `LDGMC.E.MAX.S64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1863,7 +1863,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_max_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1887,7 +1887,7 @@ pub unsafe fn multimem_ld_reduce_weak_add_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1913,7 +1913,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_add_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1939,7 +1939,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_add_u32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1965,7 +1965,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_add_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1991,7 +1991,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_add_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2017,7 +2017,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_add_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2043,7 +2043,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_add_u32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2069,7 +2069,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_add_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.add.u32`
 /// - SASS on sm_90: `LDGMC.E.ADD.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2095,7 +2095,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_add_u32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2119,7 +2119,7 @@ pub unsafe fn multimem_ld_reduce_weak_add_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2145,7 +2145,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_add_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2171,7 +2171,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_add_u64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2197,7 +2197,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_add_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2223,7 +2223,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_add_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2249,7 +2249,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_add_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2275,7 +2275,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_add_u64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2301,7 +2301,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_add_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2327,7 +2327,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_add_u64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2351,7 +2351,7 @@ pub unsafe fn multimem_ld_reduce_weak_add_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2377,7 +2377,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_add_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2403,7 +2403,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_add_s32(addr: Global<i32>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2429,7 +2429,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_add_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2455,7 +2455,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_add_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2481,7 +2481,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_add_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2507,7 +2507,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_add_s32(addr: Global<i32>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2533,7 +2533,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_add_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.add.s32`
 /// - SASS on sm_90: `LDGMC.E.ADD.S32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2559,7 +2559,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_add_s32(addr: Global<i32>) -> i32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2583,7 +2583,7 @@ pub unsafe fn multimem_ld_reduce_weak_add_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2609,7 +2609,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_add_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2635,7 +2635,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_add_s64(addr: Global<i64>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2661,7 +2661,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_add_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2687,7 +2687,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_add_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2713,7 +2713,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_add_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2739,7 +2739,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_add_s64(addr: Global<i64>) -> i
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2765,7 +2765,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_add_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.add.u64`
 /// - SASS on sm_90: `LDGMC.E.ADD.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2791,7 +2791,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_add_s64(addr: Global<i64>) -> i64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2815,7 +2815,7 @@ pub unsafe fn multimem_ld_reduce_weak_and_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2841,7 +2841,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_and_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2867,7 +2867,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_and_b32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2893,7 +2893,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_and_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2919,7 +2919,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_and_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2945,7 +2945,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_and_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2971,7 +2971,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_and_b32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2997,7 +2997,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_and_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.and.b32`
 /// - SASS on sm_90: `LDGMC.E.AND.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3023,7 +3023,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_and_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3047,7 +3047,7 @@ pub unsafe fn multimem_ld_reduce_weak_or_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3073,7 +3073,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_or_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3099,7 +3099,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_or_b32(addr: Global<u32>) -> u3
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3125,7 +3125,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_or_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3151,7 +3151,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_or_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3177,7 +3177,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_or_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3203,7 +3203,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_or_b32(addr: Global<u32>) -> u3
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3229,7 +3229,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_or_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.or.b32`
 /// - SASS on sm_90: `LDGMC.E.OR.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3255,7 +3255,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_or_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3279,7 +3279,7 @@ pub unsafe fn multimem_ld_reduce_weak_xor_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3305,7 +3305,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_xor_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3331,7 +3331,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_xor_b32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3357,7 +3357,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_xor_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3383,7 +3383,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_xor_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3409,7 +3409,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_xor_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3435,7 +3435,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_xor_b32(addr: Global<u32>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3461,7 +3461,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_xor_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.xor.b32`
 /// - SASS on sm_90: `LDGMC.E.XOR.32.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3487,7 +3487,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_xor_b32(addr: Global<u32>) -> u32 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3511,7 +3511,7 @@ pub unsafe fn multimem_ld_reduce_weak_and_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3537,7 +3537,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_and_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3563,7 +3563,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_and_b64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3589,7 +3589,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_and_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3615,7 +3615,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_and_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3641,7 +3641,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_and_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3667,7 +3667,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_and_b64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3693,7 +3693,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_and_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.and.b64`
 /// - SASS on sm_90: `LDGMC.E.AND.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3719,7 +3719,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_and_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3743,7 +3743,7 @@ pub unsafe fn multimem_ld_reduce_weak_or_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3769,7 +3769,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_or_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3795,7 +3795,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_or_b64(addr: Global<u64>) -> u6
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3821,7 +3821,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_or_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3847,7 +3847,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_or_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3873,7 +3873,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_or_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3899,7 +3899,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_or_b64(addr: Global<u64>) -> u6
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3925,7 +3925,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_or_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.or.b64`
 /// - SASS on sm_90: `LDGMC.E.OR.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3951,7 +3951,7 @@ pub unsafe fn multimem_ld_reduce_acquire_sys_or_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.weak.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3975,7 +3975,7 @@ pub unsafe fn multimem_ld_reduce_weak_xor_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cta.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4001,7 +4001,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cta_xor_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.cluster.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4027,7 +4027,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_cluster_xor_b64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.gpu.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4053,7 +4053,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_gpu_xor_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.relaxed.sys.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4079,7 +4079,7 @@ pub unsafe fn multimem_ld_reduce_relaxed_sys_xor_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cta.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4105,7 +4105,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cta_xor_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.cluster.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4131,7 +4131,7 @@ pub unsafe fn multimem_ld_reduce_acquire_cluster_xor_b64(addr: Global<u64>) -> u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.gpu.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4157,7 +4157,7 @@ pub unsafe fn multimem_ld_reduce_acquire_gpu_xor_b64(addr: Global<u64>) -> u64 {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.ld_reduce.acquire.sys.global.xor.b64`
 /// - SASS on sm_90: `LDGMC.E.XOR.64.STRONG.SYS CCTL.IVALL YIELD`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

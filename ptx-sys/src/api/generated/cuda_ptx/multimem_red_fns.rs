@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.min.u32`
 /// - SASS on sm_90: `REDG.E.MIN.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -31,7 +31,7 @@ pub unsafe fn multimem_red_relaxed_cta_min_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.min.u32`
 /// - SASS on sm_90: `REDG.E.MIN.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -57,7 +57,7 @@ pub unsafe fn multimem_red_relaxed_cluster_min_u32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.min.u32`
 /// - SASS on sm_90: `REDG.E.MIN.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -81,7 +81,7 @@ pub unsafe fn multimem_red_relaxed_gpu_min_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.min.u32`
 /// - SASS on sm_90: `REDG.E.MIN.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -105,7 +105,7 @@ pub unsafe fn multimem_red_relaxed_sys_min_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.min.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.MIN.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -129,7 +129,7 @@ pub unsafe fn multimem_red_release_cta_min_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.min.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MIN.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -155,7 +155,7 @@ pub unsafe fn multimem_red_release_cluster_min_u32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.min.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MIN.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -179,7 +179,7 @@ pub unsafe fn multimem_red_release_gpu_min_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.min.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.MIN.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -203,7 +203,7 @@ pub unsafe fn multimem_red_release_sys_min_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.min.u64`
 /// - SASS on sm_90: `REDG.E.MIN.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -227,7 +227,7 @@ pub unsafe fn multimem_red_relaxed_cta_min_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.min.u64`
 /// - SASS on sm_90: `REDG.E.MIN.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -253,7 +253,7 @@ pub unsafe fn multimem_red_relaxed_cluster_min_u64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.min.u64`
 /// - SASS on sm_90: `REDG.E.MIN.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -277,7 +277,7 @@ pub unsafe fn multimem_red_relaxed_gpu_min_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.min.u64`
 /// - SASS on sm_90: `REDG.E.MIN.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -301,7 +301,7 @@ pub unsafe fn multimem_red_relaxed_sys_min_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.min.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.MIN.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -325,7 +325,7 @@ pub unsafe fn multimem_red_release_cta_min_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.min.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MIN.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -351,7 +351,7 @@ pub unsafe fn multimem_red_release_cluster_min_u64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.min.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MIN.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -375,7 +375,7 @@ pub unsafe fn multimem_red_release_gpu_min_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.min.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.MIN.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -399,7 +399,7 @@ pub unsafe fn multimem_red_release_sys_min_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.min.s32`
 /// - SASS on sm_90: `REDG.E.MIN.S32.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -423,7 +423,7 @@ pub unsafe fn multimem_red_relaxed_cta_min_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.min.s32`
 /// - SASS on sm_90: `REDG.E.MIN.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -449,7 +449,7 @@ pub unsafe fn multimem_red_relaxed_cluster_min_s32(addr: Global<i32>, val: i32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.min.s32`
 /// - SASS on sm_90: `REDG.E.MIN.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -473,7 +473,7 @@ pub unsafe fn multimem_red_relaxed_gpu_min_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.min.s32`
 /// - SASS on sm_90: `REDG.E.MIN.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -497,7 +497,7 @@ pub unsafe fn multimem_red_relaxed_sys_min_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.min.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.MIN.S32.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -521,7 +521,7 @@ pub unsafe fn multimem_red_release_cta_min_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.min.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MIN.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -547,7 +547,7 @@ pub unsafe fn multimem_red_release_cluster_min_s32(addr: Global<i32>, val: i32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.min.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MIN.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -571,7 +571,7 @@ pub unsafe fn multimem_red_release_gpu_min_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.min.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.MIN.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -595,7 +595,7 @@ pub unsafe fn multimem_red_release_sys_min_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.min.s64`
 /// - SASS on sm_90: `REDG.E.MIN.S64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -619,7 +619,7 @@ pub unsafe fn multimem_red_relaxed_cta_min_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.min.s64`
 /// - SASS on sm_90: `REDG.E.MIN.S64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -645,7 +645,7 @@ pub unsafe fn multimem_red_relaxed_cluster_min_s64(addr: Global<i64>, val: i64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.min.s64`
 /// - SASS on sm_90: `REDG.E.MIN.S64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -669,7 +669,7 @@ pub unsafe fn multimem_red_relaxed_gpu_min_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.min.s64`
 /// - SASS on sm_90: `REDG.E.MIN.S64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -693,7 +693,7 @@ pub unsafe fn multimem_red_relaxed_sys_min_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.min.s64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.MIN.S64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -717,7 +717,7 @@ pub unsafe fn multimem_red_release_cta_min_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.min.s64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MIN.S64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -743,7 +743,7 @@ pub unsafe fn multimem_red_release_cluster_min_s64(addr: Global<i64>, val: i64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.min.s64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MIN.S64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -767,7 +767,7 @@ pub unsafe fn multimem_red_release_gpu_min_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.min.s64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.MIN.S64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -791,7 +791,7 @@ pub unsafe fn multimem_red_release_sys_min_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.max.u32`
 /// - SASS on sm_90: `REDG.E.MAX.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -815,7 +815,7 @@ pub unsafe fn multimem_red_relaxed_cta_max_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.max.u32`
 /// - SASS on sm_90: `REDG.E.MAX.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -841,7 +841,7 @@ pub unsafe fn multimem_red_relaxed_cluster_max_u32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.max.u32`
 /// - SASS on sm_90: `REDG.E.MAX.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -865,7 +865,7 @@ pub unsafe fn multimem_red_relaxed_gpu_max_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.max.u32`
 /// - SASS on sm_90: `REDG.E.MAX.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -889,7 +889,7 @@ pub unsafe fn multimem_red_relaxed_sys_max_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.max.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.MAX.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -913,7 +913,7 @@ pub unsafe fn multimem_red_release_cta_max_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.max.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MAX.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -939,7 +939,7 @@ pub unsafe fn multimem_red_release_cluster_max_u32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.max.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MAX.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -963,7 +963,7 @@ pub unsafe fn multimem_red_release_gpu_max_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.max.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.MAX.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -987,7 +987,7 @@ pub unsafe fn multimem_red_release_sys_max_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.max.u64`
 /// - SASS on sm_90: `REDG.E.MAX.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1011,7 +1011,7 @@ pub unsafe fn multimem_red_relaxed_cta_max_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.max.u64`
 /// - SASS on sm_90: `REDG.E.MAX.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1037,7 +1037,7 @@ pub unsafe fn multimem_red_relaxed_cluster_max_u64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.max.u64`
 /// - SASS on sm_90: `REDG.E.MAX.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1061,7 +1061,7 @@ pub unsafe fn multimem_red_relaxed_gpu_max_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.max.u64`
 /// - SASS on sm_90: `REDG.E.MAX.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1085,7 +1085,7 @@ pub unsafe fn multimem_red_relaxed_sys_max_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.max.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.MAX.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1109,7 +1109,7 @@ pub unsafe fn multimem_red_release_cta_max_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.max.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MAX.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1135,7 +1135,7 @@ pub unsafe fn multimem_red_release_cluster_max_u64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.max.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MAX.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1159,7 +1159,7 @@ pub unsafe fn multimem_red_release_gpu_max_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.max.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.MAX.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1183,7 +1183,7 @@ pub unsafe fn multimem_red_release_sys_max_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.max.s32`
 /// - SASS on sm_90: `REDG.E.MAX.S32.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1207,7 +1207,7 @@ pub unsafe fn multimem_red_relaxed_cta_max_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.max.s32`
 /// - SASS on sm_90: `REDG.E.MAX.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1233,7 +1233,7 @@ pub unsafe fn multimem_red_relaxed_cluster_max_s32(addr: Global<i32>, val: i32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.max.s32`
 /// - SASS on sm_90: `REDG.E.MAX.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1257,7 +1257,7 @@ pub unsafe fn multimem_red_relaxed_gpu_max_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.max.s32`
 /// - SASS on sm_90: `REDG.E.MAX.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1281,7 +1281,7 @@ pub unsafe fn multimem_red_relaxed_sys_max_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.max.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.MAX.S32.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1305,7 +1305,7 @@ pub unsafe fn multimem_red_release_cta_max_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.max.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MAX.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1331,7 +1331,7 @@ pub unsafe fn multimem_red_release_cluster_max_s32(addr: Global<i32>, val: i32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.max.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MAX.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1355,7 +1355,7 @@ pub unsafe fn multimem_red_release_gpu_max_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.max.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.MAX.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1379,7 +1379,7 @@ pub unsafe fn multimem_red_release_sys_max_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.max.s64`
 /// - SASS on sm_90: `REDG.E.MAX.S64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1403,7 +1403,7 @@ pub unsafe fn multimem_red_relaxed_cta_max_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.max.s64`
 /// - SASS on sm_90: `REDG.E.MAX.S64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1429,7 +1429,7 @@ pub unsafe fn multimem_red_relaxed_cluster_max_s64(addr: Global<i64>, val: i64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.max.s64`
 /// - SASS on sm_90: `REDG.E.MAX.S64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1453,7 +1453,7 @@ pub unsafe fn multimem_red_relaxed_gpu_max_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.max.s64`
 /// - SASS on sm_90: `REDG.E.MAX.S64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1477,7 +1477,7 @@ pub unsafe fn multimem_red_relaxed_sys_max_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.max.s64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.MAX.S64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1501,7 +1501,7 @@ pub unsafe fn multimem_red_release_cta_max_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.max.s64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MAX.S64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1527,7 +1527,7 @@ pub unsafe fn multimem_red_release_cluster_max_s64(addr: Global<i64>, val: i64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.max.s64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.MAX.S64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1551,7 +1551,7 @@ pub unsafe fn multimem_red_release_gpu_max_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.max.s64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.MAX.S64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1575,7 +1575,7 @@ pub unsafe fn multimem_red_release_sys_max_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.add.u32`
 /// - SASS on sm_90: `REDG.E.ADD.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1599,7 +1599,7 @@ pub unsafe fn multimem_red_relaxed_cta_add_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.add.u32`
 /// - SASS on sm_90: `REDG.E.ADD.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1625,7 +1625,7 @@ pub unsafe fn multimem_red_relaxed_cluster_add_u32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.add.u32`
 /// - SASS on sm_90: `REDG.E.ADD.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1649,7 +1649,7 @@ pub unsafe fn multimem_red_relaxed_gpu_add_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.add.u32`
 /// - SASS on sm_90: `REDG.E.ADD.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1673,7 +1673,7 @@ pub unsafe fn multimem_red_relaxed_sys_add_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.add.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.ADD.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1697,7 +1697,7 @@ pub unsafe fn multimem_red_release_cta_add_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.add.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.ADD.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1723,7 +1723,7 @@ pub unsafe fn multimem_red_release_cluster_add_u32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.add.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.ADD.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1747,7 +1747,7 @@ pub unsafe fn multimem_red_release_gpu_add_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.add.u32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.ADD.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1771,7 +1771,7 @@ pub unsafe fn multimem_red_release_sys_add_u32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.add.u64`
 /// - SASS on sm_90: `REDG.E.ADD.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1795,7 +1795,7 @@ pub unsafe fn multimem_red_relaxed_cta_add_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.add.u64`
 /// - SASS on sm_90: `REDG.E.ADD.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1821,7 +1821,7 @@ pub unsafe fn multimem_red_relaxed_cluster_add_u64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.add.u64`
 /// - SASS on sm_90: `REDG.E.ADD.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1845,7 +1845,7 @@ pub unsafe fn multimem_red_relaxed_gpu_add_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.add.u64`
 /// - SASS on sm_90: `REDG.E.ADD.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1869,7 +1869,7 @@ pub unsafe fn multimem_red_relaxed_sys_add_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.add.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.ADD.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1893,7 +1893,7 @@ pub unsafe fn multimem_red_release_cta_add_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.add.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.ADD.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1919,7 +1919,7 @@ pub unsafe fn multimem_red_release_cluster_add_u64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.add.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.ADD.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1943,7 +1943,7 @@ pub unsafe fn multimem_red_release_gpu_add_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.add.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.ADD.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1967,7 +1967,7 @@ pub unsafe fn multimem_red_release_sys_add_u64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.add.s32`
 /// - SASS on sm_90: `REDG.E.ADD.S32.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1991,7 +1991,7 @@ pub unsafe fn multimem_red_relaxed_cta_add_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.add.s32`
 /// - SASS on sm_90: `REDG.E.ADD.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2017,7 +2017,7 @@ pub unsafe fn multimem_red_relaxed_cluster_add_s32(addr: Global<i32>, val: i32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.add.s32`
 /// - SASS on sm_90: `REDG.E.ADD.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2041,7 +2041,7 @@ pub unsafe fn multimem_red_relaxed_gpu_add_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.add.s32`
 /// - SASS on sm_90: `REDG.E.ADD.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2065,7 +2065,7 @@ pub unsafe fn multimem_red_relaxed_sys_add_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.add.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.ADD.S32.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2089,7 +2089,7 @@ pub unsafe fn multimem_red_release_cta_add_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.add.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.ADD.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2115,7 +2115,7 @@ pub unsafe fn multimem_red_release_cluster_add_s32(addr: Global<i32>, val: i32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.add.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.ADD.S32.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2139,7 +2139,7 @@ pub unsafe fn multimem_red_release_gpu_add_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.add.s32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.ADD.S32.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2163,7 +2163,7 @@ pub unsafe fn multimem_red_release_sys_add_s32(addr: Global<i32>, val: i32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.add.u64`
 /// - SASS on sm_90: `REDG.E.ADD.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2187,7 +2187,7 @@ pub unsafe fn multimem_red_relaxed_cta_add_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.add.u64`
 /// - SASS on sm_90: `REDG.E.ADD.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2213,7 +2213,7 @@ pub unsafe fn multimem_red_relaxed_cluster_add_s64(addr: Global<i64>, val: i64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.add.u64`
 /// - SASS on sm_90: `REDG.E.ADD.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2237,7 +2237,7 @@ pub unsafe fn multimem_red_relaxed_gpu_add_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.add.u64`
 /// - SASS on sm_90: `REDG.E.ADD.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2261,7 +2261,7 @@ pub unsafe fn multimem_red_relaxed_sys_add_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.add.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.ADD.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2285,7 +2285,7 @@ pub unsafe fn multimem_red_release_cta_add_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.add.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.ADD.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2311,7 +2311,7 @@ pub unsafe fn multimem_red_release_cluster_add_s64(addr: Global<i64>, val: i64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.add.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.ADD.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2335,7 +2335,7 @@ pub unsafe fn multimem_red_release_gpu_add_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.add.u64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.ADD.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2359,7 +2359,7 @@ pub unsafe fn multimem_red_release_sys_add_s64(addr: Global<i64>, val: i64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.and.b32`
 /// - SASS on sm_90: `REDG.E.AND.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2383,7 +2383,7 @@ pub unsafe fn multimem_red_relaxed_cta_and_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.and.b32`
 /// - SASS on sm_90: `REDG.E.AND.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2409,7 +2409,7 @@ pub unsafe fn multimem_red_relaxed_cluster_and_b32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.and.b32`
 /// - SASS on sm_90: `REDG.E.AND.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2433,7 +2433,7 @@ pub unsafe fn multimem_red_relaxed_gpu_and_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.and.b32`
 /// - SASS on sm_90: `REDG.E.AND.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2457,7 +2457,7 @@ pub unsafe fn multimem_red_relaxed_sys_and_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.and.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.AND.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2481,7 +2481,7 @@ pub unsafe fn multimem_red_release_cta_and_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.and.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.AND.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2507,7 +2507,7 @@ pub unsafe fn multimem_red_release_cluster_and_b32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.and.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.AND.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2531,7 +2531,7 @@ pub unsafe fn multimem_red_release_gpu_and_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.and.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.AND.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2555,7 +2555,7 @@ pub unsafe fn multimem_red_release_sys_and_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.or.b32`
 /// - SASS on sm_90: `REDG.E.OR.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2579,7 +2579,7 @@ pub unsafe fn multimem_red_relaxed_cta_or_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.or.b32`
 /// - SASS on sm_90: `REDG.E.OR.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2605,7 +2605,7 @@ pub unsafe fn multimem_red_relaxed_cluster_or_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.or.b32`
 /// - SASS on sm_90: `REDG.E.OR.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2629,7 +2629,7 @@ pub unsafe fn multimem_red_relaxed_gpu_or_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.or.b32`
 /// - SASS on sm_90: `REDG.E.OR.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2653,7 +2653,7 @@ pub unsafe fn multimem_red_relaxed_sys_or_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.or.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.OR.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2677,7 +2677,7 @@ pub unsafe fn multimem_red_release_cta_or_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.or.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.OR.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2703,7 +2703,7 @@ pub unsafe fn multimem_red_release_cluster_or_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.or.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.OR.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2727,7 +2727,7 @@ pub unsafe fn multimem_red_release_gpu_or_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.or.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.OR.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2751,7 +2751,7 @@ pub unsafe fn multimem_red_release_sys_or_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.xor.b32`
 /// - SASS on sm_90: `REDG.E.XOR.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2775,7 +2775,7 @@ pub unsafe fn multimem_red_relaxed_cta_xor_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.xor.b32`
 /// - SASS on sm_90: `REDG.E.XOR.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2801,7 +2801,7 @@ pub unsafe fn multimem_red_relaxed_cluster_xor_b32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.xor.b32`
 /// - SASS on sm_90: `REDG.E.XOR.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2825,7 +2825,7 @@ pub unsafe fn multimem_red_relaxed_gpu_xor_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.xor.b32`
 /// - SASS on sm_90: `REDG.E.XOR.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2849,7 +2849,7 @@ pub unsafe fn multimem_red_relaxed_sys_xor_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.xor.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.XOR.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2873,7 +2873,7 @@ pub unsafe fn multimem_red_release_cta_xor_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.xor.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.XOR.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2899,7 +2899,7 @@ pub unsafe fn multimem_red_release_cluster_xor_b32(addr: Global<u32>, val: u32) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.xor.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.XOR.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2923,7 +2923,7 @@ pub unsafe fn multimem_red_release_gpu_xor_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.xor.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.XOR.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2947,7 +2947,7 @@ pub unsafe fn multimem_red_release_sys_xor_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.and.b64`
 /// - SASS on sm_90: `REDG.E.AND.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2971,7 +2971,7 @@ pub unsafe fn multimem_red_relaxed_cta_and_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.and.b64`
 /// - SASS on sm_90: `REDG.E.AND.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2997,7 +2997,7 @@ pub unsafe fn multimem_red_relaxed_cluster_and_b64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.and.b64`
 /// - SASS on sm_90: `REDG.E.AND.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3021,7 +3021,7 @@ pub unsafe fn multimem_red_relaxed_gpu_and_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.and.b64`
 /// - SASS on sm_90: `REDG.E.AND.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3045,7 +3045,7 @@ pub unsafe fn multimem_red_relaxed_sys_and_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.and.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.AND.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3069,7 +3069,7 @@ pub unsafe fn multimem_red_release_cta_and_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.and.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.AND.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3095,7 +3095,7 @@ pub unsafe fn multimem_red_release_cluster_and_b64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.and.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.AND.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3119,7 +3119,7 @@ pub unsafe fn multimem_red_release_gpu_and_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.and.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.AND.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3143,7 +3143,7 @@ pub unsafe fn multimem_red_release_sys_and_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.or.b64`
 /// - SASS on sm_90: `REDG.E.OR.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3167,7 +3167,7 @@ pub unsafe fn multimem_red_relaxed_cta_or_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.or.b64`
 /// - SASS on sm_90: `REDG.E.OR.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3193,7 +3193,7 @@ pub unsafe fn multimem_red_relaxed_cluster_or_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.or.b64`
 /// - SASS on sm_90: `REDG.E.OR.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3217,7 +3217,7 @@ pub unsafe fn multimem_red_relaxed_gpu_or_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.or.b64`
 /// - SASS on sm_90: `REDG.E.OR.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3241,7 +3241,7 @@ pub unsafe fn multimem_red_relaxed_sys_or_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.or.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.OR.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3265,7 +3265,7 @@ pub unsafe fn multimem_red_release_cta_or_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.or.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.OR.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3291,7 +3291,7 @@ pub unsafe fn multimem_red_release_cluster_or_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.or.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.OR.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3315,7 +3315,7 @@ pub unsafe fn multimem_red_release_gpu_or_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.or.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.OR.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3339,7 +3339,7 @@ pub unsafe fn multimem_red_release_sys_or_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cta.global.xor.b64`
 /// - SASS on sm_90: `REDG.E.XOR.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3363,7 +3363,7 @@ pub unsafe fn multimem_red_relaxed_cta_xor_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.cluster.global.xor.b64`
 /// - SASS on sm_90: `REDG.E.XOR.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3389,7 +3389,7 @@ pub unsafe fn multimem_red_relaxed_cluster_xor_b64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.gpu.global.xor.b64`
 /// - SASS on sm_90: `REDG.E.XOR.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3413,7 +3413,7 @@ pub unsafe fn multimem_red_relaxed_gpu_xor_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.relaxed.sys.global.xor.b64`
 /// - SASS on sm_90: `REDG.E.XOR.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3437,7 +3437,7 @@ pub unsafe fn multimem_red_relaxed_sys_xor_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cta.global.xor.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA REDG.E.XOR.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3461,7 +3461,7 @@ pub unsafe fn multimem_red_release_cta_xor_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.cluster.global.xor.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.XOR.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3487,7 +3487,7 @@ pub unsafe fn multimem_red_release_cluster_xor_b64(addr: Global<u64>, val: u64) 
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.gpu.global.xor.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR REDG.E.XOR.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3511,7 +3511,7 @@ pub unsafe fn multimem_red_release_gpu_xor_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.red.release.sys.global.xor.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR REDG.E.XOR.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

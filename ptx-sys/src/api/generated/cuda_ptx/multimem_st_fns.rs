@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.weak.global.b32`
 /// - SASS on sm_90: `STG.E`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -31,7 +31,7 @@ pub unsafe fn multimem_st_weak_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.relaxed.cta.global.b32`
 /// - SASS on sm_90: `STG.E.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -55,7 +55,7 @@ pub unsafe fn multimem_st_relaxed_cta_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.relaxed.cluster.global.b32`
 /// - SASS on sm_90: `STG.E.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -79,7 +79,7 @@ pub unsafe fn multimem_st_relaxed_cluster_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.relaxed.gpu.global.b32`
 /// - SASS on sm_90: `STG.E.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -103,7 +103,7 @@ pub unsafe fn multimem_st_relaxed_gpu_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.relaxed.sys.global.b32`
 /// - SASS on sm_90: `STG.E.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -127,7 +127,7 @@ pub unsafe fn multimem_st_relaxed_sys_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.release.cta.global.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA STG.E.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -151,7 +151,7 @@ pub unsafe fn multimem_st_release_cta_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.release.cluster.global.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR STG.E.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -175,7 +175,7 @@ pub unsafe fn multimem_st_release_cluster_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.release.gpu.global.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR STG.E.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -199,7 +199,7 @@ pub unsafe fn multimem_st_release_gpu_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.release.sys.global.b32`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR STG.E.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -223,7 +223,7 @@ pub unsafe fn multimem_st_release_sys_b32(addr: Global<u32>, val: u32) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.weak.global.b64`
 /// - SASS on sm_90: `STG.E.64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -247,7 +247,7 @@ pub unsafe fn multimem_st_weak_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.relaxed.cta.global.b64`
 /// - SASS on sm_90: `STG.E.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -271,7 +271,7 @@ pub unsafe fn multimem_st_relaxed_cta_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.relaxed.cluster.global.b64`
 /// - SASS on sm_90: `STG.E.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -295,7 +295,7 @@ pub unsafe fn multimem_st_relaxed_cluster_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.relaxed.gpu.global.b64`
 /// - SASS on sm_90: `STG.E.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -319,7 +319,7 @@ pub unsafe fn multimem_st_relaxed_gpu_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.relaxed.sys.global.b64`
 /// - SASS on sm_90: `STG.E.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -343,7 +343,7 @@ pub unsafe fn multimem_st_relaxed_sys_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.release.cta.global.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA STG.E.64.STRONG.SM`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -367,7 +367,7 @@ pub unsafe fn multimem_st_release_cta_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.release.cluster.global.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR STG.E.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -391,7 +391,7 @@ pub unsafe fn multimem_st_release_cluster_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.release.gpu.global.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.GPU ERRBAR CGAERRBAR STG.E.64.STRONG.GPU`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -415,7 +415,7 @@ pub unsafe fn multimem_st_release_gpu_b64(addr: Global<u64>, val: u64) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `multimem.st.release.sys.global.b64`
 /// - SASS on sm_90: `LDS MEMBAR.ALL.CTA MEMBAR.ALL.SYS ERRBAR CGAERRBAR STG.E.64.STRONG.SYS`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

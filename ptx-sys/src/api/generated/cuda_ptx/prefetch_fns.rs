@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `prefetch.global.L1`
 /// - SASS on sm_90: `CCTL.E.PF1`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -25,7 +25,7 @@ pub unsafe fn prefetch_L1(addr: Global<c_void>) {
 /// - Targets: all
 /// - In `ptx!`: `prefetch.global.L2`
 /// - SASS on sm_90: `CCTL.E.PF2`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -43,7 +43,7 @@ pub unsafe fn prefetch_L2(addr: Global<c_void>) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `prefetch.global.L1::32B.valid_addr`
 /// - SASS on sm_90: `LDG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -66,7 +66,7 @@ pub unsafe fn prefetch_L1_32B(addr: Global<c_void>) {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `prefetch.global.L2::evict_last`
 /// - SASS on sm_90: `CCTL.E.PML2`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -89,7 +89,7 @@ pub unsafe fn prefetch_L2_evict_last(addr: Global<c_void>) {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `prefetch.global.L2::evict_normal`
 /// - SASS on sm_90: `CCTL.E.PF2`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -112,7 +112,7 @@ pub unsafe fn prefetch_L2_evict_normal(addr: Global<c_void>) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `prefetch.tensormap`
 /// - SASS on sm_90: `PLOP3.LUT R2UR.OR UTMACCTL.PF BRA.U.ANY`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

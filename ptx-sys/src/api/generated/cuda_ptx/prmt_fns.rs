@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `prmt.b32`
 /// - SASS on sm_90: `PRMT`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::prmt")]
 #[inline(always)]
 pub fn prmt(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
@@ -21,7 +21,7 @@ pub fn prmt(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `prmt.b32.f4e`
 /// - SASS on sm_90: `PRMT.F4E`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::prmt_f4e")]
 #[inline(always)]
 pub fn prmt_f4e(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
@@ -35,7 +35,7 @@ pub fn prmt_f4e(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `prmt.b32.b4e`
 /// - SASS on sm_90: `PRMT.B4E`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::prmt_b4e")]
 #[inline(always)]
 pub fn prmt_b4e(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
@@ -49,7 +49,7 @@ pub fn prmt_b4e(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `prmt.b32.rc8`
 /// - SASS on sm_90: `PRMT.RC8`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::prmt_rc8")]
 #[inline(always)]
 pub fn prmt_rc8(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
@@ -63,7 +63,7 @@ pub fn prmt_rc8(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `prmt.b32.ecl`
 /// - SASS on sm_90: `PRMT.ECL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::prmt_ecl")]
 #[inline(always)]
 pub fn prmt_ecl(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
@@ -77,7 +77,7 @@ pub fn prmt_ecl(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `prmt.b32.ecr`
 /// - SASS on sm_90: `PRMT.ECR`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::prmt_ecr")]
 #[inline(always)]
 pub fn prmt_ecr(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
@@ -91,7 +91,7 @@ pub fn prmt_ecr(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `prmt.b32.rc16`
 /// - SASS on sm_90: `PRMT.RC16`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::prmt_rc16")]
 #[inline(always)]
 pub fn prmt_rc16(a_reg: u32, b_reg: u32, c_reg: u32) -> u32 {

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.inc.u32`
 /// - SASS on sm_90: `REDAS.INC`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -36,7 +36,7 @@ pub unsafe fn red_async_inc_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.dec.u32`
 /// - SASS on sm_90: `REDAS.DEC`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -65,7 +65,7 @@ pub unsafe fn red_async_dec_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.min.u32`
 /// - SASS on sm_90: `REDAS.MIN`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -94,7 +94,7 @@ pub unsafe fn red_async_min_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.max.u32`
 /// - SASS on sm_90: `REDAS.MAX`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -123,7 +123,7 @@ pub unsafe fn red_async_max_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u32`
 /// - SASS on sm_90: `REDAS.ADD`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -152,7 +152,7 @@ pub unsafe fn red_async_add_u32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.min.s32`
 /// - SASS on sm_90: `REDAS.MIN.S32`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -181,7 +181,7 @@ pub unsafe fn red_async_min_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.max.s32`
 /// - SASS on sm_90: `REDAS.MAX.S32`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -210,7 +210,7 @@ pub unsafe fn red_async_max_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.s32`
 /// - SASS on sm_90: `REDAS.ADD.S32`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -239,7 +239,7 @@ pub unsafe fn red_async_add_s32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.and.b32`
 /// - SASS on sm_90: `REDAS.AND`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -268,7 +268,7 @@ pub unsafe fn red_async_and_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.or.b32`
 /// - SASS on sm_90: `REDAS.OR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -297,7 +297,7 @@ pub unsafe fn red_async_or_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.xor.b32`
 /// - SASS on sm_90: `REDAS.XOR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -326,7 +326,7 @@ pub unsafe fn red_async_xor_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u64`
 /// - SASS on sm_90: `REDAS.ADD.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -355,7 +355,7 @@ pub unsafe fn red_async_add_u64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u64`
 /// - SASS on sm_90: `REDAS.ADD.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -9,7 +9,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `shfl.sync.idx.b32|p`
 /// - SASS on sm_90: `SHFL BRA BSSY WARPSYNC ENDCOLLECTIVE BSYNC PLOP3`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -43,7 +43,7 @@ pub unsafe fn shfl_sync_idx_pred(
 /// - Targets: all
 /// - In `ptx!`: `shfl.sync.idx.b32`
 /// - SASS on sm_90: `SHFL.IDX BRA BSSY WARPSYNC.COLLECTIVE ENDCOLLECTIVE BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -71,7 +71,7 @@ pub unsafe fn shfl_sync_idx(
 /// - Targets: all
 /// - In `ptx!`: `shfl.sync.up.b32|p`
 /// - SASS on sm_90: `SHFL BRA BSSY WARPSYNC ENDCOLLECTIVE BSYNC PLOP3`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -105,7 +105,7 @@ pub unsafe fn shfl_sync_up_pred(
 /// - Targets: all
 /// - In `ptx!`: `shfl.sync.up.b32`
 /// - SASS on sm_90: `SHFL.UP BRA BSSY WARPSYNC.COLLECTIVE ENDCOLLECTIVE BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -133,7 +133,7 @@ pub unsafe fn shfl_sync_up(
 /// - Targets: all
 /// - In `ptx!`: `shfl.sync.down.b32|p`
 /// - SASS on sm_90: `SHFL BRA BSSY WARPSYNC ENDCOLLECTIVE BSYNC PLOP3`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -167,7 +167,7 @@ pub unsafe fn shfl_sync_down_pred(
 /// - Targets: all
 /// - In `ptx!`: `shfl.sync.down.b32`
 /// - SASS on sm_90: `SHFL.DOWN BRA BSSY WARPSYNC.COLLECTIVE ENDCOLLECTIVE BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -195,7 +195,7 @@ pub unsafe fn shfl_sync_down(
 /// - Targets: all
 /// - In `ptx!`: `shfl.sync.bfly.b32|p`
 /// - SASS on sm_90: `SHFL BRA BSSY WARPSYNC ENDCOLLECTIVE BSYNC PLOP3`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -229,7 +229,7 @@ pub unsafe fn shfl_sync_bfly_pred(
 /// - Targets: all
 /// - In `ptx!`: `shfl.sync.bfly.b32`
 /// - SASS on sm_90: `SHFL.BFLY BRA BSSY WARPSYNC.COLLECTIVE ENDCOLLECTIVE BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

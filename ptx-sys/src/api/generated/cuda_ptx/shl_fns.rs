@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `shl.b16`
 /// - SASS on sm_90: `VIMNMX.U32 SHF.L.U32`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shl")]
 #[doc(alias = "shl")]
 #[inline(always)]
@@ -25,7 +25,7 @@ pub fn shl_b16(a_reg: u16, b_reg: u32) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `shl.b32`
 /// - SASS on sm_90: `SHF.L.U32`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shl")]
 #[doc(alias = "shl")]
 #[inline(always)]
@@ -39,7 +39,7 @@ pub fn shl_b32(a_reg: u32, b_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `shl.b64`
 /// - SASS on sm_90: `SHF.L.U64.HI SHF.L.U32`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shl")]
 #[doc(alias = "shl")]
 #[inline(always)]

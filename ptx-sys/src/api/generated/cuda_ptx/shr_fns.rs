@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `shr.b16`
 /// - SASS on sm_90: `VIMNMX.U32 SHF.R.U32.HI`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shr")]
 #[doc(alias = "shr")]
 #[inline(always)]
@@ -25,7 +25,7 @@ pub fn shr_b16(a_reg: u16, b_reg: u32) -> u16 {
 /// - Targets: all
 /// - In `ptx!`: `shr.b32`
 /// - SASS on sm_90: `SHF.R.U32.HI`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shr")]
 #[doc(alias = "shr")]
 #[inline(always)]
@@ -39,7 +39,7 @@ pub fn shr_b32(a_reg: u32, b_reg: u32) -> u32 {
 /// - Targets: all
 /// - In `ptx!`: `shr.b64`
 /// - SASS on sm_90: `SHF.R.U64 SHF.R.U32.HI`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shr")]
 #[doc(alias = "shr")]
 #[inline(always)]
@@ -53,7 +53,7 @@ pub fn shr_b64(a_reg: u64, b_reg: u32) -> u64 {
 /// - Targets: all
 /// - In `ptx!`: `shr.s16`
 /// - SASS on sm_90: `VIMNMX.U32 PRMT SHF.R.S32.HI`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shr")]
 #[doc(alias = "shr")]
 #[inline(always)]
@@ -71,7 +71,7 @@ pub fn shr_s16(a_reg: i16, b_reg: u32) -> i16 {
 /// - Targets: all
 /// - In `ptx!`: `shr.s32`
 /// - SASS on sm_90: `SHF.R.S32.HI`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shr")]
 #[doc(alias = "shr")]
 #[inline(always)]
@@ -85,7 +85,7 @@ pub fn shr_s32(a_reg: i32, b_reg: u32) -> i32 {
 /// - Targets: all
 /// - In `ptx!`: `shr.s64`
 /// - SASS on sm_90: `SHF.R.S64 SHF.R.S32.HI`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "cuda::ptx::shr")]
 #[doc(alias = "shr")]
 #[inline(always)]

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32`
 /// - SASS on sm_90: `STAS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -31,7 +31,7 @@ pub unsafe fn st_async_b32(addr: Cluster<u32>, value: u32, remote_bar: Cluster<u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64`
 /// - SASS on sm_90: `STAS.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -55,7 +55,7 @@ pub unsafe fn st_async_b64(addr: Cluster<u64>, value: u64, remote_bar: Cluster<u
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b32`
 /// - SASS on sm_90: `STAS.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -88,7 +88,7 @@ pub unsafe fn st_async_v2_b32(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.b64`
 /// - SASS on sm_90: `STAS.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -121,7 +121,7 @@ pub unsafe fn st_async_v2_b64(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32`
 /// - SASS on sm_90: `STAS.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

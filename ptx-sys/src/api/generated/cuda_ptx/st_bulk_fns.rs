@@ -8,7 +8,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.bulk.weak.shared::cta`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

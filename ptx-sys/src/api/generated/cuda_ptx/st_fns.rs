@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `st.global.b8`
 /// - SASS on sm_90: `STG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -27,7 +27,7 @@ pub unsafe fn st_global_b8(addr: Global<u8>, src: u8) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.b16`
 /// - SASS on sm_90: `STG.E.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -47,7 +47,7 @@ pub unsafe fn st_global_b16(addr: Global<u16>, src: u16) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.b32`
 /// - SASS on sm_90: `STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -67,7 +67,7 @@ pub unsafe fn st_global_b32(addr: Global<u32>, src: u32) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.b64`
 /// - SASS on sm_90: `STG.E.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -87,7 +87,7 @@ pub unsafe fn st_global_b64(addr: Global<u64>, src: u64) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.b128`
 /// - SASS on sm_90: `STG.E.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -109,7 +109,7 @@ pub unsafe fn st_global_b128(addr: Global<u128>, src: u128) {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L2::cache_hint.b8`
 /// - SASS on sm_90: `STG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -137,7 +137,7 @@ pub unsafe fn st_L2_cache_hint_global_b8(addr: Global<u8>, src: u8, cache_policy
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L2::cache_hint.b16`
 /// - SASS on sm_90: `STG.E.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -169,7 +169,7 @@ pub unsafe fn st_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L2::cache_hint.b32`
 /// - SASS on sm_90: `STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -197,7 +197,7 @@ pub unsafe fn st_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L2::cache_hint.b64`
 /// - SASS on sm_90: `STG.E.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -225,7 +225,7 @@ pub unsafe fn st_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L2::cache_hint.b128`
 /// - SASS on sm_90: `STG.E.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -258,7 +258,7 @@ pub unsafe fn st_L2_cache_hint_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_normal.b8`
 /// - SASS on sm_90: `STG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -284,7 +284,7 @@ pub unsafe fn st_L1_evict_normal_global_b8(addr: Global<u8>, src: u8) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_normal.b16`
 /// - SASS on sm_90: `STG.E.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -310,7 +310,7 @@ pub unsafe fn st_L1_evict_normal_global_b16(addr: Global<u16>, src: u16) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_normal.b32`
 /// - SASS on sm_90: `STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -331,7 +331,7 @@ pub unsafe fn st_L1_evict_normal_global_b32(addr: Global<u32>, src: u32) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_normal.b64`
 /// - SASS on sm_90: `STG.E.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -352,7 +352,7 @@ pub unsafe fn st_L1_evict_normal_global_b64(addr: Global<u64>, src: u64) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_normal.b128`
 /// - SASS on sm_90: `STG.E.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -379,7 +379,7 @@ pub unsafe fn st_L1_evict_normal_global_b128(addr: Global<u128>, src: u128) {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_normal.L2::cache_hint.b8`
 /// - SASS on sm_90: `STG.E.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -413,7 +413,7 @@ pub unsafe fn st_L1_evict_normal_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_normal.L2::cache_hint.b16`
 /// - SASS on sm_90: `STG.E.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -447,7 +447,7 @@ pub unsafe fn st_L1_evict_normal_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_normal.L2::cache_hint.b32`
 /// - SASS on sm_90: `STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -481,7 +481,7 @@ pub unsafe fn st_L1_evict_normal_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_normal.L2::cache_hint.b64`
 /// - SASS on sm_90: `STG.E.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -515,7 +515,7 @@ pub unsafe fn st_L1_evict_normal_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_normal.L2::cache_hint.b128`
 /// - SASS on sm_90: `STG.E.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -550,7 +550,7 @@ pub unsafe fn st_L1_evict_normal_L2_cache_hint_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_unchanged.b8`
 /// - SASS on sm_90: `STG.E.EU.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -576,7 +576,7 @@ pub unsafe fn st_L1_evict_unchanged_global_b8(addr: Global<u8>, src: u8) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_unchanged.b16`
 /// - SASS on sm_90: `STG.E.EU.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -602,7 +602,7 @@ pub unsafe fn st_L1_evict_unchanged_global_b16(addr: Global<u16>, src: u16) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_unchanged.b32`
 /// - SASS on sm_90: `STG.E.EU`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -623,7 +623,7 @@ pub unsafe fn st_L1_evict_unchanged_global_b32(addr: Global<u32>, src: u32) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_unchanged.b64`
 /// - SASS on sm_90: `STG.E.EU.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -644,7 +644,7 @@ pub unsafe fn st_L1_evict_unchanged_global_b64(addr: Global<u64>, src: u64) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_unchanged.b128`
 /// - SASS on sm_90: `STG.E.EU.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -671,7 +671,7 @@ pub unsafe fn st_L1_evict_unchanged_global_b128(addr: Global<u128>, src: u128) {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_unchanged.L2::cache_hint.b8`
 /// - SASS on sm_90: `STG.E.EU.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -705,7 +705,7 @@ pub unsafe fn st_L1_evict_unchanged_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_unchanged.L2::cache_hint.b16`
 /// - SASS on sm_90: `STG.E.EU.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -739,7 +739,7 @@ pub unsafe fn st_L1_evict_unchanged_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_unchanged.L2::cache_hint.b32`
 /// - SASS on sm_90: `STG.E.EU`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -773,7 +773,7 @@ pub unsafe fn st_L1_evict_unchanged_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_unchanged.L2::cache_hint.b64`
 /// - SASS on sm_90: `STG.E.EU.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -807,7 +807,7 @@ pub unsafe fn st_L1_evict_unchanged_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_unchanged.L2::cache_hint.b128`
 /// - SASS on sm_90: `STG.E.EU.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -842,7 +842,7 @@ pub unsafe fn st_L1_evict_unchanged_L2_cache_hint_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_first.b8`
 /// - SASS on sm_90: `STG.E.EF.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -868,7 +868,7 @@ pub unsafe fn st_L1_evict_first_global_b8(addr: Global<u8>, src: u8) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_first.b16`
 /// - SASS on sm_90: `STG.E.EF.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -894,7 +894,7 @@ pub unsafe fn st_L1_evict_first_global_b16(addr: Global<u16>, src: u16) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_first.b32`
 /// - SASS on sm_90: `STG.E.EF`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -915,7 +915,7 @@ pub unsafe fn st_L1_evict_first_global_b32(addr: Global<u32>, src: u32) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_first.b64`
 /// - SASS on sm_90: `STG.E.EF.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -936,7 +936,7 @@ pub unsafe fn st_L1_evict_first_global_b64(addr: Global<u64>, src: u64) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_first.b128`
 /// - SASS on sm_90: `STG.E.EF.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -963,7 +963,7 @@ pub unsafe fn st_L1_evict_first_global_b128(addr: Global<u128>, src: u128) {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_first.L2::cache_hint.b8`
 /// - SASS on sm_90: `STG.E.EF.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -997,7 +997,7 @@ pub unsafe fn st_L1_evict_first_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_first.L2::cache_hint.b16`
 /// - SASS on sm_90: `STG.E.EF.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1031,7 +1031,7 @@ pub unsafe fn st_L1_evict_first_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_first.L2::cache_hint.b32`
 /// - SASS on sm_90: `STG.E.EF`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1065,7 +1065,7 @@ pub unsafe fn st_L1_evict_first_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_first.L2::cache_hint.b64`
 /// - SASS on sm_90: `STG.E.EF.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1099,7 +1099,7 @@ pub unsafe fn st_L1_evict_first_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_first.L2::cache_hint.b128`
 /// - SASS on sm_90: `STG.E.EF.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1134,7 +1134,7 @@ pub unsafe fn st_L1_evict_first_L2_cache_hint_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_last.b8`
 /// - SASS on sm_90: `STG.E.EL.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1160,7 +1160,7 @@ pub unsafe fn st_L1_evict_last_global_b8(addr: Global<u8>, src: u8) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_last.b16`
 /// - SASS on sm_90: `STG.E.EL.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1186,7 +1186,7 @@ pub unsafe fn st_L1_evict_last_global_b16(addr: Global<u16>, src: u16) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_last.b32`
 /// - SASS on sm_90: `STG.E.EL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1207,7 +1207,7 @@ pub unsafe fn st_L1_evict_last_global_b32(addr: Global<u32>, src: u32) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_last.b64`
 /// - SASS on sm_90: `STG.E.EL.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1228,7 +1228,7 @@ pub unsafe fn st_L1_evict_last_global_b64(addr: Global<u64>, src: u64) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::evict_last.b128`
 /// - SASS on sm_90: `STG.E.EL.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1255,7 +1255,7 @@ pub unsafe fn st_L1_evict_last_global_b128(addr: Global<u128>, src: u128) {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_last.L2::cache_hint.b8`
 /// - SASS on sm_90: `STG.E.EL.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1289,7 +1289,7 @@ pub unsafe fn st_L1_evict_last_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_last.L2::cache_hint.b16`
 /// - SASS on sm_90: `STG.E.EL.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1323,7 +1323,7 @@ pub unsafe fn st_L1_evict_last_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_last.L2::cache_hint.b32`
 /// - SASS on sm_90: `STG.E.EL`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1357,7 +1357,7 @@ pub unsafe fn st_L1_evict_last_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_last.L2::cache_hint.b64`
 /// - SASS on sm_90: `STG.E.EL.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1391,7 +1391,7 @@ pub unsafe fn st_L1_evict_last_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::evict_last.L2::cache_hint.b128`
 /// - SASS on sm_90: `STG.E.EL.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1426,7 +1426,7 @@ pub unsafe fn st_L1_evict_last_L2_cache_hint_global_b128(
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::no_allocate.b8`
 /// - SASS on sm_90: `STG.E.NA.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1452,7 +1452,7 @@ pub unsafe fn st_L1_no_allocate_global_b8(addr: Global<u8>, src: u8) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::no_allocate.b16`
 /// - SASS on sm_90: `STG.E.NA.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1478,7 +1478,7 @@ pub unsafe fn st_L1_no_allocate_global_b16(addr: Global<u16>, src: u16) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::no_allocate.b32`
 /// - SASS on sm_90: `STG.E.NA`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1499,7 +1499,7 @@ pub unsafe fn st_L1_no_allocate_global_b32(addr: Global<u32>, src: u32) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::no_allocate.b64`
 /// - SASS on sm_90: `STG.E.NA.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1520,7 +1520,7 @@ pub unsafe fn st_L1_no_allocate_global_b64(addr: Global<u64>, src: u64) {
 /// - Targets: all
 /// - In `ptx!`: `st.global.L1::no_allocate.b128`
 /// - SASS on sm_90: `STG.E.NA.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1547,7 +1547,7 @@ pub unsafe fn st_L1_no_allocate_global_b128(addr: Global<u128>, src: u128) {
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::no_allocate.L2::cache_hint.b8`
 /// - SASS on sm_90: `STG.E.NA.U8`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1581,7 +1581,7 @@ pub unsafe fn st_L1_no_allocate_L2_cache_hint_global_b8(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::no_allocate.L2::cache_hint.b16`
 /// - SASS on sm_90: `STG.E.NA.U16`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1615,7 +1615,7 @@ pub unsafe fn st_L1_no_allocate_L2_cache_hint_global_b16(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::no_allocate.L2::cache_hint.b32`
 /// - SASS on sm_90: `STG.E.NA`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1649,7 +1649,7 @@ pub unsafe fn st_L1_no_allocate_L2_cache_hint_global_b32(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::no_allocate.L2::cache_hint.b64`
 /// - SASS on sm_90: `STG.E.NA.64`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1683,7 +1683,7 @@ pub unsafe fn st_L1_no_allocate_L2_cache_hint_global_b64(
 /// - Targets: `sm_80+`
 /// - In `ptx!`: `st.global.L1::no_allocate.L2::cache_hint.b128`
 /// - SASS on sm_90: `STG.E.NA.128`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -1717,7 +1717,7 @@ pub unsafe fn st_L1_no_allocate_L2_cache_hint_global_b128(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.global.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1740,7 +1740,7 @@ pub unsafe fn st_global_v4_b256(addr: Global<[u64; 4]>, src: [u64; 4]) {
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.global.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1771,7 +1771,7 @@ pub unsafe fn st_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.global.L1::evict_first.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1799,7 +1799,7 @@ pub unsafe fn st_L1_evict_first_global_v4_b256(addr: Global<[u64; 4]>, src: [u64
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.global.L1::evict_first.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1832,7 +1832,7 @@ pub unsafe fn st_L1_evict_first_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.global.L1::evict_last.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1858,7 +1858,7 @@ pub unsafe fn st_L1_evict_last_global_v4_b256(addr: Global<[u64; 4]>, src: [u64;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.global.L1::evict_last.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1891,7 +1891,7 @@ pub unsafe fn st_L1_evict_last_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.global.L1::no_allocate.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1919,7 +1919,7 @@ pub unsafe fn st_L1_no_allocate_global_v4_b256(addr: Global<[u64; 4]>, src: [u64
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `st.global.L1::no_allocate.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

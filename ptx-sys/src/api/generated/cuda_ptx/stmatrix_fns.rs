@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m8n8.x1.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL STSM.16.M88`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -32,7 +32,7 @@ pub unsafe fn stmatrix_m8n8_x1(gmem_ptr: Shared<u16>, input_var: [u32; 1]) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m8n8.x2.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL STSM.16.M88.2`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -60,7 +60,7 @@ pub unsafe fn stmatrix_m8n8_x2(gmem_ptr: Shared<u16>, input_var: [u32; 2]) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m8n8.x4.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL STSM.16.M88.4`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -88,7 +88,7 @@ pub unsafe fn stmatrix_m8n8_x4(gmem_ptr: Shared<u16>, input_var: [u32; 4]) {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m8n8.x1.trans.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL STSM.16.MT88`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -113,7 +113,7 @@ pub unsafe fn stmatrix_m8n8_trans_x1(gmem_ptr: Shared<u16>, input_var: [u32; 1])
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m8n8.x2.trans.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL STSM.16.MT88.2`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -141,7 +141,7 @@ pub unsafe fn stmatrix_m8n8_trans_x2(gmem_ptr: Shared<u16>, input_var: [u32; 2])
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m8n8.x4.trans.shared.b16`
 /// - SASS on sm_90: `WARPSYNC.ALL STSM.16.MT88.4`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -168,7 +168,7 @@ pub unsafe fn stmatrix_m8n8_trans_x4(gmem_ptr: Shared<u16>, input_var: [u32; 4])
 ///
 /// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m16n8.x1.trans.shared.b8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -194,7 +194,7 @@ pub unsafe fn stmatrix_m16n8_trans_x1(gmem_ptr: Shared<u8>, input_var: [u32; 1])
 ///
 /// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m16n8.x2.trans.shared.b8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -223,7 +223,7 @@ pub unsafe fn stmatrix_m16n8_trans_x2(gmem_ptr: Shared<u8>, input_var: [u32; 2])
 ///
 /// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `stmatrix.sync.aligned.m16n8.x4.trans.shared.b8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

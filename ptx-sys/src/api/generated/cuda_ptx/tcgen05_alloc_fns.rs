@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -32,7 +32,7 @@ pub unsafe fn tcgen05_alloc_cta_group_1(dst: Shared<u32>, n_cols: u32) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.alloc.cta_group::2.sync.aligned.shared::cta.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -58,7 +58,7 @@ pub unsafe fn tcgen05_alloc_cta_group_2(dst: Shared<u32>, n_cols: u32) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.dealloc.cta_group::1.sync.aligned.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -83,7 +83,7 @@ pub unsafe fn tcgen05_dealloc_cta_group_1(taddr: u32, n_cols: u32) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.dealloc.cta_group::2.sync.aligned.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -108,7 +108,7 @@ pub unsafe fn tcgen05_dealloc_cta_group_2(taddr: u32, n_cols: u32) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -133,7 +133,7 @@ pub unsafe fn tcgen05_relinquish_alloc_permit_cta_group_1() {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.relinquish_alloc_permit.cta_group::2.sync.aligned`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -158,7 +158,7 @@ pub unsafe fn tcgen05_relinquish_alloc_permit_cta_group_2() {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.alloc.exclusive.cta_group::1.sync.aligned.shared::cta.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -184,7 +184,7 @@ pub unsafe fn tcgen05_alloc_exclusive_cta_group_1(dst: Shared<u32>, n_cols: u32)
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.alloc.exclusive.cta_group::2.sync.aligned.shared::cta.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -210,7 +210,7 @@ pub unsafe fn tcgen05_alloc_exclusive_cta_group_2(dst: Shared<u32>, n_cols: u32)
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.dealloc.exclusive.cta_group::1.sync.aligned.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -235,7 +235,7 @@ pub unsafe fn tcgen05_dealloc_exclusive_cta_group_1(taddr: u32, n_cols: u32) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.dealloc.exclusive.cta_group::2.sync.aligned.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

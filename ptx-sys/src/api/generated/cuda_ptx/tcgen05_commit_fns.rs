@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -32,7 +32,7 @@ pub unsafe fn tcgen05_commit_cta_group_1(smem_bar: Cluster<u64>) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -58,7 +58,7 @@ pub unsafe fn tcgen05_commit_cta_group_2(smem_bar: Cluster<u64>) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -90,7 +90,7 @@ pub unsafe fn tcgen05_commit_multicast_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -122,7 +122,7 @@ pub unsafe fn tcgen05_commit_multicast_cta_group_2(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.multicast::cluster::32b.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -154,7 +154,7 @@ pub unsafe fn tcgen05_commit_multicast_32b_cta_group_1(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.multicast::cluster::32b.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -186,7 +186,7 @@ pub unsafe fn tcgen05_commit_multicast_32b_cta_group_2(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -219,7 +219,7 @@ pub unsafe fn tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_1(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -252,7 +252,7 @@ pub unsafe fn tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_2(
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::1.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.multicast::cluster::32b.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -287,7 +287,7 @@ pub unsafe fn tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_g
 ///
 /// - Targets: `sm_107f+`
 /// - In `ptx!`: `tcgen05.commit.cta_group::2.mbarrier::arrive::one.sync_restrict::shared::read::mma::a.shared::cluster.multicast::cluster::32b.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -31,7 +31,7 @@ pub unsafe fn tcgen05_cp_128x256b_cta_group_1(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -56,7 +56,7 @@ pub unsafe fn tcgen05_cp_128x256b_cta_group_2(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -81,7 +81,7 @@ pub unsafe fn tcgen05_cp_4x256b_cta_group_1(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -106,7 +106,7 @@ pub unsafe fn tcgen05_cp_4x256b_cta_group_2(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -131,7 +131,7 @@ pub unsafe fn tcgen05_cp_128x128b_cta_group_1(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -156,7 +156,7 @@ pub unsafe fn tcgen05_cp_128x128b_cta_group_2(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -181,7 +181,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_cta_group_1(taddr: u32, s_desc: u6
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -206,7 +206,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_cta_group_2(taddr: u32, s_desc: u6
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -231,7 +231,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_cta_group_1(taddr: u32, s_desc: u6
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -256,7 +256,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_cta_group_2(taddr: u32, s_desc: u6
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -281,7 +281,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_cta_group_1(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -306,7 +306,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_cta_group_2(taddr: u32, s_desc: u64) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -332,7 +332,7 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -358,7 +358,7 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -384,7 +384,7 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc: 
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -410,7 +410,7 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc: 
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -436,7 +436,7 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_1(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -462,7 +462,7 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_2(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -496,7 +496,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -530,7 +530,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -564,7 +564,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -598,7 +598,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -632,7 +632,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4.b8x16.b6x16_p32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -666,7 +666,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x256b.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -692,7 +692,7 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x256b.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -718,7 +718,7 @@ pub unsafe fn tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.4x256b.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -744,7 +744,7 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc: 
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.4x256b.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -770,7 +770,7 @@ pub unsafe fn tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc: 
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.128x128b.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -796,7 +796,7 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_1(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.128x128b.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -822,7 +822,7 @@ pub unsafe fn tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_2(taddr: u32, s_desc
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::02_13.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -856,7 +856,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::02_13.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -890,7 +890,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.64x128b.warpx2::01_23.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -924,7 +924,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.64x128b.warpx2::01_23.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -958,7 +958,7 @@ pub unsafe fn tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::1.32x128b.warpx4.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -992,7 +992,7 @@ pub unsafe fn tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.cp.cta_group::2.32x128b.warpx4.b8x16.b4x16_p64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.fence::before_thread_sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -29,7 +29,7 @@ pub unsafe fn tcgen05_fence_before_thread_sync() {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.fence::after_thread_sync`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -8,7 +8,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x1.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -33,7 +33,7 @@ pub unsafe fn tcgen05_ld_16x64b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x1.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -60,7 +60,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x2.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -86,7 +86,7 @@ pub unsafe fn tcgen05_ld_16x64b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x2.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -114,7 +114,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x4.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -140,7 +140,7 @@ pub unsafe fn tcgen05_ld_16x64b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x4.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -168,7 +168,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x8.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -194,7 +194,7 @@ pub unsafe fn tcgen05_ld_16x64b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x8.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -222,7 +222,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x16.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -248,7 +248,7 @@ pub unsafe fn tcgen05_ld_16x64b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x16.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -276,7 +276,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x32.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -302,7 +302,7 @@ pub unsafe fn tcgen05_ld_16x64b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x32.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -330,7 +330,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x64.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -356,7 +356,7 @@ pub unsafe fn tcgen05_ld_16x64b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x64.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -384,7 +384,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x128.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -412,7 +412,7 @@ pub unsafe fn tcgen05_ld_16x64b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x64b.x128.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -440,7 +440,7 @@ pub unsafe fn tcgen05_ld_16x64b_pack_16b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x1.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -466,7 +466,7 @@ pub unsafe fn tcgen05_ld_16x128b_x1(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x1.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -494,7 +494,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x1(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x2.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -520,7 +520,7 @@ pub unsafe fn tcgen05_ld_16x128b_x2(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x2.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -548,7 +548,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x2(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x4.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -574,7 +574,7 @@ pub unsafe fn tcgen05_ld_16x128b_x4(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x4.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -602,7 +602,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x4(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x8.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -628,7 +628,7 @@ pub unsafe fn tcgen05_ld_16x128b_x8(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x8.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -656,7 +656,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x8(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x16.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -684,7 +684,7 @@ pub unsafe fn tcgen05_ld_16x128b_x16(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x16.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -712,7 +712,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x16(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x32.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -740,7 +740,7 @@ pub unsafe fn tcgen05_ld_16x128b_x32(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x32.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -768,7 +768,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x32(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x64.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -796,7 +796,7 @@ pub unsafe fn tcgen05_ld_16x128b_x64(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x128b.x64.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -824,7 +824,7 @@ pub unsafe fn tcgen05_ld_16x128b_pack_16b_x64(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x1.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -850,7 +850,7 @@ pub unsafe fn tcgen05_ld_16x256b_x1(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x1.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -878,7 +878,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x1(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x2.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -904,7 +904,7 @@ pub unsafe fn tcgen05_ld_16x256b_x2(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x2.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -932,7 +932,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x2(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x4.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -958,7 +958,7 @@ pub unsafe fn tcgen05_ld_16x256b_x4(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x4.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -986,7 +986,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x4(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x8.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1012,7 +1012,7 @@ pub unsafe fn tcgen05_ld_16x256b_x8(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x8.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1040,7 +1040,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x8(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x16.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1068,7 +1068,7 @@ pub unsafe fn tcgen05_ld_16x256b_x16(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x16.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1096,7 +1096,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x16(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x32.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1124,7 +1124,7 @@ pub unsafe fn tcgen05_ld_16x256b_x32(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.16x256b.x32.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1152,7 +1152,7 @@ pub unsafe fn tcgen05_ld_16x256b_pack_16b_x32(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x1.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1177,7 +1177,7 @@ pub unsafe fn tcgen05_ld_32x32b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x1.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1204,7 +1204,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x1(taddr: u32) -> [u32; 1] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x2.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1230,7 +1230,7 @@ pub unsafe fn tcgen05_ld_32x32b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x2.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1258,7 +1258,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x2(taddr: u32) -> [u32; 2] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x4.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1284,7 +1284,7 @@ pub unsafe fn tcgen05_ld_32x32b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x4.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1312,7 +1312,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x4(taddr: u32) -> [u32; 4] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x8.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1338,7 +1338,7 @@ pub unsafe fn tcgen05_ld_32x32b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x8.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1366,7 +1366,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x8(taddr: u32) -> [u32; 8] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x16.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1392,7 +1392,7 @@ pub unsafe fn tcgen05_ld_32x32b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x16.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1420,7 +1420,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x16(taddr: u32) -> [u32; 16] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x32.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1446,7 +1446,7 @@ pub unsafe fn tcgen05_ld_32x32b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x32.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1474,7 +1474,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x32(taddr: u32) -> [u32; 32] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x64.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1500,7 +1500,7 @@ pub unsafe fn tcgen05_ld_32x32b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x64.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1528,7 +1528,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x64(taddr: u32) -> [u32; 64] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x128.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1556,7 +1556,7 @@ pub unsafe fn tcgen05_ld_32x32b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.sync.aligned.32x32b.x128.pack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1584,7 +1584,7 @@ pub unsafe fn tcgen05_ld_32x32b_pack_16b_x128(taddr: u32) -> [u32; 128] {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.u32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1612,7 +1612,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x2_u32(taddr: u32) -> (u32, [u32; 2]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.u32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1640,7 +1640,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x2_u32(taddr: u32) -> (u32, [u32; 2]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.s32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1668,7 +1668,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x2_s32(taddr: u32) -> (i32, [i32; 2]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.s32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1696,7 +1696,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x2_s32(taddr: u32) -> (i32, [i32; 2]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.f32.min.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1724,7 +1724,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x2(taddr: u32) -> (f32, [f32; 2]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.f32.max.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1752,7 +1752,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x2(taddr: u32) -> (f32, [f32; 2]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.f32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1780,7 +1780,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x2_f32(taddr: u32) -> (f32, [f32; 2]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x2.f32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1808,7 +1808,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x2_f32(taddr: u32) -> (f32, [f32; 2]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.u32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1836,7 +1836,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x4_u32(taddr: u32) -> (u32, [u32; 4]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.u32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1864,7 +1864,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x4_u32(taddr: u32) -> (u32, [u32; 4]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.s32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1892,7 +1892,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x4_s32(taddr: u32) -> (i32, [i32; 4]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.s32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1920,7 +1920,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x4_s32(taddr: u32) -> (i32, [i32; 4]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.f32.min.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1948,7 +1948,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x4(taddr: u32) -> (f32, [f32; 4]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.f32.max.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1976,7 +1976,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x4(taddr: u32) -> (f32, [f32; 4]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.f32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2004,7 +2004,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x4_f32(taddr: u32) -> (f32, [f32; 4]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x4.f32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2032,7 +2032,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x4_f32(taddr: u32) -> (f32, [f32; 4]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.u32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2060,7 +2060,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x8_u32(taddr: u32) -> (u32, [u32; 8]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.u32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2088,7 +2088,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x8_u32(taddr: u32) -> (u32, [u32; 8]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.s32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2116,7 +2116,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x8_s32(taddr: u32) -> (i32, [i32; 8]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.s32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2144,7 +2144,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x8_s32(taddr: u32) -> (i32, [i32; 8]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.f32.min.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2172,7 +2172,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x8(taddr: u32) -> (f32, [f32; 8]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.f32.max.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2200,7 +2200,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x8(taddr: u32) -> (f32, [f32; 8]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.f32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2228,7 +2228,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x8_f32(taddr: u32) -> (f32, [f32; 8]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x8.f32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2256,7 +2256,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x8_f32(taddr: u32) -> (f32, [f32; 8]) {
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.u32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2284,7 +2284,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x16_u32(taddr: u32) -> (u32, [u32; 16]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.u32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2312,7 +2312,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x16_u32(taddr: u32) -> (u32, [u32; 16]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.s32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2340,7 +2340,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x16_s32(taddr: u32) -> (i32, [i32; 16]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.s32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2368,7 +2368,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x16_s32(taddr: u32) -> (i32, [i32; 16]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.f32.min.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2396,7 +2396,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x16(taddr: u32) -> (f32, [f32; 16]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.f32.max.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2424,7 +2424,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x16(taddr: u32) -> (f32, [f32; 16]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.f32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2452,7 +2452,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x16_f32(taddr: u32) -> (f32, [f32; 16]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x16.f32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2480,7 +2480,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x16_f32(taddr: u32) -> (f32, [f32; 16]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.u32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2508,7 +2508,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x32_u32(taddr: u32) -> (u32, [u32; 32]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.u32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2536,7 +2536,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x32_u32(taddr: u32) -> (u32, [u32; 32]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.s32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2564,7 +2564,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x32_s32(taddr: u32) -> (i32, [i32; 32]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.s32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2592,7 +2592,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x32_s32(taddr: u32) -> (i32, [i32; 32]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.f32.min.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2620,7 +2620,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x32(taddr: u32) -> (f32, [f32; 32]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.f32.max.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2648,7 +2648,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x32(taddr: u32) -> (f32, [f32; 32]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.f32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2676,7 +2676,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x32_f32(taddr: u32) -> (f32, [f32; 32]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x32.f32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2704,7 +2704,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x32_f32(taddr: u32) -> (f32, [f32; 32]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.u32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2732,7 +2732,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x64_u32(taddr: u32) -> (u32, [u32; 64]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.u32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2760,7 +2760,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x64_u32(taddr: u32) -> (u32, [u32; 64]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.s32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2788,7 +2788,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x64_s32(taddr: u32) -> (i32, [i32; 64]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.s32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2816,7 +2816,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x64_s32(taddr: u32) -> (i32, [i32; 64]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.f32.min.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2844,7 +2844,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x64(taddr: u32) -> (f32, [f32; 64]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.f32.max.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2872,7 +2872,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x64(taddr: u32) -> (f32, [f32; 64]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.f32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2900,7 +2900,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x64_f32(taddr: u32) -> (f32, [f32; 64]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x64.f32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2928,7 +2928,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x64_f32(taddr: u32) -> (f32, [f32; 64]) 
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.u32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2956,7 +2956,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x128_u32(taddr: u32) -> (u32, [u32; 128]
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.u32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2984,7 +2984,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x128_u32(taddr: u32) -> (u32, [u32; 128]
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.s32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3012,7 +3012,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x128_s32(taddr: u32) -> (i32, [i32; 128]
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.s32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3040,7 +3040,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x128_s32(taddr: u32) -> (i32, [i32; 128]
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.f32.min.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3068,7 +3068,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_min_x128(taddr: u32) -> (f32, [f32; 128]
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.f32.max.abs`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3096,7 +3096,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_abs_max_x128(taddr: u32) -> (f32, [f32; 128]
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.f32.min`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3124,7 +3124,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_min_x128_f32(taddr: u32) -> (f32, [f32; 128]
 ///
 /// - Targets: `sm_103f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.ld.red.sync.aligned.32x32b.x128.f32.max`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3152,7 +3152,7 @@ pub unsafe fn tcgen05_ld_red_32x32b_max_x128_f32(taddr: u32) -> (f32, [f32; 128]
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x4.min.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3182,7 +3182,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x4(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x4.max.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3212,7 +3212,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x4(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x4.min.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3242,7 +3242,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x4(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x4.max.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3272,7 +3272,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x4(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x8.min.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3302,7 +3302,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x8(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x8.max.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3332,7 +3332,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x8(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x8.min.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3362,7 +3362,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x8(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x8.max.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3392,7 +3392,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x8(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x16.min.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3422,7 +3422,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x16(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x16.max.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3452,7 +3452,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x16(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x16.min.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3482,7 +3482,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x16(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x16.max.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3512,7 +3512,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x16(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x32.min.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3542,7 +3542,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x32(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x32.max.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3572,7 +3572,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x32(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x32.min.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3602,7 +3602,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x32(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x32.max.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3632,7 +3632,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x32(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x64.min.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3662,7 +3662,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x64(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x64.max.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3692,7 +3692,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x64(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x64.min.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3722,7 +3722,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x64(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x64.max.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3752,7 +3752,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_max_x64(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x128.min.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3782,7 +3782,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_min_x128(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x128.max.sp::2:4.abs.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3812,7 +3812,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_abs_max_x128(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x128.min.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3842,7 +3842,7 @@ pub unsafe fn tcgen05_ld_red_spcompress_32x32b_min_x128(
 ///
 /// - Targets: `sm_107a`
 /// - In `ptx!`: `tcgen05.ld.red.spcompress.sync.aligned.32x32b.x128.max.sp::2:4.f32.b2`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

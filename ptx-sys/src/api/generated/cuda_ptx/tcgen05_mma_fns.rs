@@ -8,7 +8,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -56,7 +56,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -104,7 +104,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -152,7 +152,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -198,7 +198,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -240,7 +240,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -282,7 +282,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -324,7 +324,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -365,7 +365,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -407,7 +407,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -449,7 +449,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -491,7 +491,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -534,7 +534,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -575,7 +575,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -616,7 +616,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -657,7 +657,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -696,7 +696,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -733,7 +733,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -770,7 +770,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -807,7 +807,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -844,7 +844,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -881,7 +881,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -918,7 +918,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -955,7 +955,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -994,7 +994,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_2(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1042,7 +1042,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane_scale_input
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1090,7 +1090,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane_scale_inpu
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1138,7 +1138,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane_scale_input
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1184,7 +1184,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane_scale_inpu
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1228,7 +1228,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1272,7 +1272,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1316,7 +1316,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1360,7 +1360,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1404,7 +1404,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1448,7 +1448,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1492,7 +1492,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1538,7 +1538,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1579,7 +1579,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1620,7 +1620,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1661,7 +1661,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_scale_input_d(
 ///
 /// - Targets: `sm_100f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1700,7 +1700,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1737,7 +1737,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1774,7 +1774,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1811,7 +1811,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1848,7 +1848,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1885,7 +1885,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1922,7 +1922,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1959,7 +1959,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1996,7 +1996,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2038,7 +2038,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2080,7 +2080,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2122,7 +2122,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2164,7 +2164,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2206,7 +2206,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2248,7 +2248,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2290,7 +2290,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2336,7 +2336,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2384,7 +2384,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2432,7 +2432,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2480,7 +2480,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2528,7 +2528,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2576,7 +2576,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2624,7 +2624,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2672,7 +2672,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2716,7 +2716,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2760,7 +2760,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2804,7 +2804,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2848,7 +2848,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2892,7 +2892,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2936,7 +2936,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2980,7 +2980,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3024,7 +3024,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3072,7 +3072,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3120,7 +3120,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3168,7 +3168,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3216,7 +3216,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3264,7 +3264,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_gro
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3312,7 +3312,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3360,7 +3360,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3408,7 +3408,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3452,7 +3452,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3496,7 +3496,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3540,7 +3540,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3584,7 +3584,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3628,7 +3628,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3672,7 +3672,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3716,7 +3716,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3760,7 +3760,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3808,7 +3808,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3856,7 +3856,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3904,7 +3904,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3952,7 +3952,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4000,7 +4000,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_grou
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4048,7 +4048,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4096,7 +4096,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4144,7 +4144,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4188,7 +4188,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4232,7 +4232,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4276,7 +4276,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4320,7 +4320,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4364,7 +4364,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4408,7 +4408,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4452,7 +4452,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4496,7 +4496,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4544,7 +4544,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4592,7 +4592,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4640,7 +4640,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4688,7 +4688,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4736,7 +4736,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4784,7 +4784,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4832,7 +4832,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4880,7 +4880,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4924,7 +4924,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4968,7 +4968,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5012,7 +5012,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5056,7 +5056,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5100,7 +5100,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5144,7 +5144,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5188,7 +5188,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5232,7 +5232,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5280,7 +5280,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5328,7 +5328,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.scale_vec::1X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5376,7 +5376,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5424,7 +5424,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5472,7 +5472,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5520,7 +5520,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::2X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5568,7 +5568,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5616,7 +5616,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.scale_vec::4X.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5660,7 +5660,7 @@ pub unsafe fn tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5704,7 +5704,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5748,7 +5748,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5792,7 +5792,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5836,7 +5836,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5878,7 +5878,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5920,7 +5920,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5964,7 +5964,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6008,7 +6008,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6052,7 +6052,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6096,7 +6096,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6140,7 +6140,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6184,7 +6184,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6228,7 +6228,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6272,7 +6272,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6316,7 +6316,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6360,7 +6360,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6404,7 +6404,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_grou
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6448,7 +6448,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_grou
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6492,7 +6492,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_grou
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6536,7 +6536,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_grou
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6580,7 +6580,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6624,7 +6624,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6668,7 +6668,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_grou
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6712,7 +6712,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_grou
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6756,7 +6756,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6800,7 +6800,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6844,7 +6844,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6888,7 +6888,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6932,7 +6932,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6976,7 +6976,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7020,7 +7020,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7064,7 +7064,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7108,7 +7108,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7152,7 +7152,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7196,7 +7196,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7240,7 +7240,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7284,7 +7284,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7328,7 +7328,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7372,7 +7372,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7416,7 +7416,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7460,7 +7460,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7504,7 +7504,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7548,7 +7548,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7592,7 +7592,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7636,7 +7636,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_gr
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7680,7 +7680,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_gr
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7724,7 +7724,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7768,7 +7768,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7812,7 +7812,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7856,7 +7856,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7900,7 +7900,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7944,7 +7944,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7988,7 +7988,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8032,7 +8032,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8076,7 +8076,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8120,7 +8120,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8164,7 +8164,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8208,7 +8208,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8252,7 +8252,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8296,7 +8296,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8340,7 +8340,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8384,7 +8384,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8428,7 +8428,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8472,7 +8472,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8516,7 +8516,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8560,7 +8560,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8604,7 +8604,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8648,7 +8648,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8692,7 +8692,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8736,7 +8736,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8780,7 +8780,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8824,7 +8824,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8868,7 +8868,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8912,7 +8912,7 @@ pub unsafe fn tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8956,7 +8956,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9000,7 +9000,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9044,7 +9044,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9088,7 +9088,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9132,7 +9132,7 @@ pub unsafe fn tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -45,7 +45,7 @@ pub unsafe fn tcgen05_mma_sp_f16_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -84,7 +84,7 @@ pub unsafe fn tcgen05_mma_sp_f16_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -123,7 +123,7 @@ pub unsafe fn tcgen05_mma_sp_f8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -162,7 +162,7 @@ pub unsafe fn tcgen05_mma_sp_f8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -201,7 +201,7 @@ pub unsafe fn tcgen05_mma_sp_tmem_a_f16_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -240,7 +240,7 @@ pub unsafe fn tcgen05_mma_sp_tmem_a_f16_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -279,7 +279,7 @@ pub unsafe fn tcgen05_mma_sp_tmem_a_f8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -318,7 +318,7 @@ pub unsafe fn tcgen05_mma_sp_tmem_a_f8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -364,7 +364,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -410,7 +410,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -456,7 +456,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -502,7 +502,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -546,7 +546,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -590,7 +590,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -636,7 +636,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -682,7 +682,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -728,7 +728,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -774,7 +774,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -820,7 +820,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_mxf8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -866,7 +866,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_mxf8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -912,7 +912,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_mxf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -958,7 +958,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_mxf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1004,7 +1004,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_mxf4nvf4_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1050,7 +1050,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_mxf4nvf4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1096,7 +1096,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_collector_a_fill_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1142,7 +1142,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_collector_a_fill_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1188,7 +1188,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf8f6f4_cta_g
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1234,7 +1234,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf8f6f4_cta_g
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1280,7 +1280,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf4_cta_group
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1326,7 +1326,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf4_cta_group
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1372,7 +1372,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1418,7 +1418,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf4nvf4_cta_g
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1464,7 +1464,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1510,7 +1510,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1556,7 +1556,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1602,7 +1602,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1648,7 +1648,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1694,7 +1694,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1740,7 +1740,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1786,7 +1786,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1832,7 +1832,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_collector_a_use_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1878,7 +1878,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_collector_a_use_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1924,7 +1924,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1970,7 +1970,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf8f6f4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2016,7 +2016,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2062,7 +2062,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf4_cta_group_
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2108,7 +2108,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2154,7 +2154,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf4nvf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2200,7 +2200,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2246,7 +2246,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2292,7 +2292,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2338,7 +2338,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2384,7 +2384,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf4_cta
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2430,7 +2430,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf4_cta
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2476,7 +2476,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2522,7 +2522,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2568,7 +2568,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_collector_a_lastuse_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2614,7 +2614,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_collector_a_lastuse_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2660,7 +2660,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2706,7 +2706,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2752,7 +2752,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2798,7 +2798,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2844,7 +2844,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2890,7 +2890,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2938,7 +2938,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_lastuse_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2986,7 +2986,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_lastuse_mxf4
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3034,7 +3034,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf8
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3082,7 +3082,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf8
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3130,7 +3130,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3178,7 +3178,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3226,7 +3226,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3274,7 +3274,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3320,7 +3320,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_collector_a_discard_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3366,7 +3366,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_collector_a_discard_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3412,7 +3412,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3458,7 +3458,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf8f6f4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3504,7 +3504,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3550,7 +3550,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf4_cta_gr
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3596,7 +3596,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3642,7 +3642,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf4nvf4_ct
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3690,7 +3690,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_discard_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block16.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3738,7 +3738,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_discard_mxf4
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3786,7 +3786,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf8
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf8f6f4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3834,7 +3834,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf8
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3882,7 +3882,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3930,7 +3930,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::1.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3978,7 +3978,7 @@ pub unsafe fn tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf4
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.sp.cta_group::2.kind::mxf4nvf4.block_scale.block32.collector::a::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -48,7 +48,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16_zero_column_mask_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -90,7 +90,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32_zero_column_mask
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -132,7 +132,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4_zero_column_ma
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -174,7 +174,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8_zero_column_mask_d
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -212,7 +212,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -250,7 +250,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -288,7 +288,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -326,7 +326,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -368,7 +368,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16_zero_colum
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -410,7 +410,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32_zero_colu
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -452,7 +452,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4_zero_co
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -494,7 +494,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8_zero_column
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -534,7 +534,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -574,7 +574,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -614,7 +614,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -654,7 +654,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -696,7 +696,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f16_zero_column_mask_d
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -738,7 +738,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32_zero_column_mask_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -780,7 +780,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4_zero_column_mas
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -822,7 +822,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_i8_zero_column_mask_de
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -860,7 +860,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -898,7 +898,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -936,7 +936,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -973,7 +973,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1015,7 +1015,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16_zero_column
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1057,7 +1057,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32_zero_colum
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1099,7 +1099,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4_zero_col
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1141,7 +1141,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8_zero_column_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1181,7 +1181,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1221,7 +1221,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1261,7 +1261,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1301,7 +1301,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1343,7 +1343,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1385,7 +1385,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1427,7 +1427,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1469,7 +1469,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1507,7 +1507,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1547,7 +1547,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1587,7 +1587,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1625,7 +1625,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1667,7 +1667,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1709,7 +1709,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1751,7 +1751,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1793,7 +1793,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1833,7 +1833,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1873,7 +1873,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1913,7 +1913,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1953,7 +1953,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1995,7 +1995,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2037,7 +2037,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2079,7 +2079,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2121,7 +2121,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2159,7 +2159,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2199,7 +2199,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2239,7 +2239,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2277,7 +2277,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2319,7 +2319,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2361,7 +2361,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2403,7 +2403,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2445,7 +2445,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2485,7 +2485,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2525,7 +2525,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2565,7 +2565,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b0::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2605,7 +2605,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2647,7 +2647,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16_zero_column_mask_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2689,7 +2689,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32_zero_column_mask
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2731,7 +2731,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4_zero_column_ma
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2773,7 +2773,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8_zero_column_mask_d
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2811,7 +2811,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2849,7 +2849,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2887,7 +2887,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2925,7 +2925,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -2967,7 +2967,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16_zero_colum
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3009,7 +3009,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32_zero_colu
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3051,7 +3051,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4_zero_co
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3093,7 +3093,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8_zero_column
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3133,7 +3133,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3173,7 +3173,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3213,7 +3213,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3253,7 +3253,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3295,7 +3295,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f16_zero_column_mask_d
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3337,7 +3337,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32_zero_column_mask_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3379,7 +3379,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4_zero_column_mas
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3421,7 +3421,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_i8_zero_column_mask_de
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3459,7 +3459,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3497,7 +3497,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3535,7 +3535,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3572,7 +3572,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3614,7 +3614,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16_zero_column
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3656,7 +3656,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32_zero_colum
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3698,7 +3698,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4_zero_col
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3740,7 +3740,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8_zero_column_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3780,7 +3780,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3820,7 +3820,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3860,7 +3860,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3900,7 +3900,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3942,7 +3942,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -3984,7 +3984,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4026,7 +4026,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4068,7 +4068,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4106,7 +4106,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4146,7 +4146,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4186,7 +4186,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4224,7 +4224,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4266,7 +4266,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4308,7 +4308,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4350,7 +4350,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4392,7 +4392,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4432,7 +4432,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4472,7 +4472,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4512,7 +4512,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4552,7 +4552,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4594,7 +4594,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4636,7 +4636,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4678,7 +4678,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4720,7 +4720,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4758,7 +4758,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4798,7 +4798,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4838,7 +4838,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4876,7 +4876,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4918,7 +4918,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -4960,7 +4960,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5002,7 +5002,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5044,7 +5044,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5084,7 +5084,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5124,7 +5124,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5164,7 +5164,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b1::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5204,7 +5204,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5246,7 +5246,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16_zero_column_mask_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5288,7 +5288,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32_zero_column_mask
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5330,7 +5330,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4_zero_column_ma
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5372,7 +5372,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8_zero_column_mask_d
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5410,7 +5410,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5448,7 +5448,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5486,7 +5486,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5524,7 +5524,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5566,7 +5566,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16_zero_colum
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5608,7 +5608,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32_zero_colu
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5650,7 +5650,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4_zero_co
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5692,7 +5692,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8_zero_column
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5732,7 +5732,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5772,7 +5772,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5812,7 +5812,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5852,7 +5852,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5894,7 +5894,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f16_zero_column_mask_d
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5936,7 +5936,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32_zero_column_mask_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -5978,7 +5978,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4_zero_column_mas
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6020,7 +6020,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_i8_zero_column_mask_de
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6058,7 +6058,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6096,7 +6096,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6134,7 +6134,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6171,7 +6171,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6213,7 +6213,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16_zero_column
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6255,7 +6255,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32_zero_colum
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6297,7 +6297,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4_zero_col
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6339,7 +6339,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8_zero_column_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6379,7 +6379,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6419,7 +6419,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6459,7 +6459,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6499,7 +6499,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6541,7 +6541,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6583,7 +6583,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6625,7 +6625,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6667,7 +6667,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6705,7 +6705,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6745,7 +6745,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6785,7 +6785,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6823,7 +6823,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6865,7 +6865,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6907,7 +6907,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6949,7 +6949,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -6991,7 +6991,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7031,7 +7031,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7071,7 +7071,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7111,7 +7111,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7151,7 +7151,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7193,7 +7193,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7235,7 +7235,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7277,7 +7277,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7319,7 +7319,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7357,7 +7357,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7397,7 +7397,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7437,7 +7437,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7475,7 +7475,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7517,7 +7517,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7559,7 +7559,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7601,7 +7601,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7643,7 +7643,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7683,7 +7683,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7723,7 +7723,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7763,7 +7763,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b2::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7803,7 +7803,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7845,7 +7845,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16_zero_column_mask_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7887,7 +7887,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32_zero_column_mask
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7929,7 +7929,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4_zero_column_ma
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -7971,7 +7971,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8_zero_column_mask_d
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8009,7 +8009,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8047,7 +8047,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8085,7 +8085,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8123,7 +8123,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8165,7 +8165,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16_zero_colum
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8207,7 +8207,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32_zero_colu
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8249,7 +8249,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4_zero_co
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8291,7 +8291,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8_zero_column
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8331,7 +8331,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8371,7 +8371,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8411,7 +8411,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::fill`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8451,7 +8451,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8493,7 +8493,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f16_zero_column_mask_d
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8535,7 +8535,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32_zero_column_mask_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8577,7 +8577,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4_zero_column_mas
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8619,7 +8619,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_i8_zero_column_mask_de
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8657,7 +8657,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8695,7 +8695,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8733,7 +8733,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8770,7 +8770,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8812,7 +8812,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16_zero_column
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8854,7 +8854,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32_zero_colum
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8896,7 +8896,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4_zero_col
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8938,7 +8938,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8_zero_column_
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -8978,7 +8978,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9018,7 +9018,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9058,7 +9058,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::use`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9098,7 +9098,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9140,7 +9140,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9182,7 +9182,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9224,7 +9224,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9266,7 +9266,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9304,7 +9304,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9344,7 +9344,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9384,7 +9384,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9422,7 +9422,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9464,7 +9464,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9506,7 +9506,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9548,7 +9548,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9590,7 +9590,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9630,7 +9630,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9670,7 +9670,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9710,7 +9710,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::lastuse`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9750,7 +9750,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9792,7 +9792,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16_zero_column_ma
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9834,7 +9834,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32_zero_column_m
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9876,7 +9876,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4_zero_column
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9918,7 +9918,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8_zero_column_mas
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9956,7 +9956,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -9996,7 +9996,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10036,7 +10036,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10074,7 +10074,7 @@ pub unsafe fn tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10116,7 +10116,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16_zero_co
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10158,7 +10158,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32_zero_c
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10200,7 +10200,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4_zero
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10242,7 +10242,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8_zero_col
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f16.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10282,7 +10282,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::tf32.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10322,7 +10322,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::f8f6f4.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -10362,7 +10362,7 @@ pub unsafe fn tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.ws.cta_group::1.kind::i8.collector::b3::discard`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.shift.cta_group::1.down`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -31,7 +31,7 @@ pub unsafe fn tcgen05_shift_down_cta_group_1(taddr: u32) {
 ///
 /// - Targets: `sm_100a,sm_103a,sm_107a,sm_110a`
 /// - In `ptx!`: `tcgen05.shift.cta_group::2.down`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

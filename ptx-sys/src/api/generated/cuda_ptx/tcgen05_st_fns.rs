@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x1.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -29,7 +29,7 @@ pub unsafe fn tcgen05_st_16x64b_x1(taddr: u32, values: [u32; 1]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x1.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -54,7 +54,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x2.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -77,7 +77,7 @@ pub unsafe fn tcgen05_st_16x64b_x2(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x2.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -105,7 +105,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x4.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -128,7 +128,7 @@ pub unsafe fn tcgen05_st_16x64b_x4(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x4.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -156,7 +156,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x8.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -179,7 +179,7 @@ pub unsafe fn tcgen05_st_16x64b_x8(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x8.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -207,7 +207,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x16.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -230,7 +230,7 @@ pub unsafe fn tcgen05_st_16x64b_x16(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x16.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -258,7 +258,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x32.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -281,7 +281,7 @@ pub unsafe fn tcgen05_st_16x64b_x32(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x32.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -309,7 +309,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x64.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -332,7 +332,7 @@ pub unsafe fn tcgen05_st_16x64b_x64(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x64.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -360,7 +360,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x128.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -385,7 +385,7 @@ pub unsafe fn tcgen05_st_16x64b_x128(taddr: u32, values: [u32; 128]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x64b.x128.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -413,7 +413,7 @@ pub unsafe fn tcgen05_st_16x64b_unpack_16b_x128(taddr: u32, values: [u32; 128]) 
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x1.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -436,7 +436,7 @@ pub unsafe fn tcgen05_st_16x128b_x1(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x1.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -464,7 +464,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x1(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x2.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -487,7 +487,7 @@ pub unsafe fn tcgen05_st_16x128b_x2(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x2.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -515,7 +515,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x2(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x4.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -538,7 +538,7 @@ pub unsafe fn tcgen05_st_16x128b_x4(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x4.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -566,7 +566,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x4(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x8.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -589,7 +589,7 @@ pub unsafe fn tcgen05_st_16x128b_x8(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x8.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -617,7 +617,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x8(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x16.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -642,7 +642,7 @@ pub unsafe fn tcgen05_st_16x128b_x16(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x16.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -670,7 +670,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x16(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x32.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -695,7 +695,7 @@ pub unsafe fn tcgen05_st_16x128b_x32(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x32.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -723,7 +723,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x32(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x64.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -748,7 +748,7 @@ pub unsafe fn tcgen05_st_16x128b_x64(taddr: u32, values: [u32; 128]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x128b.x64.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -776,7 +776,7 @@ pub unsafe fn tcgen05_st_16x128b_unpack_16b_x64(taddr: u32, values: [u32; 128]) 
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x1.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -799,7 +799,7 @@ pub unsafe fn tcgen05_st_16x256b_x1(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x1.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -827,7 +827,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x1(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x2.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -850,7 +850,7 @@ pub unsafe fn tcgen05_st_16x256b_x2(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x2.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -878,7 +878,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x2(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x4.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -901,7 +901,7 @@ pub unsafe fn tcgen05_st_16x256b_x4(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x4.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -929,7 +929,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x4(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x8.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -952,7 +952,7 @@ pub unsafe fn tcgen05_st_16x256b_x8(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x8.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -980,7 +980,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x8(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x16.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1005,7 +1005,7 @@ pub unsafe fn tcgen05_st_16x256b_x16(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x16.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1033,7 +1033,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x16(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x32.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1058,7 +1058,7 @@ pub unsafe fn tcgen05_st_16x256b_x32(taddr: u32, values: [u32; 128]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.16x256b.x32.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1086,7 +1086,7 @@ pub unsafe fn tcgen05_st_16x256b_unpack_16b_x32(taddr: u32, values: [u32; 128]) 
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x1.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1109,7 +1109,7 @@ pub unsafe fn tcgen05_st_32x32b_x1(taddr: u32, values: [u32; 1]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x1.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1134,7 +1134,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x1(taddr: u32, values: [u32; 1]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x2.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1157,7 +1157,7 @@ pub unsafe fn tcgen05_st_32x32b_x2(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x2.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1185,7 +1185,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x2(taddr: u32, values: [u32; 2]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x4.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1208,7 +1208,7 @@ pub unsafe fn tcgen05_st_32x32b_x4(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x4.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1236,7 +1236,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x4(taddr: u32, values: [u32; 4]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x8.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1259,7 +1259,7 @@ pub unsafe fn tcgen05_st_32x32b_x8(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x8.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1287,7 +1287,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x8(taddr: u32, values: [u32; 8]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x16.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1310,7 +1310,7 @@ pub unsafe fn tcgen05_st_32x32b_x16(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x16.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1338,7 +1338,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x16(taddr: u32, values: [u32; 16]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x32.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1361,7 +1361,7 @@ pub unsafe fn tcgen05_st_32x32b_x32(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x32.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1389,7 +1389,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x32(taddr: u32, values: [u32; 32]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x64.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1412,7 +1412,7 @@ pub unsafe fn tcgen05_st_32x32b_x64(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x64.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1440,7 +1440,7 @@ pub unsafe fn tcgen05_st_32x32b_unpack_16b_x64(taddr: u32, values: [u32; 64]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x128.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1465,7 +1465,7 @@ pub unsafe fn tcgen05_st_32x32b_x128(taddr: u32, values: [u32; 128]) {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.st.sync.aligned.32x32b.x128.unpack::16b.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

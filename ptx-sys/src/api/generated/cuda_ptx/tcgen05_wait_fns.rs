@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.wait::ld.sync.aligned`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -28,7 +28,7 @@ pub unsafe fn tcgen05_wait_ld() {
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.wait::st.sync.aligned`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -9,7 +9,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.cta.sync.aligned`
 /// - SASS on sm_90: `S2R WARPSYNC IMAD IADD3 LDS ATOMG`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -41,7 +41,7 @@ pub unsafe fn tensormap_cp_fenceproxy_release_cta(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.cluster.sync.aligned`
 /// - SASS on sm_90: `S2R WARPSYNC IMAD IADD3 LDS ATOMG`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -73,7 +73,7 @@ pub unsafe fn tensormap_cp_fenceproxy_release_cluster(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned`
 /// - SASS on sm_90: `S2R WARPSYNC IMAD IADD3 LDS ATOMG`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -105,7 +105,7 @@ pub unsafe fn tensormap_cp_fenceproxy_release_gpu(
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.sys.sync.aligned`
 /// - SASS on sm_90: `S2R WARPSYNC IMAD IADD3 LDS STG MEMBAR`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_address.global.b1024.b64`
 /// - SASS on sm_90: `LDG.E STG.E.64 LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -40,7 +40,7 @@ pub unsafe fn tensormap_replace_global_address_global(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_address.shared::cta.b1024.b64`
 /// - SASS on sm_90: `LDS STS.64 LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -73,7 +73,7 @@ pub unsafe fn tensormap_replace_global_address_shared(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.rank.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E SHF.L.U32 LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -100,7 +100,7 @@ pub unsafe fn tensormap_replace_rank_global(tm_addr: Global<c_void>, new_val: u3
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.rank.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS SHF.L.U32 LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -129,7 +129,7 @@ pub unsafe fn tensormap_replace_rank_shared(tm_addr: Shared<c_void>, new_val: u3
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.box_dim.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E VIADD SHF.L.U32 LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -162,7 +162,7 @@ pub unsafe fn tensormap_replace_box_dim_global(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.box_dim.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS VIADD SHF.L.U32 LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -195,7 +195,7 @@ pub unsafe fn tensormap_replace_box_dim_shared(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_dim.global.b1024.b32`
 /// - SASS on sm_90: `IADD3 ULDC.64 STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -232,7 +232,7 @@ pub unsafe fn tensormap_replace_global_dim_global(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_dim.shared::cta.b1024.b32`
 /// - SASS on sm_90: `IADD3 STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -269,7 +269,7 @@ pub unsafe fn tensormap_replace_global_dim_shared(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_stride.global.b1024.b64`
 /// - SASS on sm_90: `SHF.R.U32.HI ULDC.64 SHF.R.U64 IMAD.U32 LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -306,7 +306,7 @@ pub unsafe fn tensormap_replace_global_stride_global(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.global_stride.shared::cta.b1024.b64`
 /// - SASS on sm_90: `SHF.R.U32.HI SHF.R.U64 IMAD.U32 LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -343,7 +343,7 @@ pub unsafe fn tensormap_replace_global_stride_shared(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.element_stride.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E VIADD SHF.L.U32 LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -380,7 +380,7 @@ pub unsafe fn tensormap_replace_element_stride_global(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.element_stride.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS VIADD SHF.L.U32 LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -417,7 +417,7 @@ pub unsafe fn tensormap_replace_element_stride_shared(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.element_stride.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E VIADD SHF.L.U32 LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -454,7 +454,7 @@ pub unsafe fn tensormap_replace_element_size_global(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.element_stride.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS VIADD SHF.L.U32 LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -491,7 +491,7 @@ pub unsafe fn tensormap_replace_element_size_shared(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.elemtype.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -520,7 +520,7 @@ pub unsafe fn tensormap_replace_elemtype_global(tm_addr: Global<c_void>, new_val
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.elemtype.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -549,7 +549,7 @@ pub unsafe fn tensormap_replace_elemtype_shared(tm_addr: Shared<c_void>, new_val
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.interleave_layout.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E HFMA2.MMA LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -584,7 +584,7 @@ pub unsafe fn tensormap_replace_interleave_layout_global(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.interleave_layout.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS HFMA2.MMA LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -619,7 +619,7 @@ pub unsafe fn tensormap_replace_interleave_layout_shared(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.swizzle_mode.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -651,7 +651,7 @@ pub unsafe fn tensormap_replace_swizzle_mode_global(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.swizzle_mode.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -683,7 +683,7 @@ pub unsafe fn tensormap_replace_swizzle_mode_shared(
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.fill_mode.global.b1024.b32`
 /// - SASS on sm_90: `LDG.E HFMA2.MMA LOP3.LUT STG.E`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -712,7 +712,7 @@ pub unsafe fn tensormap_replace_fill_mode_global(tm_addr: Global<c_void>, new_va
 /// - Targets: `sm_90a,sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.fill_mode.shared::cta.b1024.b32`
 /// - SASS on sm_90: `LDS HFMA2.MMA LOP3.LUT STS`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -740,7 +740,7 @@ pub unsafe fn tensormap_replace_fill_mode_shared(tm_addr: Shared<c_void>, new_va
 ///
 /// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.swizzle_atomicity.global.b1024.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -774,7 +774,7 @@ pub unsafe fn tensormap_replace_swizzle_atomicity_global(
 ///
 /// - Targets: `sm_100f+,sm_110f+,sm_120f+`
 /// - In `ptx!`: `tensormap.replace.tile.swizzle_atomicity.shared::cta.b1024.b32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

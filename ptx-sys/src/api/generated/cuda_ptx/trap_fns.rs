@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `trap`
 /// - SASS on sm_90: `BPT.TRAP BRA`
-/// - Status: stale
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -520,7 +520,7 @@ pub fn e2m1x2_to_f16x2(object: E2M1x2) -> F16x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY IMAD LOP3 LEA SHF PRMT BRA ISETP VIADD BSYNC HADD2 F2FP`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp4x2_e2m1::operator __nv_bfloat162")]
 #[doc(alias = "operator __nv_bfloat162")]
 #[inline(always)]

@@ -235,7 +235,7 @@ pub fn nv_cvt_fp6_to_halfraw(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY ISETP IMAD SEL LOP3 SHF VIADD VIMNMX PRMT BRA BSYNC HADD2 F2FP`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_fp6_to_bf16raw")]
 #[inline(always)]
 pub fn nv_cvt_fp6_to_bf16raw(
@@ -285,7 +285,7 @@ pub fn nv_cvt_fp6x2_to_halfraw2(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY ISETP IMAD SEL LOP3 SHF VIMNMX PRMT BRA VIADD BSYNC HADD2 F2FP`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_fp6x2_to_bf162raw")]
 #[inline(always)]
 pub fn nv_cvt_fp6x2_to_bf162raw(

@@ -520,7 +520,7 @@ pub fn e3m2x2_to_f16x2(object: E3M2x2) -> F16x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY IMAD LOP3 LEA SHF PRMT BRA ISETP VIADD BSYNC HADD2 F2FP`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp6x2_e3m2::operator __nv_bfloat162")]
 #[doc(alias = "operator __nv_bfloat162")]
 #[inline(always)]
@@ -1193,7 +1193,7 @@ pub fn e2m3x2_to_f16x2(object: E2M3x2) -> F16x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY IMAD LOP3 LEA SHF PRMT BRA ISETP VIADD BSYNC HADD2 F2FP`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp6x2_e2m3::operator __nv_bfloat162")]
 #[doc(alias = "operator __nv_bfloat162")]
 #[inline(always)]

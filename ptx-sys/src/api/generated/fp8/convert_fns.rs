@@ -235,7 +235,7 @@ pub fn nv_cvt_fp8_to_halfraw(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `ISETP.NE.AND F2FP.F16.E4M3.UNPACK_B F2FP.F16.E5M2.UNPACK_B HADD2.F32 F2FP.BF16.F32.PACK_AB.RZ`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_fp8_to_bf16raw")]
 #[inline(always)]
 pub fn nv_cvt_fp8_to_bf16raw(
@@ -285,7 +285,7 @@ pub fn nv_cvt_fp8x2_to_halfraw2(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `ISETP LOP3 SHF F2FP HADD2`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_fp8x2_to_bf162raw")]
 #[inline(always)]
 pub fn nv_cvt_fp8x2_to_bf162raw(
@@ -496,7 +496,7 @@ pub fn nv_cvt_e8m0x2_to_bf162raw(x: u16) -> nv_bfloat162_raw {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY VIADD HADD2 ISETP SEL LOP3 BRA PRMT F2F IMAD FSETP SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_halfraw_to_ue5m3")]
 #[inline(always)]
 pub fn nv_cvt_halfraw_to_ue5m3(
@@ -523,7 +523,7 @@ pub fn nv_cvt_halfraw_to_ue5m3(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY VIADD HADD2 ISETP SEL LOP3 BRA PRMT F2F IMAD FSETP SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_half2raw_to_ue5m3x2")]
 #[inline(always)]
 pub fn nv_cvt_half2raw_to_ue5m3x2(
@@ -548,7 +548,7 @@ pub fn nv_cvt_half2raw_to_ue5m3x2(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY LOP3 ISETP VIADD SEL BRA SHF PRMT IMAD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat16raw_to_ue5m3")]
 #[inline(always)]
 pub fn nv_cvt_bfloat16raw_to_ue5m3(
@@ -575,7 +575,7 @@ pub fn nv_cvt_bfloat16raw_to_ue5m3(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY VIADD PRMT ISETP LOP3 SEL BRA SHF IMAD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_bfloat162raw_to_ue5m3x2")]
 #[inline(always)]
 pub fn nv_cvt_bfloat162raw_to_ue5m3x2(
@@ -600,7 +600,7 @@ pub fn nv_cvt_bfloat162raw_to_ue5m3x2(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `VIADD ISETP SEL LOP3 BRA PRMT F2F IMAD FSETP SHF BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float_to_ue5m3")]
 #[inline(always)]
 pub fn nv_cvt_float_to_ue5m3(
@@ -625,7 +625,7 @@ pub fn nv_cvt_float_to_ue5m3(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY VIADD ISETP SEL LOP3 BRA PRMT F2F IMAD FSETP SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_float2_to_ue5m3x2")]
 #[inline(always)]
 pub fn nv_cvt_float2_to_ue5m3x2(
@@ -651,7 +651,7 @@ pub fn nv_cvt_float2_to_ue5m3x2(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `F2F VIADD ISETP SEL IMAD DSETP LOP3 BRA PRMT FSETP SHF BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double_to_ue5m3")]
 #[inline(always)]
 pub fn nv_cvt_double_to_ue5m3(
@@ -676,7 +676,7 @@ pub fn nv_cvt_double_to_ue5m3(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY F2F VIADD ISETP SEL IMAD DSETP LOP3 BRA PRMT FSETP SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_double2_to_ue5m3x2")]
 #[inline(always)]
 pub fn nv_cvt_double2_to_ue5m3x2(
@@ -702,7 +702,7 @@ pub fn nv_cvt_double2_to_ue5m3x2(
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_ue5m3_to_bf16raw")]
 #[inline(always)]
 pub fn nv_cvt_ue5m3_to_bf16raw(x: u8) -> nv_bfloat16_raw {
@@ -718,7 +718,7 @@ pub fn nv_cvt_ue5m3_to_bf16raw(x: u8) -> nv_bfloat16_raw {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY PRMT LOP3 ISETP BRA LEA IMAD VIADD BSYNC SHF`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_ue5m3x2_to_bf162raw")]
 #[inline(always)]
 pub fn nv_cvt_ue5m3x2_to_bf162raw(x: u16) -> nv_bfloat162_raw {
@@ -736,7 +736,7 @@ pub fn nv_cvt_ue5m3x2_to_bf162raw(x: u16) -> nv_bfloat162_raw {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `IMAD.SHL.U32 ISETP.GE.U32.AND ISETP.NE.AND SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_ue5m3_to_halfraw")]
 #[inline(always)]
 pub fn nv_cvt_ue5m3_to_halfraw(x: u8) -> half_raw {
@@ -752,7 +752,7 @@ pub fn nv_cvt_ue5m3_to_halfraw(x: u8) -> half_raw {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `SHF IMAD LOP3 PRMT ISETP SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_cvt_ue5m3x2_to_halfraw2")]
 #[inline(always)]
 pub fn nv_cvt_ue5m3x2_to_halfraw2(x: u16) -> half2_raw {

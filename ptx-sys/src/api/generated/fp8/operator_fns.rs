@@ -520,7 +520,7 @@ pub fn e5m2x2_to_f16x2(object: E5M2x2) -> F16x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `LOP3.LUT SHF.R.U32.HI F2FP.F16.E5M2.UNPACK_B HADD2.F32 F2FP.BF16.F32.PACK_AB.RZ`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_e5m2::operator __nv_bfloat162")]
 #[doc(alias = "operator __nv_bfloat162")]
 #[inline(always)]
@@ -1193,7 +1193,7 @@ pub fn e4m3x2_to_f16x2(object: E4M3x2) -> F16x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `LOP3.LUT SHF.R.U32.HI F2FP.F16.E4M3.UNPACK_B HADD2.F32 F2FP.BF16.F32.PACK_AB.RZ`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_e4m3::operator __nv_bfloat162")]
 #[doc(alias = "operator __nv_bfloat162")]
 #[inline(always)]
@@ -2025,7 +2025,7 @@ pub fn e8m0x4_to_float4(object: E8M0x4) -> float4 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT HADD2 F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2042,7 +2042,7 @@ pub fn e5m3_from_f16(f: F16) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT LOP3 ISETP BRA SHF VIADD BSSY IMAD BSYNC SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2059,7 +2059,7 @@ pub fn e5m3_from_bf16(f: Bf16) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2076,7 +2076,7 @@ pub fn e5m3_from_f32(f: f32) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY F2F IMAD ISETP VIADD DSETP SEL LOP3 FSETP PRMT BRA SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2093,7 +2093,7 @@ pub fn e5m3_from_f64(f: f64) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT I2FP F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2110,7 +2110,7 @@ pub fn e5m3_from_u16(val: u16) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT I2FP F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2129,7 +2129,7 @@ pub fn e5m3_from_u32(val: u32) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT I2F F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2146,7 +2146,7 @@ pub fn e5m3_from_u64(val: u64) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT I2F F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2163,7 +2163,7 @@ pub fn e5m3_from_i16(val: i16) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT I2FP F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2182,7 +2182,7 @@ pub fn e5m3_from_i32(val: i32) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT I2F F2F IMAD FSETP SEL LOP3 ISETP BRA SHF VIADD BSSY BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3")]
 #[doc(alias = "__nv_fp8_ue5m3::__nv_fp8_ue5m3")]
 #[inline(always)]
@@ -2199,7 +2199,7 @@ pub fn e5m3_from_i64(val: i64) -> E5M3 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator float")]
 #[doc(alias = "operator float")]
 #[inline(always)]
@@ -2217,7 +2217,7 @@ pub fn e5m3_to_f32(object: E5M3) -> f32 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator __nv_bfloat16")]
 #[doc(alias = "operator __nv_bfloat16")]
 #[inline(always)]
@@ -2236,7 +2236,7 @@ pub fn e5m3_to_bf16(object: E5M3) -> Bf16 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC F2F`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator double")]
 #[doc(alias = "operator double")]
 #[inline(always)]
@@ -2254,7 +2254,7 @@ pub fn e5m3_to_f64(object: E5M3) -> f64 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `IMAD.SHL.U32 ISETP.GE.U32.AND ISETP.NE.AND SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator __half")]
 #[doc(alias = "operator __half")]
 #[inline(always)]
@@ -2273,7 +2273,7 @@ pub fn e5m3_to_f16(object: E5M3) -> F16 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC FSETP F2I`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator unsigned char")]
 #[doc(alias = "operator unsigned char")]
 #[inline(always)]
@@ -2292,7 +2292,7 @@ pub fn e5m3_to_u8(object: E5M3) -> u8 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `ISETP BRA PRMT LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator unsigned short")]
 #[doc(alias = "operator unsigned short")]
 #[inline(always)]
@@ -2311,7 +2311,7 @@ pub fn e5m3_to_u16(object: E5M3) -> u16 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `ISETP BRA PRMT LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator unsigned int")]
 #[doc(alias = "operator unsigned int")]
 #[inline(always)]
@@ -2331,7 +2331,7 @@ pub fn e5m3_to_u32(object: E5M3) -> u32 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT ISETP BRA LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator unsigned long")]
 #[doc(alias = "__nv_fp8_ue5m3::operator unsigned long long")]
 #[doc(alias = "operator unsigned long")]
@@ -2353,7 +2353,7 @@ pub fn e5m3_to_u64(object: E5M3) -> u64 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY ISETP BRA PRMT LOP3 LEA IMAD VIADD BSYNC FSETP F2I`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator char")]
 #[doc(alias = "__nv_fp8_ue5m3::operator signed char")]
 #[doc(alias = "operator char")]
@@ -2374,7 +2374,7 @@ pub fn e5m3_to_i8(object: E5M3) -> i8 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `ISETP BRA PRMT LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator short")]
 #[doc(alias = "operator short")]
 #[inline(always)]
@@ -2393,7 +2393,7 @@ pub fn e5m3_to_i16(object: E5M3) -> i16 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `ISETP BRA PRMT LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator int")]
 #[doc(alias = "operator int")]
 #[inline(always)]
@@ -2413,7 +2413,7 @@ pub fn e5m3_to_i32(object: E5M3) -> i32 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `PRMT ISETP BRA LOP3 LEA BSSY IMAD VIADD BSYNC F2I`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator long")]
 #[doc(alias = "__nv_fp8_ue5m3::operator long long")]
 #[doc(alias = "operator long")]
@@ -2433,7 +2433,7 @@ pub fn e5m3_to_i64(object: E5M3) -> i64 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `ISETP.NE.AND SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8_ue5m3::operator bool")]
 #[doc(alias = "operator bool")]
 #[inline(always)]
@@ -2451,7 +2451,7 @@ pub fn e5m3_to_bool(object: E5M3) -> bool {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY HADD2 F2F IMAD FSETP PRMT SEL LOP3 ISETP BRA SHF VIADD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_ue5m3")]
 #[doc(alias = "__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3")]
 #[inline(always)]
@@ -2468,7 +2468,7 @@ pub fn e5m3x2_from_f16x2(f: F16x2) -> E5M3x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY PRMT LOP3 ISETP BRA SHF VIADD IMAD BSYNC SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_ue5m3")]
 #[doc(alias = "__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3")]
 #[inline(always)]
@@ -2485,7 +2485,7 @@ pub fn e5m3x2_from_bf16x2(f: Bf16x2) -> E5M3x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY F2F IMAD FSETP PRMT SEL LOP3 ISETP BRA SHF VIADD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_ue5m3")]
 #[doc(alias = "__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3")]
 #[inline(always)]
@@ -2502,7 +2502,7 @@ pub fn e5m3x2_from_float2(f: float2) -> E5M3x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY F2F IMAD VIADD ISETP DSETP SEL LOP3 PRMT FSETP BRA SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_ue5m3")]
 #[doc(alias = "__nv_fp8x2_ue5m3::__nv_fp8x2_ue5m3")]
 #[inline(always)]
@@ -2519,7 +2519,7 @@ pub fn e5m3x2_from_double2(f: double2) -> E5M3x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY PRMT LOP3 ISETP BRA LEA IMAD VIADD BSYNC SHF`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_ue5m3::operator __nv_bfloat162")]
 #[doc(alias = "operator __nv_bfloat162")]
 #[inline(always)]
@@ -2539,7 +2539,7 @@ pub fn e5m3x2_to_bf16x2(object: E5M3x2) -> Bf16x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY LOP3 ISETP BRA PRMT LEA IMAD VIADD BSYNC SHF`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_ue5m3::operator float2")]
 #[doc(alias = "operator float2")]
 #[inline(always)]
@@ -2558,7 +2558,7 @@ pub fn e5m3x2_to_float2(object: E5M3x2) -> float2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `SHF IMAD LOP3 PRMT ISETP SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x2_ue5m3::operator __half2")]
 #[doc(alias = "operator __half2")]
 #[inline(always)]
@@ -2578,7 +2578,7 @@ pub fn e5m3x2_to_f16x2(object: E5M3x2) -> F16x2 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY HADD2 F2F IMAD FSETP PRMT SEL LOP3 ISETP BRA SHF VIADD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x4_ue5m3")]
 #[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
 #[inline(always)]
@@ -2597,7 +2597,7 @@ pub fn e5m3x4_from_f16x2_f16x2(flo: F16x2, fhi: F16x2) -> E5M3x4 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY PRMT LOP3 ISETP BRA SHF VIADD IMAD BSYNC SEL`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x4_ue5m3")]
 #[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
 #[inline(always)]
@@ -2616,7 +2616,7 @@ pub fn e5m3x4_from_bf16x2_bf16x2(flo: Bf16x2, fhi: Bf16x2) -> E5M3x4 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY F2F IMAD FSETP PRMT SEL LOP3 ISETP BRA SHF VIADD BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x4_ue5m3")]
 #[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
 #[inline(always)]
@@ -2630,7 +2630,7 @@ pub fn e5m3x4_from_float4(f: float4) -> E5M3x4 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY F2F IMAD VIADD ISETP DSETP SEL LOP3 PRMT FSETP BRA SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x4_ue5m3")]
 #[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
 #[inline(always)]
@@ -2644,7 +2644,7 @@ pub fn e5m3x4_from_double4(f: double4) -> E5M3x4 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY F2F IMAD VIADD ISETP DSETP SEL LOP3 PRMT FSETP BRA SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x4_ue5m3")]
 #[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
 #[inline(always)]
@@ -2660,7 +2660,7 @@ pub fn e5m3x4_from_double4_16a(f: double4_16a) -> E5M3x4 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY F2F IMAD VIADD ISETP DSETP SEL LOP3 PRMT FSETP BRA SHF BSYNC`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x4_ue5m3")]
 #[doc(alias = "__nv_fp8x4_ue5m3::__nv_fp8x4_ue5m3")]
 #[inline(always)]
@@ -2676,7 +2676,7 @@ pub fn e5m3x4_from_double4_32a(f: double4_32a) -> E5M3x4 {
 ///
 /// - Targets: all, and the host
 /// - SASS on sm_90: `BSSY LOP3 ISETP BRA PRMT LEA IMAD VIADD BSYNC SHF`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__nv_fp8x4_ue5m3::operator float4")]
 #[doc(alias = "operator float4")]
 #[inline(always)]

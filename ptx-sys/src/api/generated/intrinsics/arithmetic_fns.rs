@@ -220,7 +220,7 @@ pub fn sincosf(x: f32) -> (f32, f32) {
 ///
 /// - Targets: all
 /// - SASS on sm_90: `MUFU.SIN`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__sin2pif")]
 #[inline(always)]
 pub fn sin2pif(x: f32) -> f32 {
@@ -232,7 +232,7 @@ pub fn sin2pif(x: f32) -> f32 {
 ///
 /// - Targets: all
 /// - SASS on sm_90: `MUFU.COS`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__cos2pif")]
 #[inline(always)]
 pub fn cos2pif(x: f32) -> f32 {
@@ -246,7 +246,7 @@ pub fn cos2pif(x: f32) -> f32 {
 ///
 /// - Targets: all
 /// - SASS on sm_90: `MUFU.SIN MUFU.COS`
-/// - Status: stale
+/// - Status: matches on hardware
 #[doc(alias = "__sincos2pif")]
 #[inline(always)]
 pub fn sincos2pif(x: f32) -> (f32, f32) {

@@ -720,7 +720,7 @@ pub fn nv_fp128_hypot(x: u128, y: u128) -> u128 {
 /// Each `u128` holds the bits of an IEEE 754 binary128 number.
 ///
 /// - Targets: `sm_100+`
-/// - Status: stale
+/// - Status: emulated only
 #[doc(alias = "__nv_fp128_fma")]
 #[inline(always)]
 pub fn nv_fp128_fma(x: u128, y: u128, z: u128) -> u128 {
