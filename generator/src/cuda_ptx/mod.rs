@@ -50,7 +50,7 @@ struct Instance {
     /// The statement without NVIDIA's fault, if it has one. The variant is then this one's.
     mended: Option<Statement>,
     variant: Variant,
-    /// Whether the last release that was read has the function, without a fault.
+    /// Whether the last release that was read has the function, with no fault and no ambiguity.
     is_callable: bool,
 }
 

@@ -58,12 +58,16 @@ pub(super) fn of_headers(
         let located = |error: Error| error.or_in_file(cccl.join(name));
         let header = header::read(source, conditions).map_err(located)?;
         release.overloads += header.overloads;
+        let calls = header.statements.iter().map(|it| &it.call);
+        let with_defaults = calls.filter(|it| it.required < it.parameters.len());
+        let with_defaults = Vec::from_iter(with_defaults.cloned());
         for statement in header.statements {
+            let is_ambiguous = with_defaults.iter().any(|it| it.hides(&statement.call));
             let mended = faults::mended(&statement);
             let right = mended.as_ref().unwrap_or(&statement);
             release.instances.push(Instance {
                 variant: right.variant(name, &corrections).map_err(located)?,
-                is_callable: mended.is_none(),
+                is_callable: mended.is_none() && !is_ambiguous,
                 statement,
                 mended,
             });

@@ -62,6 +62,18 @@ pub(crate) struct Call {
     pub returns: Option<Scalar>,
     /// Whether the result's type is a template argument that the call has to spell out.
     pub names_result_type: bool,
+    /// How many of its parameters have no default.
+    pub required: usize,
+}
+
+impl Call {
+    /// Whether C++ could take a call of `shorter` for one of this, with its defaults.
+    pub fn hides(&self, shorter: &Call) -> bool {
+        let mut pairs = self.parameters.iter().zip(&shorter.parameters);
+        self.function == shorter.function
+            && (self.required..self.parameters.len()).contains(&shorter.parameters.len())
+            && pairs.all(|(own, other)| own.shape == other.shape)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -194,7 +206,9 @@ impl<'t, 'a> Signature<'t, 'a> {
             .parameters
             .iter()
             .map(|tokens| self.parameter(tokens, choices));
+        let is_required = |tokens: &&&[Token]| !tokens.iter().any(|token| token.is("="));
         Ok(Call {
+            required: self.parameters.iter().filter(is_required).count(),
             function: self.name.text.to_owned(),
             parameters: parameters.collect::<Result<_>>()?,
             returns: self.scalar_or_void(self.returns, choices)?,
