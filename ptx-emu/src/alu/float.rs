@@ -211,7 +211,7 @@ fn build<A: Arithmetic<N>, const N: usize>(m: &mut Modifiers) -> Decoded<Op> {
         return mixed::<A, N>(float, narrow, output).ok_or_else(|| m.wrong_type());
     }
     Ok(match float.format {
-        Format::F32 if is_plain && !output.ftz => Op::new([k; N], k, |operands| {
+        Format::F32 if is_plain && !output.ftz => Op::common([k; N], k, |operands| {
             let result = A::single(each(operands, |bits| f32::from_bits(bits as u32)));
             if result.is_nan() {
                 Format::F32.magnitude_mask()
@@ -229,7 +229,7 @@ fn build<A: Arithmetic<N>, const N: usize>(m: &mut Modifiers) -> Decoded<Op> {
                 compute::<A, N>(output, operands)
             }
         }),
-        Format::F64 if is_plain => Op::new([k; N], k, move |operands| {
+        Format::F64 if is_plain => Op::common([k; N], k, move |operands| {
             let result = A::double(each(operands, f64::from_bits));
             if result.is_nan() {
                 compute::<A, N>(output, operands)

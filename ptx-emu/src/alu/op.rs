@@ -88,11 +88,11 @@ impl<F: Function> Function for Avx2<F> {
     }
 
     fn warp(&self, sources: &[&Lanes], out: &mut Lanes, second: &mut Lanes) {
-        #[target_feature(enable = "avx2")]
+        #[target_feature(enable = "avx2,fma")]
         fn warp(function: &impl Function, sources: &[&Lanes], out: &mut Lanes, second: &mut Lanes) {
             function.warp(sources, out, second);
         }
-        // SAFETY: the processor has AVX2.
+        // SAFETY: the processor has AVX2 and FMA.
         unsafe { warp(&self.0, sources, out, second) }
     }
 }
@@ -128,7 +128,7 @@ impl Op {
         let result_mask = low_mask(destinations[0].bits());
         let op = Self::build(sources, destinations, result_mask, meaning);
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
             let source_masks = sources.map(|kind| low_mask(kind.bits()));
             let function = Arc::new(Avx2(Masked {
                 meaning,
