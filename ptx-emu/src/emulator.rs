@@ -114,14 +114,22 @@ impl Emulator {
     /// Copies to the device.
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
         let (allocation, offset) = self.memory.for_host(address, bytes.len())?;
-        allocation.write(offset, bytes);
+        match allocation.bytes(offset, bytes.len()) {
+            // SAFETY: it has those bytes, and no kernel runs while the emulator is borrowed.
+            Some(to) => unsafe { to.copy_from(bytes.as_ptr(), bytes.len()) },
+            None => allocation.write(offset, bytes),
+        }
         Ok(())
     }
 
     /// Copies from the device.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
         let (allocation, offset) = self.memory.for_host(address, bytes.len())?;
-        allocation.read(offset, bytes);
+        match allocation.bytes(offset, bytes.len()) {
+            // SAFETY: as for `write`.
+            Some(from) => unsafe { from.copy_to(bytes.as_mut_ptr(), bytes.len()) },
+            None => allocation.read(offset, bytes),
+        }
         Ok(())
     }
 

@@ -158,6 +158,11 @@ impl Allocation {
         }
     }
 
+    /// As [`Words::bytes`].
+    pub fn bytes(&self, offset: usize, len: usize) -> Option<*mut u8> {
+        self.words.bytes(offset..offset + len)
+    }
+
     /// A place in words that follow "at".
     pub fn describe(&self, offset: i64) -> String {
         if let Some((bytes, name)) = self.constant_near(offset) {
