@@ -2,7 +2,7 @@
 
 use crate::decode::decode;
 use crate::error::Error;
-use crate::loaded::{Loaded, Symbol};
+use crate::loaded::{FUNCTION_START, Loaded, Symbol};
 use crate::memory::Memory;
 use crate::program::Program;
 use ptx_abi::symbol;
@@ -18,6 +18,8 @@ pub struct Module {
 }
 
 pub struct KernelFacts {
+    /// As its author wrote it.
+    pub name: String,
     /// Where each lies among the bytes of all.
     pub parameters: Vec<std::ops::Range<usize>>,
     /// Of static shared memory.
@@ -75,6 +77,7 @@ impl Module {
         let most = block.or(program.directive("maxntid"));
         let parameters = program.parameters.iter();
         Ok(KernelFacts {
+            name: crate::symbol::function_name(&program.functions[0].name),
             parameters: parameters
                 .map(|slot| slot.offset as usize..slot.end() as usize)
                 .collect(),
@@ -85,6 +88,13 @@ impl Module {
             block,
             cluster: program.directive("reqnctapercluster"),
         })
+    }
+
+    /// The name of the kernel whose address this is.
+    #[doc(hidden)]
+    pub fn kernel_at(&self, address: u64) -> Option<&str> {
+        let function = (self.loaded).function(address.checked_sub(FUNCTION_START)? as usize)?;
+        function.is_kernel.then_some(&*function.name)
     }
 
     /// The number of its `.target`, such as 90.
