@@ -81,16 +81,20 @@ fn measure(blocks: u32, rounds: u32, options: Options) -> (f64, f64, u64) {
     (emulated, native, memory)
 }
 
-/// The time of the same kernel with its store turned into an atomic sum of 256 words.
-fn histogram(threads: usize) -> f64 {
-    let sum = "and.b32 r4, x, 255; mad.wide.u32 a3, r4, 4, a2; red.global.add.f32 [a3], 1.0;";
+/// In place of the store: an atomic sum of 256 words, and a store to a place that an atomic gives.
+const SUM: &str = "and.b32 r4, x, 255; mad.wide.u32 a3, r4, 4, a2; red.global.add.f32 [a3], 1.0;";
+const APPEND: &str =
+    "atom.global.inc.u32 r4, [a2], 255999; mad.wide.u32 a3, r4, 4, a2; st.global.u32 [a3+4], x;";
+
+/// The time of the same kernel with another ending.
+fn with_ending(ending: &str, threads: usize) -> f64 {
     let mut emulator = Emulator::new(Options::default().threads(threads));
     let module = emulator
-        .load(&HASH.replace("st.global.u32 [a3], x;", sum))
+        .load(&HASH.replace("st.global.u32 [a3], x;", ending))
         .unwrap();
     let [from, to] = [(); 2].map(|()| {
         emulator
-            .allocate(4000 * THREADS as usize)
+            .allocate(4000 * THREADS as usize + 4)
             .unwrap()
             .to_le_bytes()
     });
@@ -133,8 +137,11 @@ fn main() {
         "{cores} cores, with checks: {:.1}x as fast as one",
         one / all
     );
-    println!(
-        "the same, ending in global atomics: {:.1}x",
-        histogram(1) / histogram(0)
-    );
+    for (name, ending) in [
+        ("atomic sums", SUM),
+        ("atomics whose results it uses", APPEND),
+    ] {
+        let gain = with_ending(ending, 1) / with_ending(ending, 0);
+        println!("the same, ending in {name}: {gain:.1}x");
+    }
 }

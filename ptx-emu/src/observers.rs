@@ -7,13 +7,13 @@ use crate::machine::{Context, WarpView};
 use crate::observe::{Event, NewObserver, Observer};
 use crate::profile::{OpProfile, Recorder};
 use crate::trace::Tracer;
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 /// What the observers of all cores share.
 pub struct Shared {
     bounds: Bounds,
+    /// Set if the clusters of different cores can acquire from each other.
+    releases: Option<Arc<Mutex<Releases>>>,
     pub shadow: GlobalShadow,
     pub footprint: Mutex<Footprint>,
     pub profile: Mutex<Vec<OpProfile>>,
@@ -25,6 +25,7 @@ impl Shared {
     pub fn new(context: &Context, can_undo: bool) -> Self {
         Shared {
             bounds: Bounds::new(context),
+            releases: context.baton.as_ref().map(|_| Arc::default()),
             shadow: GlobalShadow::new(context.memory, can_undo),
             footprint: Mutex::default(),
             profile: Mutex::default(),
@@ -33,7 +34,7 @@ impl Shared {
     }
 
     pub fn for_core<'a>(&'a self, context: &'a Context) -> NewObserver<'a> {
-        let (options, releases) = (context.options, Rc::<RefCell<Releases>>::default());
+        let (options, releases) = (context.options, self.releases.clone().unwrap_or_default());
         Box::new(move || {
             let checks = || -> Result<_> {
                 Ok(Checks {

@@ -1,13 +1,14 @@
 //! Runs a launch: on how many cores, and under how many schedules.
 //!
-//! Blocks that may talk through global memory run on one core, so that a seed fixes their order.
-//! Others run on all cores; if they turn out to race, the launch is undone and repeated on one.
+//! A launch runs on all cores, and blocks that talk through global memory keep to the order that
+//! they have on one. If blocks turn out to race or to wait for each other, the launch is undone and
+//! repeated on one core.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec;
 use crate::fault::FaultKind;
 use crate::footprint::Footprint;
-use crate::machine::{Context, Sequencer};
+use crate::machine::{Baton, Context, Legs, Sequencer};
 use crate::memory::Memory;
 use crate::observers::Shared;
 use crate::options::{Options, Statistics};
@@ -60,15 +61,25 @@ impl Job<'_> {
     }
 
     fn run_schedule(&self, options: &Options) -> Outcome {
+        let clusters = self.shape.clusters() as usize;
+        let can_relay = clusters > 1 && !self.shape.cooperative;
+        let legs = can_relay.then(|| Legs::of(self.program)).flatten();
         let cores = match options.threads {
-            _ if self.program.blocks_interact || self.shape.clusters() == 1 => 1,
+            _ if self.program.blocks_interact && legs.is_none() || clusters == 1 => 1,
             0 => std::thread::available_parallelism().map_or(1, usize::from),
             threads => threads,
         };
-        self.run_on(cores.min(self.shape.clusters() as usize), options)
+        self.run_on(cores.min(clusters), options, legs.as_ref(), Vec::new())
     }
 
-    fn run_on(&self, cores: usize, options: &Options) -> Outcome {
+    /// `contested` is for the [`Baton`].
+    fn run_on(
+        &self,
+        cores: usize,
+        options: &Options,
+        legs: Option<&Legs>,
+        contested: Vec<usize>,
+    ) -> Outcome {
         let mut context = Context::new(
             self.program,
             self.shape,
@@ -76,18 +87,27 @@ impl Job<'_> {
             options,
             self.parameters,
         );
-        context.sequencer = (cores > 1 && self.program.has_reductions).then(Sequencer::default);
-        let shared = Shared::new(&context, cores > 1);
-        let mut results = exec::run(&context, cores, &|| shared.for_core(&context));
-        if cores > 1
-            && options.checks
-            && results
-                .errors
-                .iter()
-                .any(|error| error.1.is(FaultKind::Race))
-        {
+        let (width, is_independent) = (exec::least_resident(&context), cores > 1 && legs.is_none());
+        context.legs = legs;
+        context.baton = (cores > 1 && legs.is_some())
+            .then(|| Baton::new(self.memory, width, self.shape.clusters(), contested));
+        context.sequencer =
+            (is_independent && self.program.has_reductions).then(Sequencer::default);
+        let shared = Shared::new(&context, is_independent);
+        // Each resident cluster needs a thread, though only one of those runs at a time.
+        let threads = context.baton.as_ref().map_or(cores, |_| cores + width - 1);
+        let mut results = exec::run(&context, threads, &|| shared.for_core(&context));
+        if let Some(baton) = context.baton.take_if(|_| !results.errors.is_empty()) {
+            drop(shared);
+            return match baton.undo(self.memory) {
+                Some(contested) => self.run_on(cores, options, legs, contested),
+                None => self.run_on(1, options, legs, Vec::new()),
+            };
+        }
+        let races = |error: &(u32, Box<Error>)| error.1.is(FaultKind::Race);
+        if is_independent && options.checks && results.errors.iter().any(races) {
             shared.shadow.undo(self.memory);
-            return self.run_on(1, options);
+            return self.run_on(1, options, legs, Vec::new());
         }
         let failure = results.errors.into_iter().min_by_key(|error| error.0);
         // On one core, later clusters would not have run.

@@ -5,9 +5,8 @@ use crate::machine::{Context, Place, Progress, Span, WarpView};
 use crate::observe::Event;
 use crate::program::Order;
 use crate::race::{Agent, Clock, Proxy, Released, Stream, View, Views};
-use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// What has been released through each generic address.
 pub type Releases = HashMap<u64, Released>;
@@ -64,14 +63,14 @@ pub struct Ordering {
     cluster_completed: View,
     mbarriers: HashMap<u32, MbarrierViews>,
     shared_releases: Releases,
-    global_releases: Rc<RefCell<Releases>>,
+    global_releases: Arc<Mutex<Releases>>,
     /// All that the present op releases, if it has release semantics.
     releasing: Clock,
     has_barriers: bool,
 }
 
 impl Ordering {
-    pub fn new(context: &Context, global_releases: Rc<RefCell<Releases>>) -> Self {
+    pub fn new(context: &Context, global_releases: Arc<Mutex<Releases>>) -> Self {
         let (ranks, warps) = (context.shape.ranks() as usize, context.shape.warps());
         Ordering {
             warps: (0..ranks * warps)
@@ -248,12 +247,8 @@ impl Ordering {
         else {
             return;
         };
-        let mut global = self.global_releases.borrow_mut();
-        let releases = if let Place::Global(_) = span.place {
-            &mut *global
-        } else {
-            &mut self.shared_releases
-        };
+        let mut global = lock_if_global(&self.global_releases, span);
+        let releases = global.as_deref_mut().unwrap_or(&mut self.shared_releases);
         for lane in lanes(span.lanes) {
             let own = self.warps[view.warp.number].of(lane);
             if release || own.has_fenced() {
@@ -273,12 +268,8 @@ impl Ordering {
         else {
             return;
         };
-        let global = self.global_releases.borrow();
-        let releases = if let Place::Global(_) = span.place {
-            &*global
-        } else {
-            &self.shared_releases
-        };
+        let global = lock_if_global(&self.global_releases, span);
+        let releases = global.as_deref().unwrap_or(&self.shared_releases);
         // The warp's lanes acquire together, which keeps their knowledge in one piece.
         let mut all = None;
         for offset in (0..span.len())
@@ -293,6 +284,11 @@ impl Ordering {
             self.warps[view.warp.number].update(span.lanes, |view| view.join(&all));
         }
     }
+}
+
+fn lock_if_global(releases: &Mutex<Releases>, span: Span) -> Option<MutexGuard<'_, Releases>> {
+    matches!(span.place, Place::Global(_))
+        .then(|| releases.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// The numbers of the warp's block, cluster and grid.

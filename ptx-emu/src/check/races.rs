@@ -12,8 +12,7 @@ use crate::observe::{Event, Observer, TensorEvent};
 use crate::race::{
     AccessKind, Accessor, Agent, Conflict, Entry, LINE_BYTES, Line, Proxy, Record, Scope, Stream,
 };
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 const PURPOSE: &str = "finding races";
 
@@ -93,7 +92,7 @@ impl<'a> Races<'a> {
     pub fn new(
         context: &Context,
         global: &'a GlobalShadow,
-        releases: Rc<RefCell<Releases>>,
+        releases: Arc<Mutex<Releases>>,
     ) -> Result<Self> {
         let (ranks, lines) = (
             context.shape.ranks() as usize,

@@ -42,6 +42,9 @@ impl Turn<'_, '_> {
                 self.reduce_in_order(address, reduction, &operand[..size])?;
                 continue;
             }
+            if let Update::CompareAndSwap { .. } = update {
+                self.prepare_swap(place)?;
+            }
             self.read(place, lane, &mut old[..size])?;
             let mut new = old;
             match update {

@@ -121,6 +121,9 @@ impl<'o> Cluster<'o> {
                 self.state.land_everything(context.memory);
                 return Ok(Outcome::Done);
             }
+            if let Some(legs) = context.legs {
+                self.change_leg(context, legs);
+            }
             progressed |= self.state.progressed;
             busy += u32::from(self.state.polled);
             if self.state.progressed && busy < BUSY_ROUNDS {

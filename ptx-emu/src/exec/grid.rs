@@ -2,8 +2,9 @@
 
 use super::cluster::{Cluster, Outcome};
 use super::deadlock::{Stall, Verdict, deadlock};
+use super::relay::give_up;
 use crate::error::Error;
-use crate::machine::{Context, Sequencer};
+use crate::machine::{Baton, Context, Leg, Sequencer};
 use crate::observe::NewObserver;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -33,6 +34,14 @@ impl Results {
     }
 }
 
+/// How many clusters are resident while none waits for another.
+pub fn least_resident(context: &Context) -> usize {
+    match context.program.blocks_interact && context.options.seed != 0 {
+        true => context.shape.resident_clusters().min(4),
+        false => 1,
+    }
+}
+
 /// Runs every cluster, on so many cores. `observers` is called once on each core.
 pub fn run<'o>(
     context: &Context,
@@ -55,7 +64,9 @@ pub fn run<'o>(
         };
         if let Err((index, error)) = core.work() {
             context.sequencer.iter().for_each(Sequencer::abandon);
-            queue.end.fetch_min(index.into(), Relaxed);
+            let end = context.baton.as_ref().map_or(index, |_| 0);
+            queue.end.fetch_min(end.into(), Relaxed);
+            context.baton.iter().for_each(Baton::abandon);
             core.results.errors.push((index, error));
         }
         core.resident
@@ -70,6 +81,16 @@ pub fn run<'o>(
     std::thread::scope(|scope| {
         let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, work).ok();
         let others: Vec<_> = (1..cores).map_while(spawn).collect();
+        if let Some(baton) = context.baton.as_ref().filter(|_| others.len() + 1 < cores) {
+            // Some resident cluster might never get a thread.
+            queue.end.store(0, Relaxed);
+            baton.abandon();
+            let errors = vec![(0, give_up())];
+            return Results {
+                errors,
+                ..Results::default()
+            };
+        }
         others.into_iter().fold(work(), |mut all, other| {
             let results = other
                 .join()
@@ -120,8 +141,23 @@ impl Core<'_, '_> {
         let (mut any_progressed, mut any_polls, mut at) = (false, false, 0);
         while let Some(cluster) = self.resident.get_mut(at) {
             let index = cluster.state.index;
-            match cluster.run(self.context).map_err(|error| (index, error))? {
+            let outcome = cluster.run(self.context).map_err(|error| (index, error))?;
+            let (leg, baton) = (cluster.state.leg, self.context.baton.as_ref());
+            let is_wanted = u64::from(index) < self.queue.end.load(Relaxed);
+            match outcome {
+                // Without the baton, nothing that others do can matter to it.
+                Outcome::Paused {
+                    progressed: true, ..
+                } if self.context.legs.is_some()
+                    && !matches!(leg, Leg::Holding(_))
+                    && is_wanted =>
+                {
+                    any_progressed = true
+                }
                 Outcome::Done => {
+                    if baton.is_some_and(|it| !it.finish(index, leg, cluster.state.steps)) {
+                        return Err((index, give_up()));
+                    }
                     if let Some(sequencer) = &self.context.sequencer {
                         sequencer.finish(
                             self.context.memory,
@@ -137,6 +173,13 @@ impl Core<'_, '_> {
                     progressed,
                     polls_global,
                 } => {
+                    match baton {
+                        Some(baton) if progressed && !polls_global && is_wanted => {
+                            baton.pass(index)
+                        }
+                        Some(_) => return Err((index, give_up())),
+                        None => {}
+                    }
                     (any_progressed, any_polls) =
                         (any_progressed | progressed, any_polls | polls_global);
                     at += 1;
@@ -150,11 +193,8 @@ impl Core<'_, '_> {
     /// memory, and only if the GPU would have room for it.
     fn work(&mut self) -> Indexed<()> {
         let (context, queue) = (self.context, self.queue);
-        let (room, least) = match context.program.blocks_interact {
-            true => (
-                context.shape.resident_clusters(),
-                if context.options.seed == 0 { 1 } else { 4 },
-            ),
+        let (room, least) = match context.program.blocks_interact && context.baton.is_none() {
+            true => (context.shape.resident_clusters(), least_resident(context)),
             false => (1, 1),
         };
         let (mut wanted, mut stall) = (least, Stall::default());

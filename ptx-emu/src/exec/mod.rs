@@ -17,6 +17,8 @@ mod matrix;
 mod mbarrier;
 mod multimem;
 mod pending;
+mod relay;
+mod short_cuts;
 mod step;
 mod system;
 mod tensor_copy;
@@ -26,4 +28,4 @@ mod texture;
 mod transfer;
 mod turn;
 
-pub use grid::run;
+pub use grid::{least_resident, run};

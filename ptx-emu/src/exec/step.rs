@@ -1,11 +1,10 @@
 //! The interpreter's loop, branches, and the ops that need only registers.
 
 use super::turn::Turn;
-use crate::alu::Lanes;
 use crate::error::Result;
 use crate::fault::FaultKind;
 use crate::lanes::{first_lane, groups, lanes};
-use crate::machine::{Pause, Register, WarpSplit};
+use crate::machine::{Context, Pause, Register, WarpSplit};
 use crate::memory::{LOCAL_WINDOW, PARAM_START, PARAMETERS, RANK_SHIFT, SHARED_WINDOW, slot_of};
 use crate::observe::Event;
 use crate::program::{Action, AddressOp, Alu, Reg, Space};
@@ -22,7 +21,7 @@ impl<'a> Turn<'a, '_> {
     }
 
     /// The lanes in which a predicate holds.
-    #[inline]
+    #[inline(always)]
     fn holds(&self, predicate: Reg) -> u32 {
         let (values, mut mask) = (self.get(predicate), 0);
         for (lane, value) in values.iter().enumerate() {
@@ -33,9 +32,34 @@ impl<'a> Turn<'a, '_> {
 
     /// Runs a split until it pauses or ends, or, in a divergent warp, until it might meet another.
     pub fn run(&mut self, split: &mut WarpSplit) -> Result<()> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            #[target_feature(enable = "avx2")]
+            fn run_wide(turn: &mut Turn, split: &mut WarpSplit) -> Result<()> {
+                turn.interpret(split)
+            }
+            // SAFETY: the processor has AVX2.
+            return unsafe { run_wide(self, split) };
+        }
+        self.interpret(split)
+    }
+
+    #[inline(always)]
+    fn interpret(&mut self, split: &mut WarpSplit) -> Result<()> {
         let ops = &self.program.ops[..];
         let (mut results, mut is_watched) = ([Register([0; 32]); 2], self.is_watched());
         loop {
+            if !is_watched && self.warp.splits.is_empty() && split.mask == self.warp.live {
+                let Context {
+                    stretches,
+                    constants,
+                    ..
+                } = self.context;
+                let next =
+                    stretches.run(split.pc, &mut self.warp.registers, constants, &mut results);
+                self.cluster.steps += u64::from(next - split.pc);
+                split.pc = next;
+            }
             self.pc = split.pc;
             self.cluster.steps += 1;
             let op = &ops[split.pc as usize];
@@ -56,11 +80,14 @@ impl<'a> Turn<'a, '_> {
                 Action::Nothing => {}
                 Action::Alu(alu) => self.compute(alu, mask, &mut results),
                 &Action::Branch { target, join } => self.branch(split, mask, target, join),
+                _ if let Some(legs) = self.context.legs
+                    && legs.needs_baton[self.pc as usize]
+                    && !self.may_interact(legs, split)? => {}
                 action => {
                     // The commonest skip the large frame of `execute`.
                     match action {
-                        Action::Load(load) => self.load(load, mask),
-                        Action::Store(store) => self.store(store, mask),
+                        Action::Load(load) => self.load_quickly(load, mask),
+                        Action::Store(store) => self.store_quickly(store, mask),
                         Action::Exit => self.exit(std::mem::take(&mut split.mask)),
                         _ => self.execute(action, split, mask),
                     }?;
@@ -74,50 +101,7 @@ impl<'a> Turn<'a, '_> {
         }
     }
 
-    #[inline(always)]
-    fn compute(&mut self, alu: &Alu, mask: u32, results: &mut [Register; 2]) {
-        // Most results can go straight to their register.
-        let is_whole = alu.second.is_none() && mask == self.warp.live;
-        let is_done = match *alu.sources {
-            [a] if is_whole => self.compute_in_place(alu, [a], &mut results[1]),
-            [a, b] if is_whole => self.compute_in_place(alu, [a, b], &mut results[1]),
-            [a, b, c] if is_whole => self.compute_in_place(alu, [a, b, c], &mut results[1]),
-            _ => false,
-        };
-        if !is_done {
-            self.compute_and_copy(alu, mask, results);
-        }
-    }
-
-    /// Says whether it could: the result must be none of the sources.
-    #[inline(always)]
-    fn compute_in_place<const N: usize>(
-        &mut self,
-        alu: &Alu,
-        regs: [Reg; N],
-        unused: &mut Lanes,
-    ) -> bool {
-        let to = alu.result.index();
-        let (below, [result, above @ ..]) = self.warp.registers.split_at_mut(to) else {
-            return false;
-        };
-        let (mut sources, mut at) = ([&[0; 32]; N], 0);
-        // Iterator adapters are slow in the lightly optimised builds that users test with.
-        while at < N {
-            let index = regs[at].index();
-            sources[at] = match index {
-                _ if regs[at].is_constant() => &self.context.constants[index],
-                _ if index < to => &below[index],
-                _ if index > to => &above[index - to - 1],
-                _ => return false,
-            };
-            at += 1;
-        }
-        alu.function.apply_warp(&sources, result, unused);
-        true
-    }
-
-    fn compute_and_copy(&mut self, alu: &Alu, mask: u32, [first, second]: &mut [Register; 2]) {
+    fn compute(&mut self, alu: &Alu, mask: u32, [first, second]: &mut [Register; 2]) {
         let mut sources = [&[0; 32]; SOURCES];
         for (source, &reg) in sources.iter_mut().zip(&alu.sources) {
             *source = self.get(reg);

@@ -299,16 +299,6 @@ impl Turn<'_, '_> {
         self.read(place, lane, bytes)
     }
 
-    /// Applies the cluster's reductions of these bytes that have been put off.
-    #[inline]
-    fn settle(&mut self, place: Place, len: usize) {
-        if let Place::Global(address) = place {
-            self.cluster
-                .reductions
-                .settle(self.context.memory, address, len);
-        }
-    }
-
     /// Reads a good place, unobserved.
     #[inline]
     pub fn read(&mut self, place: Place, lane: usize, bytes: &mut [u8]) -> Result<()> {
@@ -317,7 +307,7 @@ impl Turn<'_, '_> {
                 bytes.copy_from_slice(self.local(lane, address, bytes.len())?)
             }
             _ => {
-                self.settle(place, bytes.len());
+                self.prepare_access(place, bytes.len(), false)?;
                 self.cluster.read(self.context.memory, place, bytes);
             }
         }
@@ -332,7 +322,7 @@ impl Turn<'_, '_> {
                 .local(lane, address, bytes.len())?
                 .copy_from_slice(bytes),
             _ => {
-                self.settle(place, bytes.len());
+                self.prepare_access(place, bytes.len(), true)?;
                 self.cluster.write(self.context.memory, place, bytes);
                 self.acted();
             }

@@ -2,6 +2,7 @@
 
 use super::place::{Place, split_shared};
 use super::reductions::Log;
+use super::relay::Leg;
 use super::tensor_core::TensorCore;
 use super::transfer::{Mbarrier, Queue};
 use crate::error::Error;
@@ -72,6 +73,7 @@ pub struct ClusterState {
     /// Numbers the asynchronous copies.
     pub sequence: u32,
     pub reductions: Log,
+    pub leg: Leg,
     pub output: Vec<u8>,
     pub steps: u64,
     /// Time that has passed other than by steps.

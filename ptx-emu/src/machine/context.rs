@@ -3,6 +3,8 @@
 use super::place::{FOREIGN, Place, split_shared};
 use super::reductions::Sequencer;
 use super::register::Register;
+use super::relay::{Baton, Legs};
+use super::stretches::Stretches;
 use crate::fault::Site;
 use crate::lanes::{extend, from_bytes};
 use crate::memory::{Budget, Memory, Owner, SHARED_START, slot_of};
@@ -19,6 +21,7 @@ pub struct Context<'a> {
     pub parameters: &'a [u8],
     pub budget: Budget,
     pub constants: Vec<Register>,
+    pub stretches: Stretches<'a>,
     /// The shared memory that exists, in order.
     pub shared: Vec<Variable>,
     /// The most that a thread's stack may hold.
@@ -27,6 +30,9 @@ pub struct Context<'a> {
     pub next_cluster: AtomicU64,
     /// Set if reductions of global memory are put off.
     pub sequencer: Option<Sequencer>,
+    /// Set if clusters that talk run as a relay, and if they do so on several cores.
+    pub legs: Option<&'a Legs>,
+    pub baton: Option<Baton>,
 }
 
 impl<'a> Context<'a> {
@@ -75,9 +81,12 @@ impl<'a> Context<'a> {
             parameters,
             budget: Budget::new(memory.used(), options.memory_limit),
             constants,
+            stretches: Stretches::new(program),
             shared,
             next_cluster: 0.into(),
             sequencer: None,
+            legs: None,
+            baton: None,
             stack_limit: options.stack_limit.max(program.stack_bytes),
         }
     }

@@ -2,11 +2,14 @@
 
 mod cluster;
 mod context;
+mod journal;
 mod place;
 mod product;
 mod reductions;
 mod register;
+mod relay;
 mod stack;
+mod stretches;
 mod tensor_core;
 mod transfer;
 mod view;
@@ -18,6 +21,7 @@ pub use place::{Need, Place, Span, split_shared};
 pub use product::{holder, mma_product, scales_of, transposed};
 pub use reductions::Sequencer;
 pub use register::Register;
+pub use relay::{Baton, Leg, Legs};
 pub use stack::Frame;
 pub use tensor_core::TensorCore;
 pub use transfer::{Mbarrier, Piece, Progress, Queue, Signal, Transfer};

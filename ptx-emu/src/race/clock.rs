@@ -4,7 +4,7 @@
 //! each. So a clock is a persistent radix tree over blocks, and a join skips what both sides share.
 
 use crate::lanes::lanes;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A sequence of accesses that one warp starts, and that complete in order for each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,14 +57,14 @@ impl Agent {
 #[derive(Clone)]
 enum Times {
     All(u32),
-    Each(Rc<[u32; 32]>),
+    Each(Arc<[u32; 32]>),
 }
 
 impl Times {
     fn of(each: [u32; 32]) -> Self {
         match each == [each[0]; 32] {
             true => Times::All(each[0]),
-            false => Times::Each(Rc::new(each)),
+            false => Times::Each(Arc::new(each)),
         }
     }
 
@@ -78,7 +78,7 @@ impl Times {
     fn covers(&self, other: &Times) -> bool {
         match (self, other) {
             (Times::All(a), Times::All(b)) => a >= b,
-            (Times::Each(a), Times::Each(b)) if Rc::ptr_eq(a, b) => true,
+            (Times::Each(a), Times::Each(b)) if Arc::ptr_eq(a, b) => true,
             _ => self.each().iter().zip(other.each()).all(|(&a, b)| a >= b),
         }
     }
@@ -96,7 +96,7 @@ enum Node {
     Fork {
         key: u32,
         bit: u32,
-        sides: [Rc<Node>; 2],
+        sides: [Arc<Node>; 2],
     },
 }
 
@@ -118,7 +118,7 @@ pub enum Proxy {
 }
 
 /// For each agent of each block, a time.
-type Tree = Option<Rc<Node>>;
+type Tree = Option<Arc<Node>>;
 
 #[derive(Clone, Default)]
 pub struct Clock {
@@ -135,7 +135,7 @@ impl Clock {
         lanes(mask).for_each(|lane| each[lane] = time(lane));
         let leaf = Node::Leaf(block, vec![(agent, Times::of(each))]);
         Clock {
-            past: Some(Rc::new(leaf)),
+            past: Some(Arc::new(leaf)),
             ..Clock::default()
         }
     }
@@ -205,18 +205,18 @@ impl Node {
     }
 }
 
-fn join(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
-    if Rc::ptr_eq(a, b) {
+fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
+    if Arc::ptr_eq(a, b) {
         return a.clone();
     }
     // `a` is the wider. Among equals the order is fixed, so that equal clocks come to share nodes.
-    let rank = |node: &Rc<Node>| (node.span().1, Rc::as_ptr(node));
+    let rank = |node: &Arc<Node>| (node.span().1, Arc::as_ptr(node));
     let (a, b) = if rank(a) > rank(b) { (a, b) } else { (b, a) };
     let ((key, bit), (other_key, other_bit)) = (a.span(), b.span());
     let differing = (key ^ other_key).checked_ilog2().map_or(0, |log| 1 << log);
     if differing > bit {
-        let sides = if key & differing == 0 { [a, b] } else { [b, a] }.map(Rc::clone);
-        return Rc::new(Node::Fork {
+        let sides = if key & differing == 0 { [a, b] } else { [b, a] }.map(Arc::clone);
+        return Arc::new(Node::Fork {
             key,
             bit: differing,
             sides,
@@ -227,7 +227,7 @@ fn join(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
             return match merge(ours, theirs) {
                 (_, [true, _]) => a.clone(),
                 (_, [_, true]) => b.clone(),
-                (entries, _) => Rc::new(Node::Leaf(key, entries)),
+                (entries, _) => Arc::new(Node::Leaf(key, entries)),
             };
         }
         (Node::Fork { sides: ours, .. }, Node::Fork { sides: theirs, .. }) if bit == other_bit => {
@@ -240,10 +240,10 @@ fn join(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
         }
         (Node::Leaf(..), Node::Fork { .. }) => unreachable!("`a` is the wider"),
     };
-    let has_these_sides = |node: &&Rc<Node>| matches!(&***node, Node::Fork { sides: old, .. } if (0..2).all(|i| Rc::ptr_eq(&old[i], &sides[i])));
+    let has_these_sides = |node: &&Arc<Node>| matches!(&***node, Node::Fork { sides: old, .. } if (0..2).all(|i| Arc::ptr_eq(&old[i], &sides[i])));
     match [a, b].into_iter().find(has_these_sides) {
         Some(unchanged) => unchanged.clone(),
-        None => Rc::new(Node::Fork { key, bit, sides }),
+        None => Arc::new(Node::Fork { key, bit, sides }),
     }
 }
 
