@@ -1,7 +1,7 @@
 //! `cargo ptx emulate`.
 //!
 //! The stand-in, `ptx-driver`, is one shared library. Two small ones that depend on it take the
-//! names of NVIDIA's, and define whatever else the program links against as a call that fails.
+//! names of NVIDIA's, and define whatever else the program may ask for as a call that fails.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -11,8 +11,10 @@ use std::{env, iter};
 
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
-use object::Object;
+use object::{Object, ObjectSection};
 use ptx_toolchain::{Tools, process, write_atomically};
+
+use crate::emulator_options::EmulatorOptions;
 
 const DRIVER: &str = "libcuda.so.1";
 const RUNTIME: &str = "libcudart.so.13";
@@ -27,21 +29,11 @@ pub struct Arguments {
     /// The program's own arguments
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
-    /// Picks the order in which threads take turns
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// Do not look for races and uninitialised reads
-    #[arg(long)]
-    no_checks: bool,
-    /// The most warp instructions that a block may run
-    #[arg(long, value_name = "N")]
-    step_limit: Option<u64>,
-    /// The memory of the emulated GPU
-    #[arg(long, value_name = "BYTES")]
-    memory_limit: Option<u64>,
-    /// Count what each line does, into FILE.html, FILE.json, or both for any other name
-    #[arg(long, value_name = "FILE")]
-    profile: Option<PathBuf>,
+    /// How many GPUs the program finds
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=64))]
+    gpus: u64,
+    #[command(flatten)]
+    emulator: EmulatorOptions,
 }
 
 impl Arguments {
@@ -49,13 +41,13 @@ impl Arguments {
         ensure!(cfg!(target_os = "linux"), "`emulate` needs Linux");
         let shown = self.program.display();
         let program = which::which(&self.program).with_context(|| format!("cannot run {shown}"))?;
-        let imports = cuda_imports(&program)?;
+        let Calls { imports, looked_up } = cuda_calls(&program)?;
         let library = self
             .library
             .map_or_else(build_library, |file| Ok(fs::canonicalize(file)?))?;
         let folder = tempfile::tempdir()?;
         let folder = folder.path();
-        link_fronts(folder, &library, &imports)?;
+        link_fronts(folder, &library, imports.union(&looked_up))?;
 
         let mut command = Command::new(&program);
         command.args(&self.arguments);
@@ -72,15 +64,17 @@ impl Arguments {
                 env::join_paths(fronts.into_iter().chain(others))?,
             );
         }
+        let options = self.emulator.options();
         for (name, value) in [
-            ("PTX_EMULATE_CHECKS", self.no_checks.then_some(0)),
-            ("PTX_EMULATE_SEED", self.seed),
-            ("PTX_EMULATE_STEP_LIMIT", self.step_limit),
-            ("PTX_EMULATE_MEMORY_LIMIT", self.memory_limit),
+            ("PTX_EMULATE_CHECKS", options.checks.into()),
+            ("PTX_EMULATE_SEED", options.seed),
+            ("PTX_EMULATE_STEP_LIMIT", options.step_limit),
+            ("PTX_EMULATE_MEMORY_LIMIT", options.memory_limit),
+            ("PTX_EMULATE_GPUS", self.gpus),
         ] {
-            command.envs(value.map(|value| (name, value.to_string())));
+            command.env(name, value.to_string());
         }
-        command.envs(self.profile.map(|file| ("PTX_PROFILE", file)));
+        command.envs(self.emulator.profile.map(|file| ("PTX_PROFILE", file)));
         let fault = folder.join("fault");
         command.env("PTX_EMULATE_FAULT_FILE", &fault);
         let status = command
@@ -94,12 +88,31 @@ impl Arguments {
     }
 }
 
-/// The CUDA functions that the program is linked against. A script has none.
-fn cuda_imports(program: &Path) -> Result<BTreeSet<String>> {
+/// The CUDA functions that a program may call. A script has none.
+#[derive(Default)]
+struct Calls {
+    /// Those that it is linked against.
+    imports: BTreeSet<String>,
+    /// Those of the driver whose names are among its strings, as they are for `dlsym`.
+    looked_up: BTreeSet<String>,
+}
+
+/// The name of a driver's function, if a C string ends in one.
+fn driver_name(text: &[u8]) -> Option<String> {
+    let word = text
+        .rsplit(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_')
+        .next()?;
+    let start = word
+        .windows(3)
+        .position(|it| it.starts_with(b"cu") && it[2].is_ascii_uppercase())?;
+    String::from_utf8(word[start..].to_vec()).ok()
+}
+
+fn cuda_calls(program: &Path) -> Result<Calls> {
     let bytes = fs::read(program)?;
     let mut names = BTreeSet::new();
     let Ok(file) = object::File::parse(&*bytes) else {
-        return Ok(names);
+        return Ok(Calls::default());
     };
     for import in file.imports()? {
         let import = import?;
@@ -120,10 +133,22 @@ fn cuda_imports(program: &Path) -> Result<BTreeSet<String>> {
             names.insert(name.into_owned());
         }
     }
-    Ok(names)
+    let strings = file
+        .section_by_name(".rodata")
+        .map(|it| it.data())
+        .transpose()?;
+    let strings = strings.unwrap_or_default().split(|&byte| byte == 0);
+    Ok(Calls {
+        imports: names,
+        looked_up: strings.filter_map(driver_name).collect(),
+    })
 }
 
-fn link_fronts(folder: &Path, library: &Path, imports: &BTreeSet<String>) -> Result<()> {
+fn link_fronts<'a>(
+    folder: &Path,
+    library: &Path,
+    calls: impl Iterator<Item = &'a String>,
+) -> Result<()> {
     let bytes = fs::read(library)?;
     let file = object::File::parse(&*bytes);
     let file = file.with_context(|| format!("{} is no library", library.display()))?;
@@ -132,20 +157,22 @@ fn link_fronts(folder: &Path, library: &Path, imports: &BTreeSet<String>) -> Res
         exports.extend(export?.into_name().into_name());
     }
     let mut source = "int cudaNotEmulated(const char *name);\n".to_owned();
-    for name in imports
-        .iter()
-        .filter(|name| !exports.contains(name.as_bytes()))
-    {
+    for name in calls.filter(|name| !exports.contains(name.as_bytes())) {
         source += &format!("int {name}(void) {{ return cudaNotEmulated(\"{name}\"); }}\n");
     }
     fs::write(folder.join("missing.c"), source)?;
     // Programs ask for the runtime's functions under this version.
     fs::write(folder.join("versions"), format!("{RUNTIME} {{}};"))?;
+    process::stdout(
+        Command::new("cc")
+            .current_dir(folder)
+            .args(["-c", "-fPIC", "missing.c"]),
+    )?;
     for name in [DRIVER, RUNTIME] {
         let mut command = Command::new("cc");
         command
             .current_dir(folder)
-            .args(["-shared", "-fPIC", "missing.c", "-o", name]);
+            .args(["-shared", "missing.o", "-o", name]);
         command.arg(format!(
             "-Wl,-soname={name},--version-script=versions,--no-as-needed"
         ));

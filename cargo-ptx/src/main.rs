@@ -5,6 +5,7 @@ mod bind;
 mod build;
 mod doctor;
 mod emulate;
+mod emulator_options;
 mod lookup;
 mod new;
 mod run;

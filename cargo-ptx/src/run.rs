@@ -8,6 +8,7 @@ use ptx_host::emulator::{Options, ThreadId};
 use ptx_host::{Buffer, Device, Dimensions, Launch};
 use ptx_toolchain::AtomicFile;
 
+use crate::emulator_options::EmulatorOptions;
 use crate::run_argument::Argument;
 use crate::run_profile::ProfileFiles;
 
@@ -51,27 +52,14 @@ enum Place {
 
 #[derive(clap::Args)]
 struct EmulatorArguments {
-    /// Picks the order in which threads take turns
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// Do not look for races and uninitialised reads
-    #[arg(long)]
-    no_checks: bool,
-    /// The most warp instructions that a block may run
-    #[arg(long, value_name = "N")]
-    step_limit: Option<u64>,
-    /// The most memory that the launch may use
-    #[arg(long, value_name = "BYTES")]
-    memory_limit: Option<u64>,
+    #[command(flatten)]
+    common: EmulatorOptions,
     /// Each thread's stack [default: 1024, or what the kernel needs without recursion]
     #[arg(long, value_name = "BYTES")]
     stack_limit: Option<u32>,
     /// Try so many seeds, and report the first that fails
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     schedules: Option<u32>,
-    /// Count what each line does, into FILE.html, FILE.json, or both for any other name
-    #[arg(long, value_name = "FILE")]
-    profile: Option<PathBuf>,
     /// List one thread's lines and accesses: 3:17, or 1,2:0,5
     #[arg(long, value_name = "BLOCK:THREAD", value_parser = thread_id)]
     trace: Option<ThreadId>,
@@ -115,6 +103,7 @@ impl Arguments {
 
         let profile = self
             .emulator
+            .common
             .profile
             .as_deref()
             .map(ProfileFiles::create)
@@ -169,14 +158,9 @@ impl Arguments {
 
     fn device(&self) -> Result<Device> {
         let (given, default) = (&self.emulator, Options::default());
-        let options = Options::default()
-            .checks(!given.no_checks)
-            .seed(given.seed.unwrap_or(default.seed))
+        let options = (given.common.options())
             .schedules(given.schedules.unwrap_or(default.schedules))
-            .step_limit(given.step_limit.unwrap_or(default.step_limit))
-            .memory_limit(given.memory_limit.unwrap_or(default.memory_limit))
             .stack_limit(given.stack_limit.unwrap_or(default.stack_limit))
-            .profile(given.profile.is_some())
             .trace(given.trace);
         let wants_emulator = options != Options::default();
         Ok(match self.on {

@@ -32,6 +32,15 @@ const WITH_PTX: &str = "-gencode=arch=compute_90,code=compute_90";
 
 static WHOLE: LazyLock<PathBuf> = LazyLock::new(|| compile("whole", "whole", &[SHARED, WITH_PTX]));
 
+static FEATURES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let child = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/child.cu");
+    compile(
+        "features",
+        "features",
+        &[SHARED, WITH_PTX, "-rdc=true", child],
+    )
+});
+
 struct Outcome {
     succeeded: bool,
     stdout: String,
@@ -39,6 +48,10 @@ struct Outcome {
 }
 
 fn emulate(program: impl AsRef<Path>, arguments: &[&str]) -> Outcome {
+    emulate_with(&[], program, arguments)
+}
+
+fn emulate_with(options: &[&str], program: impl AsRef<Path>, arguments: &[&str]) -> Outcome {
     // Cargo has built it for this test, as a dependency.
     let library = std::env::current_exe()
         .unwrap()
@@ -47,6 +60,7 @@ fn emulate(program: impl AsRef<Path>, arguments: &[&str]) -> Outcome {
     command
         .args(["emulate", "--library"])
         .arg(library)
+        .args(options)
         .arg("--");
     let output = process::output(command.arg(program.as_ref()).args(arguments)).unwrap();
     let [stdout, stderr] =
@@ -88,6 +102,40 @@ fn textures_and_surfaces_give_what_they_gave_on_a_gpu() {
 }
 
 #[test]
+fn linked_objects_and_later_features_give_what_they_gave_on_a_gpu() {
+    let recorded = Vec::from_iter(include_str!("programs/features.txt").split("== ").skip(1));
+    assert_eq!(recorded.len(), 10);
+    for (part, printed) in recorded.iter().map(|part| part.split_once('\n').unwrap()) {
+        let outcome = emulate(&*FEATURES, &[part]);
+        assert_eq!(outcome.stdout, printed, "{part}: {}", outcome.stderr);
+        let is_fault = ["unmapped", "no-access"].contains(&part);
+        assert_eq!(outcome.succeeded, !is_fault, "{part}: {}", outcome.stderr);
+    }
+}
+
+#[test]
+fn faults_that_only_the_driver_can_see_say_why() {
+    for (part, code, words) in [
+        ("bad-child", 719, "`too_wide` queues work that cannot run: "),
+        ("freed", 700, "or which has been freed"),
+        (
+            "peers",
+            700,
+            "which is on GPU 0, and GPU 1 has been given no access",
+        ),
+    ] {
+        let Outcome {
+            succeeded,
+            stdout,
+            stderr,
+        } = emulate_with(&["--gpus=2"], &*FEATURES, &[part]);
+        assert!(!succeeded && stderr.contains(words), "{part}: {stderr}");
+        let last = format!("cudaDeviceSynchronize(): {code}\n");
+        assert!(stdout.ends_with(&last), "{part}: {stdout}");
+    }
+}
+
+#[test]
 fn a_missing_event_or_edge_is_a_race() {
     for part in ["race", "graph-race"] {
         let outcome = emulate(&*WHOLE, &[part]);
@@ -108,13 +156,20 @@ fn a_missing_event_or_edge_is_a_race() {
 fn a_call_that_is_not_supported_fails_and_is_named() {
     let outcome = emulate(&*WHOLE, &["unsupported"]);
     assert!(
-        outcome.stdout.contains("counting(8)): 801\n"),
+        outcome.stdout.contains("(nullptr): 801\n"),
         "{}",
         outcome.stdout
     );
     assert_eq!(
         outcome.stderr,
-        "ptx-emu: cudaIpcGetMemHandle: this call is not supported on the emulator\n"
+        "ptx-emu: cudaDestroyExternalMemory: this call is not supported on the emulator\n"
+    );
+    let looked_up = emulate(&*FEATURES, &["looked-up"]);
+    assert!(looked_up.stdout.contains("(nullptr): 801\n"));
+    assert!(
+        looked_up
+            .stderr
+            .starts_with("ptx-emu: cuDestroyExternalMemory: this call is not")
     );
 }
 
@@ -124,7 +179,7 @@ fn a_program_that_was_built_otherwise_is_told_how_to_build() {
         ("no-ptx", [SHARED], "no PTX"),
         ("static", [WITH_PTX], "`nvcc -cudart shared`"),
     ] {
-        let outcome = emulate(compile("whole", name, &flags), &["memory"]);
+        let outcome = emulate(compile("smallest", name, &flags), &[]);
         assert!(
             !outcome.succeeded && outcome.stderr.contains(advice),
             "{}",

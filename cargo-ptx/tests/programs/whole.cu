@@ -203,8 +203,7 @@ int main(int count, char **arguments) {
     if (is("assert")) fail<<<1, 1>>>(1);
     if (is("trap")) stop<<<1, 1>>>();
     if (is("unsupported")) {
-        cudaIpcMemHandle_t handle;
-        CODE(cudaIpcGetMemHandle(&handle, counting(8)));
+        CODE(cudaDestroyExternalMemory(nullptr));
     }
     void *later;
     CODE(cudaDeviceSynchronize());

@@ -12,7 +12,10 @@ pub const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 pub const MOST_SHARED_BYTES: u32 = 227 << 10;
 
 /// The version of CUDA that it stands for.
-pub const VERSION: i32 = 13000;
+pub const VERSION: i32 = 13050;
+
+/// The last attribute that that version has.
+const LAST: u32 = 161;
 
 /// Each attribute that is not zero, with the field of `cudaDeviceProp` that repeats it.
 macro_rules! attributes {
@@ -103,13 +106,20 @@ attributes! {
     CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY = 1 => managedMemory;
     CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = 1 => concurrentManagedAccess;
     CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 1 => memoryPoolsSupported;
+    CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES = 1 => memoryPoolSupportedHandleTypes;
+    CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED = 1;
+    CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED = 1;
+    CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED = 1;
+    CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED = 1 => ipcEventSupported;
+    CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE = 32_768_000 => persistingL2CacheMaxSize;
+    CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE = 134_217_728 => accessPolicyMaxWindowSize;
     CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH = 1 => cooperativeLaunch;
     CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH = 1 => clusterLaunch;
     CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED = 1;
 }
 
 pub fn attribute(number: u32) -> Result<i32> {
-    Code::InvalidValue.unless((1..CU_DEVICE_ATTRIBUTE_MAX as u32).contains(&number))?;
+    Code::InvalidValue.unless((1..=LAST).contains(&number))?;
     let found = VALUES
         .iter()
         .find(|(attribute, _)| *attribute as u32 == number);

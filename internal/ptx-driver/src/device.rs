@@ -1,6 +1,6 @@
-//! The one emulated GPU, and how a call enters it.
+//! The emulated GPUs, and how a call enters them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::env;
 use std::sync::{LazyLock, Mutex};
@@ -9,8 +9,9 @@ use ptx_emu::Options;
 use ptx_streams::lock;
 
 use crate::array::Array;
+use crate::context::{self, Context, Gpu};
 use crate::error::{Code, Error, Result};
-use crate::graph::Graph;
+use crate::graph::Executable;
 use crate::handle::{Handle, Table};
 use crate::kernel::Programs;
 use crate::machine::Machine;
@@ -23,12 +24,12 @@ pub struct Device {
     pub arrays: Table<Array>,
     pub programs: Programs,
     pub streams: Streams,
-    pub graphs: Table<Graph>,
-    /// Graphs that can be launched.
-    pub executables: Table<Graph>,
-    /// All contexts share the one device's memory.
-    pub contexts: Table<()>,
-    pub primary_context: Handle,
+    pub executables: Table<Executable>,
+    pub contexts: Table<Gpu>,
+    /// One for each GPU.
+    primary_contexts: Vec<Handle>,
+    /// Whether a launch that repeats may be recalled. A profile has to count each.
+    pub recalls: bool,
     /// A kernel's fault, which every later call returns, as on a GPU.
     pub failure: Option<Code>,
     told: HashSet<String>,
@@ -37,22 +38,23 @@ pub struct Device {
 static DEVICE: LazyLock<Mutex<Device>> = LazyLock::new(|| {
     // The emulator writes its profile when it is dropped, and a static never is.
     extern "C" fn drop_emulator() {
-        if let Ok(mut device) = DEVICE.try_lock() {
-            device.reset();
+        if let Ok(device) = DEVICE.try_lock() {
+            *lock(&device.machine.emulator) = Default::default();
         }
     }
     // SAFETY: the function does not exit.
     unsafe { libc::atexit(drop_emulator) };
     let mut contexts = Table::default();
+    let gpus = 0..number("PTX_EMULATE_GPUS").unwrap_or(1).max(1) as usize;
     Mutex::new(Device {
         machine: Machine::new(options()),
         memory: Memory::default(),
         arrays: Table::default(),
         programs: Programs::default(),
         streams: Streams::default(),
-        graphs: Table::default(),
         executables: Table::default(),
-        primary_context: contexts.add(()),
+        primary_contexts: gpus.map(|ordinal| contexts.add(Gpu(ordinal))).collect(),
+        recalls: env::var_os("PTX_PROFILE").is_none(),
         contexts,
         failure: None,
         told: HashSet::new(),
@@ -62,13 +64,14 @@ static DEVICE: LazyLock<Mutex<Device>> = LazyLock::new(|| {
 thread_local! {
     /// What `cudaGetLastError` gives.
     pub static LAST_ERROR: Cell<u32> = const { Cell::new(0) };
-    /// The current context is the last.
-    pub static CONTEXTS: RefCell<Vec<Handle>> = const { RefCell::new(Vec::new()) };
+}
+
+fn number(variable: &str) -> Option<u64> {
+    env::var(variable).ok()?.parse().ok()
 }
 
 /// What `cargo ptx emulate` was asked for.
 fn options() -> Options {
-    let number = |name| env::var(name).ok()?.parse::<u64>().ok();
     let default = Options::default();
     (default.clone())
         .checks(number("PTX_EMULATE_CHECKS") != Some(0))
@@ -81,14 +84,9 @@ fn options() -> Options {
 pub fn call(name: &str, body: impl FnOnce(&mut Device) -> Result) -> u32 {
     let mut device = lock(&DEVICE);
     let is_runtime = name.starts_with("cuda") || name.starts_with("__cuda");
-    if is_runtime {
-        // The runtime makes the primary context current by itself. A thread that is ending has none.
-        let _ = CONTEXTS.try_with(|stack| {
-            let mut stack = stack.borrow_mut();
-            if stack.is_empty() {
-                stack.push(device.primary_context);
-            }
-        });
+    // The runtime makes a primary context current by itself.
+    if is_runtime && context::current().is_none() {
+        context::push(device.primary_context(Gpu::default()));
     }
     let Err(error) = body(&mut device) else {
         return 0;
@@ -103,10 +101,23 @@ pub fn call(name: &str, body: impl FnOnce(&mut Device) -> Result) -> u32 {
 }
 
 impl Device {
+    pub fn gpu_count(&self) -> usize {
+        self.primary_contexts.len()
+    }
+
+    pub fn gpu(&self, ordinal: i32) -> Result<Gpu> {
+        Code::InvalidDevice.unless((ordinal as usize) < self.gpu_count())?;
+        Ok(Gpu(ordinal as usize))
+    }
+
+    pub fn primary_context(&self, gpu: Gpu) -> Context {
+        let handle = self.primary_contexts[gpu.0];
+        Context { handle, gpu }
+    }
+
     /// Fails if work cannot be given to the device.
     pub fn check(&self) -> Result {
-        let has_context = CONTEXTS.try_with(|stack| !stack.borrow().is_empty());
-        Code::InvalidContext.unless(has_context != Ok(false))?;
+        Code::InvalidContext.unless(context::current().is_some() || context::has_ended())?;
         self.failure.map_or(Ok(()), |code| Err(code.into()))
     }
 
@@ -128,12 +139,12 @@ impl Device {
         }
     }
 
-    /// Forgets all memory, streams and faults. The program's modules are loaded again when needed.
-    pub fn reset(&mut self) {
-        self.machine = Machine::new(options());
-        (self.memory, self.arrays, self.streams) = Default::default();
-        (self.graphs, self.executables) = Default::default();
-        self.programs.unload_all();
-        self.failure = None;
+    /// Forgets faults, and a GPU's memory and streams. Its modules are loaded again when needed.
+    pub fn reset(&mut self, gpu: Gpu) -> Result {
+        self.streams.reset(gpu);
+        self.programs.unload(gpu);
+        self.memory.reset(&mut lock(&self.machine.emulator), gpu)?;
+        (self.arrays.0).retain(|_, array| self.memory.find(array.address).is_some());
+        Ok(self.failure = None)
     }
 }

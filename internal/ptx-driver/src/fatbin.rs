@@ -8,9 +8,12 @@ use std::io::Read;
 use std::slice;
 
 use crate::error::{Code, Result};
+use crate::{device_runtime, link};
 
 /// Starts the structure by which a compiled program points to its fat binary.
 const WRAPPER_MAGIC: u32 = 0x4662_43b1;
+/// The version of that structure which also lists the objects that were linked, as with `-rdc`.
+const LINKED: u32 = 2;
 const FATBIN_MAGIC: u32 = 0xba55_ed50;
 const ELF_MAGIC: u32 = u32::from_le_bytes(*b"\x7fELF");
 
@@ -33,6 +36,17 @@ pub unsafe fn ptx_at(image: *const u8) -> Result<String> {
             .take_while(|&byte| byte != 0);
         let magic = Vec::from_iter(start).try_into().map(u32::from_le_bytes);
         match magic.unwrap_or(0) {
+            WRAPPER_MAGIC if image.add(4).cast::<u32>().read_unaligned() == LINKED => {
+                let objects = image.add(16).cast::<*const *const u8>().read_unaligned();
+                let objects = (0..)
+                    .map(|at| *objects.add(at))
+                    .take_while(|it| !it.is_null());
+                let mut texts = objects
+                    .map(|object| ptx_at(object))
+                    .collect::<Result<Vec<_>>>()?;
+                texts.retain(|text| !device_runtime::is_nvidias(text));
+                link::link(texts)
+            }
             WRAPPER_MAGIC => ptx_at(image.add(8).cast::<*const u8>().read_unaligned()),
             FATBIN_MAGIC => {
                 let header = image.add(6).cast::<u16>().read_unaligned();
@@ -42,6 +56,17 @@ pub unsafe fn ptx_at(image: *const u8) -> Result<String> {
             ELF_MAGIC => ptx_of_entries(&[]),
             _ => Ok(CStr::from_ptr(image.cast()).to_string_lossy().into_owned()),
         }
+    }
+}
+
+/// PTX 1 cannot say how wide its addresses are, and has the host's.
+pub fn state_address_size(ptx: &mut String) {
+    let version = ptx.split_once(".version").map(|it| it.1.trim_start());
+    let target = ptx
+        .find(".target")
+        .filter(|_| version.is_some_and(|it| it.starts_with("1.")));
+    if let Some(end) = target.and_then(|at| Some(at + ptx[at..].find('\n')?)) {
+        ptx.insert_str(end, " .address_size 64");
     }
 }
 
@@ -74,7 +99,7 @@ fn ptx_of_entries(mut rest: &[u8]) -> Result<String> {
     let best = best.ok_or_else(|| {
         Code::NoBinary.because(
             "the program has machine code and no PTX, which is what the emulator runs; \
-             build it with `nvcc -arch=sm_90`, and without `-rdc`, `-dlto` or a `code=` that has no `compute_`",
+             build it with `nvcc -arch=sm_90`, and without `-dlto` or a `code=` that has no `compute_`",
         )
     })?;
     let damaged = || Code::InvalidImage.because("the PTX in a fat binary is damaged");

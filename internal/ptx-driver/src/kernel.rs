@@ -1,23 +1,25 @@
 //! Modules, their kernels and variables, and the checks that the driver makes of a launch.
 
 use std::collections::HashMap;
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::slice;
 
 use ptx_emu::{Emulator, Launch, MULTIPROCESSORS};
 
 use crate::attributes::{DEFAULT_SHARED_BYTES, MOST_SHARED_BYTES};
+use crate::context::{Gpu, current_gpu};
 use crate::error::{Code, Result};
 use crate::fatbin;
 use crate::handle::{Handle, Table};
-use crate::{heap, mapped};
+use crate::{device_runtime, mapped};
 
 const MOST_PORTABLE_CLUSTER: u32 = 8;
 
 pub struct Module {
     /// Where the program keeps it. A program may hold many that it never uses.
     image: usize,
-    loaded: Option<ptx_emu::Module>,
+    /// Each GPU has its own variables.
+    loaded: HashMap<Gpu, ptx_emu::Module>,
     /// Where the program wants the address of each `__managed__` variable, and its name.
     pub managed: Vec<(usize, String)>,
 }
@@ -30,7 +32,15 @@ pub struct Kernel {
     pub large_clusters: bool,
 }
 
+/// What the driver's linker has been given, and has made of that.
+#[derive(Default)]
+pub struct Link {
+    pub inputs: Vec<String>,
+    pub output: CString,
+}
+
 pub struct Programs {
+    pub links: Table<Link>,
     pub modules: Table<Module>,
     /// Under their own handles, or the addresses of the host functions that launch them.
     pub kernels: Table<Kernel>,
@@ -43,6 +53,7 @@ pub struct Programs {
 impl Default for Programs {
     fn default() -> Self {
         Programs {
+            links: Table::default(),
             modules: Table::default(),
             kernels: Table::default(),
             variables: HashMap::new(),
@@ -74,10 +85,21 @@ pub enum Arguments {
 /// A launch that has been checked, with a copy of its arguments.
 #[derive(Clone)]
 pub struct Prepared {
+    pub gpu: Gpu,
+    pub source: Handle,
     pub module: ptx_emu::Module,
     pub kernel: String,
+    /// For reports.
+    pub name: String,
     pub launch: Launch,
     pub arguments: Vec<Vec<u8>>,
+}
+
+impl Prepared {
+    pub fn is_same_as(&self, other: &Prepared) -> bool {
+        (self.gpu, self.source, self.launch) == (other.gpu, other.source, other.launch)
+            && (&self.kernel, &self.arguments) == (&other.kernel, &other.arguments)
+    }
 }
 
 impl Programs {
@@ -87,38 +109,65 @@ impl Programs {
     pub unsafe fn add_module(&mut self, image: *const u8) -> Handle {
         self.modules.add(Module {
             image: image as usize,
-            loaded: None,
+            loaded: HashMap::new(),
             managed: Vec::new(),
         })
     }
 
+    /// Loads a module for the current GPU.
     pub fn load(&mut self, emulator: &mut Emulator, module: Handle) -> Result<ptx_emu::Module> {
+        self.load_for(emulator, current_gpu(), module)
+    }
+
+    fn load_for(
+        &mut self,
+        emulator: &mut Emulator,
+        gpu: Gpu,
+        module: Handle,
+    ) -> Result<ptx_emu::Module> {
         let module = self.modules.get_mut(module)?;
-        if let Some(loaded) = &module.loaded {
+        if let Some(loaded) = module.loaded.get(&gpu) {
             return Ok(loaded.clone());
+        }
+        if module.image == 0 {
+            return Err(Code::InvalidHandle.because("the module is not loaded on the current GPU"));
         }
         // SAFETY: the contract of `add_module`.
         let mut ptx = unsafe { fatbin::ptx_at(module.image as *const u8)? };
-        heap::link(&mut ptx);
+        fatbin::state_address_size(&mut ptx);
+        device_runtime::link(&mut ptx);
         let loaded = emulator.load(&ptx)?;
         for (pointer, name) in &module.managed {
             let (address, size) = loaded.global(name).ok_or(Code::InvalidSymbol)?;
+            let pointer = *pointer as *mut u64;
+            if !module.loaded.is_empty() {
+                // SAFETY: another GPU's load has mapped the variable there, for good.
+                unsafe { emulator.map(address, *pointer as *mut u8, size)? };
+                continue;
+            }
             let mut first = vec![0; size];
             emulator.read(address, &mut first)?;
             mapped::map(emulator, address, size)?;
             emulator.write(address, &first)?;
             // SAFETY: the program registered this pointer for the variable's address.
-            unsafe { *(*pointer as *mut u64) = address };
+            unsafe { *pointer = address };
         }
-        Ok(module.loaded.insert(loaded).clone())
+        module.loaded.insert(gpu, loaded.clone());
+        Ok(loaded)
     }
 
     /// Has the runtime's modules loaded anew. Those of the driver, whose images are gone, end here.
-    pub fn unload_all(&mut self) {
-        self.modules.0.retain(|_, module| {
-            module.loaded = None;
-            module.image != 0
-        });
+    pub fn unload(&mut self, gpu: Gpu) {
+        self.modules
+            .0
+            .retain(|_, module| module.loaded.remove(&gpu).is_none() || module.image != 0);
+    }
+
+    pub fn has_managed_variables(&self) -> bool {
+        self.modules
+            .0
+            .values()
+            .any(|module| !module.managed.is_empty())
     }
 
     /// Says that the program may now free a loaded module's image.
@@ -182,12 +231,17 @@ impl Programs {
     pub unsafe fn prepare(
         &mut self,
         emulator: &mut Emulator,
+        gpu: Gpu,
         kernel: Handle,
         shape: Shape,
         arguments: Arguments,
     ) -> Result<Prepared> {
         let stack_bytes = self.stack_bytes as u32;
-        let (module, kernel) = self.kernel(emulator, kernel)?;
+        let source = self.kernels.get(kernel)?.module;
+        let (module, kernel) = (
+            self.load_for(emulator, gpu, source)?,
+            self.kernels.get(kernel)?,
+        );
         let facts = module.kernel(&kernel.name)?;
         let most = kernel.most_dynamic_shared(facts.shared_bytes);
         if shape.shared_bytes > most {
@@ -234,6 +288,9 @@ impl Programs {
                 .map(read)
                 .collect::<Result<_>>()?,
             kernel: kernel.name.clone(),
+            name: facts.name,
+            gpu,
+            source,
             module,
             launch,
         })

@@ -19,7 +19,7 @@ impl Machine {
     pub fn new(options: Options) -> Self {
         Machine {
             races: options.checks.then(Mutex::default),
-            emulator: Mutex::new(Emulator::new(options.clone().footprint(options.checks))),
+            emulator: Mutex::new(Emulator::new(options.footprint(true))),
         }
     }
 

@@ -1,12 +1,21 @@
-//! Device, pinned and managed memory, and copies between any of them.
+//! Device, pinned and managed memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::ops::Range;
+use std::sync::{Arc, Weak};
 
 use ptx_emu::Emulator;
-use ptx_streams::{HostAddress, Transfer};
 
+use crate::context::{Gpu, current_gpu};
+use crate::device_runtime::DeviceRuntime;
 use crate::error::{Code, Result, unsupported};
+use crate::handle::{Handle, Table};
 use crate::mapped::Addresses;
+use crate::pool::Pools;
+use crate::repeats::Repeats;
+use crate::reservation::{self, Physical, Reservation};
+use crate::sharing::{self, Region};
 
 /// What the rows of a pitched allocation are padded to.
 pub const PITCH_BYTES: usize = 512;
@@ -19,58 +28,280 @@ pub enum Kind {
     Managed = 3,
 }
 
+/// Which call made an allocation.
+pub enum Source {
+    Plain,
+    /// With the other address by which kernels reach it.
+    Registered(u64),
+    Pool(Handle),
+    /// It keeps its address while it is live, or any node can make it so.
+    Graph {
+        is_live: bool,
+        nodes: Weak<u64>,
+        peers: BTreeSet<Gpu>,
+    },
+    /// From another process.
+    Imported,
+    Reserved(Reservation),
+}
+
 pub struct Allocation {
+    pub gpu: Gpu,
     pub kind: Kind,
+    pub source: Source,
     pub bytes: usize,
-    /// For memory that the program has registered, the other address by which kernels reach it.
-    pub alias: Option<u64>,
+    /// Where its bytes are, if other processes can map them.
+    shared: Option<(File, Region)>,
+}
+
+impl Allocation {
+    fn used(&self) -> usize {
+        match &self.source {
+            Source::Reserved(reservation) => reservation.mapped_bytes(),
+            _ => self.bytes,
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Memory {
-    allocations: BTreeMap<u64, Allocation>,
+    pub allocations: BTreeMap<u64, Allocation>,
     addresses: Addresses,
-    /// The heap of kernels that call `malloc`, once there is one.
-    pub heap: Option<u64>,
+    pub pools: Pools,
+    pub physical: Table<Physical>,
+    /// Each GPU that has been given access to another, with that other.
+    pub peers: BTreeSet<(Gpu, Gpu)>,
+    pub most_used_by_graphs: BTreeMap<Gpu, usize>,
+    pub runtime: DeviceRuntime,
+    pub repeats: Repeats,
 }
 
 impl Memory {
+    pub fn check_room(&self, limit: usize, bytes: usize) -> Result {
+        let free = limit.saturating_sub(self.used());
+        let message =
+            || format!("{bytes} bytes are more than the {free} left; raise --memory-limit");
+        (bytes <= free)
+            .then_some(())
+            .ok_or_else(|| Code::OutOfMemory.because(message()))
+    }
+
+    fn add(&mut self, address: u64, gpu: Gpu, kind: Kind, source: Source, bytes: usize) -> u64 {
+        let shared = None;
+        self.allocations.insert(
+            address,
+            Allocation {
+                gpu,
+                kind,
+                source,
+                bytes,
+                shared,
+            },
+        );
+        address
+    }
+
     pub fn allocate(&mut self, emulator: &mut Emulator, kind: Kind, bytes: usize) -> Result<u64> {
+        self.allocate_on(emulator, current_gpu(), kind, Source::Plain, bytes)
+    }
+
+    pub fn allocate_on(
+        &mut self,
+        emulator: &mut Emulator,
+        gpu: Gpu,
+        kind: Kind,
+        source: Source,
+        bytes: usize,
+    ) -> Result<u64> {
         if bytes == 0 {
             return Ok(0);
         }
-        let free = (emulator.options_mut().memory_limit as usize).saturating_sub(self.used());
-        if bytes > free {
-            let message =
-                format!("{bytes} bytes are more than the {free} left; raise --memory-limit");
-            return Err(Code::OutOfMemory.because(message));
-        }
+        self.remove_all(emulator, |it| {
+            matches!(&it.source, Source::Graph { is_live: false, nodes, .. } if nodes.strong_count() == 0)
+        })?;
+        self.check_room(emulator.options_mut().memory_limit as usize, bytes)?;
         let address = match kind {
             Kind::Device => self.addresses.allocate(emulator, bytes)?,
             _ => self.addresses.allocate_mapped(emulator, bytes)?,
         };
-        let alias = None;
-        self.allocations
-            .insert(address, Allocation { kind, bytes, alias });
+        Ok(self.add(address, gpu, kind, source, bytes))
+    }
+
+    /// The address of memory that is not live until its node runs. `bytes` is not 0.
+    pub fn allocate_for_graph(
+        &mut self,
+        emulator: &mut Emulator,
+        gpu: Gpu,
+        peers: BTreeSet<Gpu>,
+        bytes: usize,
+    ) -> Result<Arc<u64>> {
+        let address =
+            Arc::new(self.allocate_on(emulator, gpu, Kind::Device, Source::Plain, bytes)?);
+        let (is_live, nodes) = (false, Arc::downgrade(&address));
+        self.add(
+            *address,
+            gpu,
+            Kind::Device,
+            Source::Graph {
+                is_live,
+                nodes,
+                peers,
+            },
+            bytes,
+        );
         Ok(address)
+    }
+
+    /// Allocates or frees a graph's memory, and gives its extent.
+    pub fn set_live(&mut self, address: u64, live: bool) -> Result<Range<u64>> {
+        match self.allocations.get_mut(&address) {
+            Some(Allocation {
+                source: Source::Graph { is_live, .. },
+                gpu,
+                bytes,
+                ..
+            }) if *is_live != live => {
+                *is_live = live;
+                let (gpu, extent) = (*gpu, address..address + *bytes as u64);
+                let used = self.used_by_graphs(gpu);
+                let most = self.most_used_by_graphs.entry(gpu).or_default();
+                *most = used.max(*most);
+                Ok(extent)
+            }
+            _ => {
+                let verb = if live { "allocated" } else { "freed" };
+                Err(Code::InvalidValue
+                    .because(format!("a graph's memory at {address:#x} is {verb} twice")))
+            }
+        }
+    }
+
+    pub fn used_by_graphs(&self, gpu: Gpu) -> usize {
+        let is_counted = |it: &&Allocation| {
+            it.gpu == gpu && matches!(it.source, Source::Graph { is_live: true, .. })
+        };
+        self.allocations
+            .values()
+            .filter(is_counted)
+            .map(|it| it.bytes)
+            .sum()
+    }
+
+    pub fn reserve(
+        &mut self,
+        emulator: &mut Emulator,
+        bytes: usize,
+        alignment: usize,
+    ) -> Result<u64> {
+        if bytes.saturating_add(alignment) > reservation::MOST_BYTES {
+            return Err(unsupported("reserving 32 GiB or more at once"));
+        }
+        let base = self.addresses.allocate(emulator, 0)?;
+        let start = base.next_multiple_of(alignment as u64);
+        let source = Source::Reserved(Reservation::new(base, start + bytes as u64)?);
+        Ok(self.add(start, current_gpu(), Kind::Device, source, bytes))
+    }
+
+    /// Moves a device allocation to a file, which is another process's or else a new one. Gives
+    /// that file and the size.
+    pub fn share(
+        &mut self,
+        emulator: &mut Emulator,
+        address: u64,
+        theirs: Option<File>,
+    ) -> Result<(&File, usize)> {
+        self.repeats.forget();
+        let Allocation { shared, bytes, .. } = self
+            .allocations
+            .get_mut(&address)
+            .ok_or(Code::InvalidValue)?;
+        let (bytes, is_new) = (*bytes, theirs.is_none());
+        if let Some((file, _)) = shared {
+            return Ok((file, bytes));
+        }
+        let (file, region) = (
+            theirs.map_or_else(|| sharing::new_file(bytes), Ok)?,
+            Region::new(bytes)?,
+        );
+        region.place(0, bytes, Some(&file))?;
+        // SAFETY: the region has that many bytes, and `remove` frees the allocation before it.
+        unsafe {
+            if is_new {
+                emulator.read(
+                    address,
+                    std::slice::from_raw_parts_mut(region.start(), bytes),
+                )?;
+            }
+            emulator.map(address, region.start(), bytes)?;
+        }
+        Ok((&shared.insert((file, region)).0, bytes))
+    }
+
+    /// Whether only this process's own work on the GPU changes an address, and under that name alone.
+    pub fn is_private(&self, address: u64) -> bool {
+        let Some((_, found)) = self.find(address) else {
+            let mut all = self.allocations.values();
+            // A variable, unless it is the other address of registered memory.
+            return !all.any(|it| matches!(it.source, Source::Registered(at) if (at..at + it.bytes as u64).contains(&address)));
+        };
+        found.kind == Kind::Device
+            && found.shared.is_none()
+            && !matches!(found.source, Source::Reserved(_))
     }
 
     /// Frees what `allocate` gave, if it is of one of these kinds.
     pub fn free(&mut self, emulator: &mut Emulator, kinds: &[Kind], address: u64) -> Result {
-        if address == 0 {
-            return Ok(());
+        let found = self
+            .allocations
+            .get(&address)
+            .filter(|it| kinds.contains(&it.kind));
+        match found.map(|it| &it.source) {
+            _ if address == 0 => Ok(()),
+            Some(Source::Plain | Source::Pool(_)) => self.remove(emulator, address),
+            Some(Source::Graph { .. }) => self.set_live(address, false).map(drop),
+            _ => Err(Code::InvalidValue.because(format!(
+                "no live allocation of that kind starts at {address:#x}"
+            ))),
         }
-        let found = self.allocations.get(&address);
-        let found = found.filter(|found| kinds.contains(&found.kind) && found.alias.is_none());
-        let message = || format!("no live allocation of that kind starts at {address:#x}");
-        let &Allocation { kind, bytes, .. } =
-            found.ok_or_else(|| Code::InvalidValue.because(message()))?;
-        self.allocations.remove(&address);
-        match kind {
-            Kind::Device => Ok(emulator.free(address)?),
+    }
+
+    /// Ends an allocation of any kind.
+    pub fn remove(&mut self, emulator: &mut Emulator, address: u64) -> Result {
+        self.repeats.forget();
+        let found = self
+            .allocations
+            .remove(&address)
+            .ok_or(Code::InvalidValue)?;
+        match (&found.source, found.kind) {
+            (Source::Registered(at) | Source::Reserved(Reservation { base: at, .. }), _) => {
+                Ok(emulator.free(*at)?)
+            }
+            (_, Kind::Device) => Ok(emulator.free(address)?),
             // SAFETY: `allocate` mapped it.
-            _ => unsafe { self.addresses.free_mapped(emulator, address, bytes) },
+            _ => unsafe { self.addresses.free_mapped(emulator, address, found.bytes) },
         }
+    }
+
+    fn remove_all(
+        &mut self,
+        emulator: &mut Emulator,
+        test: impl Fn(&Allocation) -> bool,
+    ) -> Result {
+        let chosen = self
+            .allocations
+            .iter()
+            .filter(|it| test(it.1))
+            .map(|it| *it.0);
+        Vec::from_iter(chosen)
+            .into_iter()
+            .try_for_each(|address| self.remove(emulator, address))
+    }
+
+    pub fn reset(&mut self, emulator: &mut Emulator, gpu: Gpu) -> Result {
+        self.repeats.forget();
+        self.peers.retain(|pair| pair.0 != gpu && pair.1 != gpu);
+        self.remove_all(emulator, |it| it.gpu == gpu)?;
+        self.runtime.reset(emulator)
     }
 
     /// # Safety
@@ -95,25 +326,28 @@ impl Memory {
         let alias = self.addresses.allocate(emulator, 0)?;
         // SAFETY: the contract.
         unsafe { emulator.map(alias, start, bytes)? };
-        let (kind, alias) = (Kind::Pinned, Some(alias));
-        self.allocations
-            .insert(address, Allocation { kind, bytes, alias });
+        self.add(
+            address,
+            current_gpu(),
+            Kind::Pinned,
+            Source::Registered(alias),
+            bytes,
+        );
         Ok(())
     }
 
     pub fn unregister(&mut self, emulator: &mut Emulator, address: u64) -> Result {
-        let alias = self.allocations.get(&address).and_then(|found| found.alias);
-        emulator.free(alias.ok_or(Code::NotRegistered)?)?;
-        self.allocations.remove(&address);
-        Ok(())
+        let source = self.allocations.get(&address).map(|found| &found.source);
+        Code::NotRegistered.unless(matches!(source, Some(Source::Registered(_))))?;
+        self.remove(emulator, address)
     }
 
     /// The address by which kernels reach what the host has at `address`.
     pub fn for_kernels(&self, address: u64) -> u64 {
-        let aliased = self
-            .find(address)
-            .and_then(|(start, it)| Some(it.alias? + address - start));
-        aliased.unwrap_or(address)
+        match self.find(address).map(|(start, it)| (start, &it.source)) {
+            Some((start, Source::Registered(alias))) => alias + (address - start),
+            _ => address,
+        }
     }
 
     /// The allocation that holds `address`, and where it starts.
@@ -123,76 +357,6 @@ impl Memory {
     }
 
     pub fn used(&self) -> usize {
-        self.allocations.values().map(|found| found.bytes).sum()
+        self.allocations.values().map(Allocation::used).sum()
     }
-}
-
-/// Which ends of a copy the program says are on the device.
-#[derive(Clone, Copy)]
-pub struct Direction {
-    pub from_device: bool,
-    pub to_device: bool,
-}
-
-impl Direction {
-    pub const ANY: Direction = Direction::new(false, false);
-    pub const UP: Direction = Direction::new(false, true);
-    pub const DOWN: Direction = Direction::new(true, false);
-    pub const WITHIN: Direction = Direction::new(true, true);
-
-    const fn new(from_device: bool, to_device: bool) -> Self {
-        Direction {
-            from_device,
-            to_device,
-        }
-    }
-
-    /// From the runtime's `cudaMemcpyKind`.
-    pub fn of(kind: u32) -> Result<Self> {
-        let all = [Self::ANY, Self::UP, Self::DOWN, Self::WITHIN, Self::ANY];
-        Ok(*all.get(kind as usize).ok_or(Code::InvalidDirection)?)
-    }
-}
-
-/// Fails unless the emulator has these bytes, of which there is at least one.
-pub fn check_range(emulator: &Emulator, address: u64, bytes: usize) -> Result<(), ptx_emu::Error> {
-    // Allocations lie far apart, so both ends are in one or the range is in none.
-    [address, address.saturating_add(bytes as u64 - 1)]
-        .into_iter()
-        .try_for_each(|at| emulator.read(at, &mut [0]))
-}
-
-/// A copy in the emulator's terms, or nothing if it knows neither end.
-pub fn copy(
-    emulator: &Emulator,
-    [to, from]: [u64; 2],
-    bytes: usize,
-    direction: Direction,
-) -> Result<Option<Transfer>> {
-    let is_known = |address, is_claimed| match check_range(emulator, address, bytes) {
-        Ok(()) => Ok(true),
-        Err(cause) if is_claimed || check_range(emulator, address, 1).is_ok() => Err(cause.into()),
-        Err(_) => Code::InvalidValue.unless(address != 0).map(|()| false),
-    };
-    let range = |start: u64| start..start + bytes as u64;
-    let host = |address| HostAddress(address as *mut u8);
-    let ends = (
-        is_known(to, direction.to_device)?,
-        is_known(from, direction.from_device)?,
-    );
-    Ok(match ends {
-        (true, true) => Some(Transfer::Copy {
-            from,
-            to: range(to),
-        }),
-        (true, false) => Some(Transfer::Upload {
-            from: host(from),
-            to: range(to),
-        }),
-        (false, true) => Some(Transfer::Download {
-            from: range(from),
-            to: host(to),
-        }),
-        (false, false) => None,
-    })
 }

@@ -1,9 +1,12 @@
 //! Streams, events, and the capture of their work into a graph.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Instant;
 
 use ptx_streams::{Clock, Timeline};
 
+use crate::context::{Gpu, current_gpu};
 use crate::error::{Code, Result};
 use crate::graph::Graph;
 use crate::handle::{Handle, Table};
@@ -15,7 +18,9 @@ const PER_THREAD: Handle = Handle(2);
 
 #[derive(Default)]
 pub struct Stream {
-    timeline: Timeline,
+    timeline: Arc<Timeline>,
+    gpu: Gpu,
+    is_default: bool,
     /// Whether it runs beside the default stream, and not in turn with it.
     pub is_independent: bool,
     pub priority: i32,
@@ -29,14 +34,21 @@ struct Place {
     after: Vec<Handle>,
 }
 
-struct Capture {
-    graph: Graph,
+pub struct Capture {
+    pub id: Handle,
+    pub graph: Handle,
+    /// Whether the program gave the graph.
+    is_lent: bool,
+    /// Zeros, for a program that asks what kind each edge is.
+    pub plain_edges: Vec<u64>,
     is_spoiled: bool,
 }
 
 #[derive(Default)]
 pub struct Event {
     pub is_timed: bool,
+    /// Whether other processes can record it and wait for it.
+    pub is_shared: bool,
     recorded: Option<(Clock, Instant)>,
     captured: Option<Place>,
 }
@@ -45,27 +57,46 @@ pub struct Event {
 pub struct Streams {
     pub streams: Table<Stream>,
     pub events: Table<Event>,
+    pub graphs: Table<Graph>,
+    /// Each GPU's default streams, under `LEGACY` or a handle that stands for a thread.
+    defaults: BTreeMap<(Gpu, Handle), Handle>,
     /// Under the stream that began each.
     captures: Table<Capture>,
     /// What destroyed streams had queued.
-    destroyed: Timeline,
+    destroyed: BTreeMap<Gpu, Timeline>,
 }
 
 impl Streams {
     /// The stream's own handle. The default streams are made when first named.
     pub fn resolve(&mut self, stream: Handle) -> Result<Handle> {
         thread_local!(static OWN: Handle = Handle::new());
-        let stream = match stream {
-            Handle::NULL | LEGACY => LEGACY,
-            PER_THREAD => OWN.with(|own| *own),
-            other => return self.streams.get(other).map(|_| other),
+        match stream {
+            Handle::NULL | LEGACY => Ok(self.default_of(current_gpu(), LEGACY)),
+            PER_THREAD => Ok(self.default_of(current_gpu(), OWN.with(|own| *own))),
+            other => self.streams.get(other).map(|_| other),
+        }
+    }
+
+    fn default_of(&mut self, gpu: Gpu, name: Handle) -> Handle {
+        let is_default = name == LEGACY;
+        let new = || {
+            self.streams.add(Stream {
+                gpu,
+                is_default,
+                ..Stream::default()
+            })
         };
-        self.streams.0.entry(stream).or_default();
-        Ok(stream)
+        *self.defaults.entry((gpu, name)).or_insert_with(new)
+    }
+
+    pub fn gpu_of(&mut self, stream: Handle) -> Result<Gpu> {
+        let stream = self.resolve(stream)?;
+        Ok(self.streams.get(stream)?.gpu)
     }
 
     pub fn add(&mut self, is_independent: bool, priority: i32) -> Handle {
         self.streams.add(Stream {
+            gpu: current_gpu(),
             is_independent,
             priority,
             ..Stream::default()
@@ -76,12 +107,16 @@ impl Streams {
         Code::InvalidHandle.unless(stream > PER_THREAD)?;
         let Stream {
             timeline,
+            gpu,
             is_independent,
             ..
         } = self.streams.remove(stream)?;
-        self.destroyed.merge(&timeline.tick());
+        self.destroyed
+            .entry(gpu)
+            .or_default()
+            .merge(&timeline.tick());
         if !is_independent {
-            let legacy = self.resolve(LEGACY)?;
+            let legacy = self.default_of(gpu, LEGACY);
             self.streams.get(legacy)?.timeline.merge(&timeline.tick());
         }
         Ok(())
@@ -89,10 +124,13 @@ impl Streams {
 
     /// The timeline on which the next work of a stream runs, after what CUDA has it wait for: the
     /// default stream takes turns with every stream that is not independent.
-    pub fn timeline(&mut self, stream: Handle) -> Result<&Timeline> {
+    pub fn timeline(&mut self, stream: Handle) -> Result<Arc<Timeline>> {
         let stream = self.resolve(stream)?;
-        let is_partner = |&(&other, it): &(&Handle, &Stream)| {
-            !it.is_independent && (other == LEGACY) != (stream == LEGACY)
+        let &Stream {
+            gpu, is_default, ..
+        } = self.streams.get(stream)?;
+        let is_partner = |(_, it): &(&Handle, &Stream)| {
+            !it.is_independent && it.gpu == gpu && it.is_default != is_default
         };
         let captures = self.streams.0.iter().filter(is_partner);
         if let Some(place) = captures.filter_map(|(_, it)| it.capturing.clone()).next() {
@@ -111,7 +149,7 @@ impl Streams {
         {
             own.timeline.merge(&other.timeline.tick());
         }
-        Ok(&own.timeline)
+        Ok(own.timeline.clone())
     }
 
     fn spoil(&mut self, origin: Handle, code: Code) -> Code {
@@ -125,12 +163,36 @@ impl Streams {
     }
 
     pub fn synchronize_all(&mut self) -> Result {
-        if let Some(&origin) = self.captures.0.keys().next() {
+        self.synchronize_where(|_| true)
+    }
+
+    pub fn synchronize_gpu(&mut self, gpu: Gpu) -> Result {
+        self.synchronize_where(|other| other == gpu)
+    }
+
+    fn synchronize_where(&mut self, is_meant: impl Fn(Gpu) -> bool) -> Result {
+        let streams = || self.streams.0.values().filter(|it| is_meant(it.gpu));
+        if let Some(origin) = streams().find_map(|it| Some(it.capturing.as_ref()?.origin)) {
             return Err(self.spoil(origin, Code::CaptureUnsupported).into());
         }
-        self.destroyed.tick().finish();
-        (self.streams.0.values()).for_each(|stream| stream.timeline.tick().finish());
-        Ok(())
+        let destroyed = self
+            .destroyed
+            .iter()
+            .filter(|it| is_meant(*it.0))
+            .map(|it| it.1);
+        let all = streams().map(|it| &*it.timeline).chain(destroyed);
+        Ok(all.for_each(|timeline| timeline.tick().finish()))
+    }
+
+    /// Ends a GPU's streams, and all their work.
+    pub fn reset(&mut self, gpu: Gpu) {
+        let ended = self.streams.0.extract_if(.., |_, it| it.gpu == gpu);
+        ended.for_each(|(_, it)| it.timeline.tick().finish());
+        self.destroyed.remove(&gpu).inspect(|it| it.tick().finish());
+        self.defaults.retain(|key, _| key.0 != gpu);
+        self.captures
+            .0
+            .retain(|origin, _| self.streams.0.contains_key(origin));
     }
 
     /// Adds `work` to the stream's capture, or gives it back if there is none.
@@ -141,7 +203,11 @@ impl Streams {
         };
         let capture = self.captures.get_mut(place.origin)?;
         Code::CaptureInvalidated.unless(!capture.is_spoiled)?;
-        place.after = vec![capture.graph.add(work, &place.after)?];
+        place.after = vec![
+            self.graphs
+                .get_mut(capture.graph)?
+                .add(work, &place.after)?,
+        ];
         Ok(None)
     }
 
@@ -152,23 +218,43 @@ impl Streams {
         (place.map(|place| Ok(self.captures.get(place.origin)?.is_spoiled))).transpose()
     }
 
-    pub fn begin_capture(&mut self, stream: Handle) -> Result {
+    /// If the stream is capturing: that capture, and the nodes that the stream's next one follows.
+    pub fn capture_of(
+        &mut self,
+        stream: Handle,
+    ) -> Result<Option<(&mut Capture, &mut Vec<Handle>)>> {
+        let stream = self.resolve(stream)?;
+        let place = self.streams.get_mut(stream)?.capturing.as_mut();
+        (place.map(|place| Ok((self.captures.get_mut(place.origin)?, &mut place.after))))
+            .transpose()
+    }
+
+    /// Captures into `graph` after those of its nodes, or else into a new one.
+    pub fn begin_capture(
+        &mut self,
+        stream: Handle,
+        graph: Option<Handle>,
+        after: &[Handle],
+    ) -> Result {
         let origin = self.resolve(stream)?;
-        Code::CaptureUnsupported.unless(origin != LEGACY)?;
-        let capturing = &mut self.streams.get_mut(origin)?.capturing;
-        Code::IllegalState.unless(capturing.is_none())?;
-        *capturing = Some(Place {
-            origin,
-            after: Vec::new(),
-        });
-        let (graph, is_spoiled) = (Graph::default(), false);
-        self.captures
-            .0
-            .insert(origin, Capture { graph, is_spoiled });
+        graph.map(|graph| self.graphs.get(graph)).transpose()?;
+        let stream = self.streams.get_mut(origin)?;
+        Code::CaptureUnsupported.unless(!stream.is_default)?;
+        Code::IllegalState.unless(stream.capturing.is_none())?;
+        let after = after.to_vec();
+        stream.capturing = Some(Place { origin, after });
+        let capture = Capture {
+            id: Handle::new(),
+            graph: graph.unwrap_or_else(|| self.graphs.add(Graph::default())),
+            is_lent: graph.is_some(),
+            plain_edges: Vec::new(),
+            is_spoiled: false,
+        };
+        self.captures.0.insert(origin, capture);
         Ok(())
     }
 
-    pub fn end_capture(&mut self, stream: Handle) -> Result<Graph> {
+    pub fn end_capture(&mut self, stream: Handle) -> Result<Handle> {
         let origin = self.resolve(stream)?;
         let end = self
             .streams
@@ -177,7 +263,8 @@ impl Streams {
             .clone()
             .ok_or(Code::IllegalState)?;
         Code::CaptureUnmatched.unless(end.origin == origin)?;
-        let Capture { graph, is_spoiled } = self.captures.remove(origin)?;
+        let capture = self.captures.remove(origin)?;
+        let graph = self.graphs.get(capture.graph)?;
         let mut is_joined = true;
         for stream in self.streams.0.values_mut() {
             if let Some(place) = stream.capturing.take_if(|place| place.origin == origin) {
@@ -190,8 +277,13 @@ impl Streams {
         for event in self.events.0.values_mut() {
             event.captured.take_if(|place| place.origin == origin);
         }
-        Code::CaptureInvalidated.unless(!is_spoiled)?;
-        Code::CaptureUnjoined.unless(is_joined).map(|()| graph)
+        let outcome = Code::CaptureInvalidated
+            .unless(!capture.is_spoiled)
+            .and(Code::CaptureUnjoined.unless(is_joined));
+        if outcome.is_err() && !capture.is_lent {
+            self.graphs.destroy(capture.graph)?;
+        }
+        outcome.map(|()| capture.graph)
     }
 
     pub fn record(&mut self, event: Handle, stream: Handle) -> Result {
@@ -202,6 +294,10 @@ impl Streams {
             None => Some((self.timeline(stream)?.tick(), Instant::now())),
         };
         let event = self.events.get_mut(event)?;
+        // Another process may pass the order on to any of this one's streams, unseen.
+        if let Some((clock, _)) = recorded.as_ref().filter(|_| event.is_shared) {
+            clock.finish();
+        }
         (event.recorded, event.captured) = (recorded, captured);
         Ok(())
     }
@@ -211,7 +307,7 @@ impl Streams {
         let event = self.events.get(event)?;
         let own = self.streams.get_mut(stream)?;
         let refusal = match (&mut own.capturing, &event.captured, &event.recorded) {
-            (None, Some(theirs), _) if stream == LEGACY => (theirs.origin, Code::CaptureImplicit),
+            (None, Some(theirs), _) if own.is_default => (theirs.origin, Code::CaptureImplicit),
             (None, Some(theirs), _) => return Ok(own.capturing = Some(theirs.clone())),
             (None, None, Some((clock, _))) => return Ok(own.timeline.merge(clock)),
             (_, None, None) => return Ok(()),
@@ -247,9 +343,10 @@ impl Streams {
 }
 
 impl Event {
-    pub fn new(is_timed: bool) -> Self {
+    pub fn new(is_timed: bool, is_shared: bool) -> Self {
         Event {
             is_timed,
+            is_shared,
             ..Event::default()
         }
     }

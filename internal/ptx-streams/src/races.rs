@@ -27,9 +27,9 @@ const CONFLICTS: [(usize, usize); 7] = [(1, 1), (0, 1), (1, 0), (2, 1), (1, 2), 
 /// The bytes that some work touched.
 #[derive(Clone)]
 pub struct Footprint {
-    name: String,
-    /// For each of [`KINDS`], sorted by their starts.
-    ranges: [Vec<Range<u64>>; 3],
+    pub name: String,
+    /// What it read, wrote and atomically updated, each sorted by their starts.
+    pub ranges: [Vec<Range<u64>>; 3],
 }
 
 impl Footprint {
@@ -60,8 +60,8 @@ impl Footprint {
     }
 }
 
-/// The first bytes that both lists have.
-fn overlap(mut a: &[Range<u64>], mut b: &[Range<u64>]) -> Option<Range<u64>> {
+/// The first bytes that both sorted lists have.
+pub fn overlap(mut a: &[Range<u64>], mut b: &[Range<u64>]) -> Option<Range<u64>> {
     loop {
         let (x, y) = (a.first()?, b.first()?);
         if x.end <= y.start {

@@ -2,10 +2,10 @@
 
 use cudarc::runtime::sys::{cudaMemcpy3DParms, cudaPitchedPtr, cudaPos};
 
+use crate::copy::Direction;
 use crate::device::Device;
 use crate::error::{Code, Result};
 use crate::handle::Handle;
-use crate::memory::Direction;
 use crate::work::Work;
 
 /// What one end of a copy lies in.

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use ptx_streams::Transfer;
 
 use super::{Out, Parts, give};
+use crate::context::current_gpu;
+use crate::copy::{self, Direction};
 use crate::device::Device;
 use crate::error::{Code, Result};
 use crate::handle::Handle;
-use crate::memory::{self, Direction, Kind};
+use crate::memory::Kind;
 use crate::work::Work;
 
 impl Device {
@@ -24,7 +26,7 @@ impl Device {
         } = self.parts()?;
         let rows = Vec::from_iter(rows.filter(|_| bytes > 0));
         let transfers = rows.iter().map(|&ends| {
-            memory::copy(
+            copy::copy(
                 &emulator,
                 ends.map(|end| memory.for_kernels(end)),
                 bytes,
@@ -42,13 +44,7 @@ impl Device {
         })))
     }
 
-    pub(super) fn copy(
-        &mut self,
-        to: u64,
-        from: u64,
-        bytes: usize,
-        direction: Direction,
-    ) -> Result<Work> {
+    pub fn copy(&mut self, to: u64, from: u64, bytes: usize, direction: Direction) -> Result<Work> {
         self.copy_rows([[to, from]].into_iter(), bytes, direction)
     }
 
@@ -66,7 +62,7 @@ impl Device {
     }
 
     /// Fills `count` elements in each of `height` rows.
-    pub(super) fn fill_rows(
+    pub fn fill_rows(
         &mut self,
         start: u64,
         pitch: usize,
@@ -78,7 +74,7 @@ impl Device {
         let (bytes, emulator) = (count.saturating_mul(element.len()), self.parts()?.emulator);
         let rows = (0..height).filter(|_| bytes > 0).map(|y| {
             let start = start + (y * pitch) as u64;
-            memory::check_range(&emulator, start, bytes)?;
+            copy::check_range(&emulator, start, bytes)?;
             let (pattern, to) = (element.to_vec(), start..start + bytes as u64);
             Ok(Transfer::Fill { pattern, to })
         });
@@ -90,7 +86,7 @@ impl Device {
         self.queue(stream, work)
     }
 
-    /// A copy that the host waits for, unless it stays within device memory.
+    /// A copy that the host waits for, unless it stays within the current GPU's memory.
     pub(super) fn copy_now(
         &mut self,
         to: u64,
@@ -99,15 +95,22 @@ impl Device {
         direction: Direction,
     ) -> Result {
         let work = self.copy(to, from, bytes, direction)?;
-        let is_device = |address| {
-            self.memory
-                .find(address)
-                .is_some_and(|(_, it)| it.kind == Kind::Device)
-        };
-        match is_device(to) && is_device(from) {
-            true => self.queue(Handle::NULL, work),
-            false => self.run(work),
+        let gpus = [to, from].map(|address| {
+            let found = self.memory.find(address);
+            found
+                .filter(|(_, it)| it.kind == Kind::Device)
+                .map(|(_, it)| it.gpu)
+        });
+        if gpus == [Some(current_gpu()); 2] {
+            return self.queue(Handle::NULL, work);
         }
+        // A copy takes turns with the work of each GPU whose memory it touches.
+        let mut others = gpus
+            .into_iter()
+            .flatten()
+            .filter(|&gpu| gpu != current_gpu());
+        others.try_for_each(|gpu| self.streams.synchronize_gpu(gpu))?;
+        self.run(work)
     }
 
     /// A copy in a stream. One into pageable memory has ended when the call returns.
@@ -152,7 +155,11 @@ api! { d;
     fn cuMemcpyHtoD_v2 (to: u64, from: u64, bytes: usize) { d.copy_now(to, from, bytes, Direction::UP) }
     fn cuMemcpyDtoH_v2 (to: u64, from: u64, bytes: usize) { d.copy_now(to, from, bytes, Direction::DOWN) }
     fn cuMemcpyDtoD_v2 (to: u64, from: u64, bytes: usize) { d.copy_now(to, from, bytes, Direction::WITHIN) }
-    fn cudaMemcpyPeer (to: u64, to_device: i32, from: u64, from_device: i32, bytes: usize) { d.copy_now(to, from, bytes, Direction::WITHIN) }
+    fn cuMemcpyPeer | cudaMemcpyPeer (to: u64, to_owner: usize, from: u64, from_owner: usize, bytes: usize) {
+        // It takes turns with the work of both GPUs.
+        d.streams.synchronize_all()?;
+        d.copy(to, from, bytes, Direction::WITHIN).and_then(|work| d.run(work))
+    }
 
     fn cudaMemcpyAsync (to: u64, from: u64, bytes: usize, kind: u32, stream: Handle) { d.copy_later(to, from, bytes, Direction::of(kind)?, stream) }
     fn cuMemcpyAsync (to: u64, from: u64, bytes: usize, stream: Handle) { d.copy_later(to, from, bytes, Direction::ANY, stream) }

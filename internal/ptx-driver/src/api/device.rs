@@ -1,23 +1,18 @@
-//! The device, its contexts, and errors.
+//! What a program can ask of a GPU, its limits, and errors.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char};
 
 use cudarc::runtime::sys::cudaDeviceProp;
 
 use super::{Out, give, string};
 use crate::attributes::{self, NAME, VERSION};
-use crate::device::{CONTEXTS, Device, LAST_ERROR};
-use crate::error::{Code, Result, unsupported};
-use crate::handle::Handle;
+use crate::device::{Device, LAST_ERROR};
+use crate::error::{Code, unsupported};
 
 const STACK_LIMIT: u32 = 0;
 const PRINTF_LIMIT: u32 = 1;
 const HEAP_LIMIT: u32 = 2;
 const MOST_STACK_BYTES: usize = 511 << 10;
-
-fn only(device: i32) -> Result {
-    Code::InvalidDevice.unless(device == 0)
-}
 
 impl Device {
     pub(super) fn memory_bytes(&self) -> usize {
@@ -25,49 +20,18 @@ impl Device {
             .options_mut()
             .memory_limit as usize
     }
-
-    fn push(&self, context: Handle) -> Result {
-        self.contexts
-            .get(context)
-            .map_err(|_| Code::InvalidContext)?;
-        CONTEXTS.with_borrow_mut(|stack| stack.push(context));
-        Ok(())
-    }
-
-    fn create_context(&mut self, out: Out<Handle>, device: i32) -> Result {
-        only(device)?;
-        let context = self.contexts.add(());
-        self.push(context).and(give(out, context))
-    }
-}
-
-fn current() -> Option<Handle> {
-    CONTEXTS
-        .try_with(|stack| stack.borrow().last().copied())
-        .ok()?
-}
-
-fn pop() -> Option<Handle> {
-    CONTEXTS.try_with(|stack| stack.borrow_mut().pop()).ok()?
 }
 
 api! { d;
     // None of these has an effect that a program can see.
     fn cuInit | cudaSetDeviceFlags | cuCtxSetFlags | cuCtxSetCacheConfig | cudaDeviceSetCacheConfig (flags: u32) { Ok(()) }
     fn cuProfilerStart | cuProfilerStop | cudaProfilerStart | cudaProfilerStop | cudaCtxResetPersistingL2Cache () { Ok(()) }
-    fn cuDevicePrimaryCtxRelease_v2 | cudaSetDevice (device: i32) { only(device) }
-    fn cuDevicePrimaryCtxSetFlags_v2 (device: i32, flags: u32) { only(device) }
-    fn cudaInitDevice (device: i32, device_flags: u32, flags: u32) { only(device) }
 
     fn cuDriverGetVersion | cudaDriverGetVersion | cudaRuntimeGetVersion (out: Out<i32>) { give(out, VERSION) }
-    fn cuDeviceGetCount | cudaGetDeviceCount (out: Out<i32>) { give(out, 1) }
-    fn cuCtxGetDevice | cudaGetDevice (out: Out<i32>) {
-        current().ok_or(Code::InvalidContext)?;
-        give(out, 0)
-    }
-    fn cuDeviceGet (out: Out<i32>, device: i32) { only(device).and_then(|()| give(out, device)) }
+    fn cuDeviceGetCount | cudaGetDeviceCount (out: Out<i32>) { give(out, d.gpu_count() as i32) }
+    fn cuDeviceGet (out: Out<i32>, device: i32) { d.gpu(device).and_then(|_| give(out, device)) }
     fn cuDeviceGetName (name: *mut c_char, room: i32, device: i32) {
-        only(device)?;
+        d.gpu(device)?;
         Code::InvalidValue.unless(!name.is_null() && room > 0)?;
         let length = NAME.len().min(room as usize - 1);
         // SAFETY: `name` has `room` bytes.
@@ -77,45 +41,17 @@ api! { d;
         }
         Ok(())
     }
-    fn cuDeviceGetUuid | cuDeviceGetUuid_v2 (out: Out<[u8; 16]>, device: i32) { only(device).and_then(|()| give(out, [0; 16])) }
-    fn cuDeviceTotalMem_v2 (out: Out<usize>, device: i32) { only(device).and_then(|()| give(out, d.memory_bytes())) }
+    fn cuDeviceGetUuid | cuDeviceGetUuid_v2 (out: Out<[u8; 16]>, device: i32) { give(out, (d.gpu(device)?.0 as u128).to_le_bytes()) }
+    fn cuDeviceTotalMem_v2 (out: Out<usize>, device: i32) { d.gpu(device).and_then(|_| give(out, d.memory_bytes())) }
     fn cuDeviceGetAttribute | cudaDeviceGetAttribute (out: Out<i32>, attribute: u32, device: i32) {
-        only(device)?;
+        d.gpu(device)?;
         give(out, attributes::attribute(attribute)?)
     }
     fn cudaGetDeviceProperties (out: Out<cudaDeviceProp>, device: i32) {
-        only(device)?;
+        d.gpu(device)?;
         give(out, attributes::properties(d.memory_bytes()))
     }
-    fn cuDeviceCanAccessPeer | cudaDeviceCanAccessPeer (out: Out<i32>, device: i32, peer: i32) {
-        only(device).and(only(peer)).and_then(|()| give(out, 0))
-    }
-
-    fn cuDevicePrimaryCtxRetain (out: Out<Handle>, device: i32) { only(device).and_then(|()| give(out, d.primary_context)) }
-    fn cuCtxCreate_v2 (out: Out<Handle>, flags: u32, device: i32) { d.create_context(out, device) }
-    fn cuCtxCreate_v3 (out: Out<Handle>, affinity: *const c_void, count: i32, flags: u32, device: i32) { d.create_context(out, device) }
-    fn cuCtxCreate_v4 (out: Out<Handle>, parameters: *const c_void, flags: u32, device: i32) { d.create_context(out, device) }
-    fn cuCtxDestroy_v2 (context: Handle) {
-        Code::InvalidContext.unless(context != d.primary_context && d.contexts.remove(context).is_ok())?;
-        if current() == Some(context) {
-            pop();
-        }
-        Ok(())
-    }
-    fn cuCtxGetCurrent (out: Out<Handle>) { give(out, current().unwrap_or(Handle::NULL)) }
-    fn cuCtxSetCurrent (context: Handle) {
-        pop();
-        if context == Handle::NULL { Ok(()) } else { d.push(context) }
-    }
-    fn cuCtxPushCurrent_v2 (context: Handle) { d.push(context) }
-    fn cuCtxPopCurrent_v2 (out: Out<Handle>) {
-        let context = pop().ok_or(Code::InvalidContext)?;
-        give(out, context).or(Ok(()))
-    }
-    fn cuCtxGetApiVersion (context: Handle, out: Out<u32>) { give(out, 3020) }
-    fn cuCtxSynchronize | cudaDeviceSynchronize () { d.check().and_then(|()| d.streams.synchronize_all()) }
-    fn cudaDeviceReset () { Ok(d.reset()) }
-    fn cuDevicePrimaryCtxReset_v2 (device: i32) { only(device).map(|()| d.reset()) }
+    fn cuDeviceComputeCapability (major: Out<i32>, minor: Out<i32>, device: i32) { d.gpu(device).and(give(major, 9)).and(give(minor, 0)) }
 
     fn cuCtxGetLimit | cudaDeviceGetLimit (out: Out<usize>, limit: u32) {
         give(out, match limit {
@@ -128,7 +64,7 @@ api! { d;
     fn cuCtxSetLimit | cudaDeviceSetLimit (limit: u32, bytes: usize) {
         match limit {
             STACK_LIMIT => Code::InvalidValue.unless(bytes <= MOST_STACK_BYTES).map(|()| d.programs.stack_bytes = bytes),
-            HEAP_LIMIT => Code::InvalidValue.unless(d.memory.heap.is_none()).map(|()| d.programs.heap_bytes = bytes),
+            HEAP_LIMIT => Code::InvalidValue.unless(d.memory.runtime.heap.is_none()).map(|()| d.programs.heap_bytes = bytes),
             // The others size buffers and caches, and the emulator has no such limit.
             _ => Ok(()),
         }

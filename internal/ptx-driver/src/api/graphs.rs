@@ -1,82 +1,27 @@
-//! Capturing, building and launching graphs.
+//! Making and launching graphs.
 
-use cudarc::runtime::sys::{cudaKernelNodeParams, cudaMemcpy3DParms, cudaMemsetParams};
+use std::sync::Arc;
 
-use super::launches::{arguments, shape};
-use super::streams::{HostFunction, host_work};
+use super::captures::dependencies;
 use super::{Out, give, list};
-use crate::device::Device;
-use crate::error::{Code, Result, unsupported};
-use crate::graph::Graph;
+use crate::error::{Code, unsupported};
+use crate::graph::{Executable, Graph};
 use crate::handle::Handle;
-use crate::memory::Direction;
-use crate::work::Work;
 
-#[repr(C)]
-pub struct HostNode {
-    function: HostFunction,
-    data: usize,
-}
-
-impl Device {
-    /// # Safety
-    ///
-    /// `after` is null or has `count` nodes.
-    unsafe fn add_node(
-        &mut self,
-        out: Out<Handle>,
-        graph: Handle,
-        after: *const Handle,
-        count: usize,
-        work: Work,
-    ) -> Result {
-        // SAFETY: the contract.
-        give(
-            out,
-            self.graphs
-                .get_mut(graph)?
-                .add(work, unsafe { list(after, count) })?,
-        )
-    }
-
-    /// # Safety
-    ///
-    /// The node has its kernel's arguments.
-    unsafe fn kernel_node(&mut self, node: Option<&cudaKernelNodeParams>) -> Result<Work> {
-        let node = node.ok_or(Code::InvalidValue)?;
-        let shape = shape(node.gridDim, node.blockDim, node.sharedMemBytes as usize);
-        // SAFETY: the contract.
-        let work = unsafe {
-            let arguments = arguments(
-                node.kernelParams.cast_const().cast(),
-                node.extra.cast_const().cast(),
-            );
-            self.prepare(Handle(node.func as usize), shape, arguments)?
-        };
-        Ok(work)
-    }
-}
+// The flags of an executable graph.
+const FREE_ON_LAUNCH: u64 = 1;
+const LAUNCHED_BY_KERNELS: u64 = 4;
 
 // SAFETY, for each block: CUDA's contract for that function.
 api! { d;
-    fn cuStreamBeginCapture_v2 | cudaStreamBeginCapture (stream: Handle, mode: u32) { d.streams.begin_capture(stream) }
-    fn cuStreamEndCapture | cudaStreamEndCapture (stream: Handle, out: Out<Handle>) {
-        let graph = d.streams.end_capture(stream).map(|graph| d.graphs.add(graph));
-        give(out, *graph.as_ref().unwrap_or(&Handle::NULL))?;
-        graph.map(drop)
-    }
-    fn cuStreamIsCapturing | cudaStreamIsCapturing (stream: Handle, out: Out<u32>) {
-        give(out, d.streams.capture_status(stream)?.map_or(0, |is_spoiled| 1 + u32::from(is_spoiled)))
-    }
-
-    fn cuGraphCreate | cudaGraphCreate (out: Out<Handle>, flags: u32) { give(out, d.graphs.add(Graph::default())) }
+    fn cuGraphCreate | cudaGraphCreate (out: Out<Handle>, flags: u32) { give(out, d.streams.graphs.add(Graph::default())) }
     fn cuGraphClone | cudaGraphClone (out: Out<Handle>, graph: Handle) {
-        let copy = d.graphs.get(graph)?.clone();
-        give(out, d.graphs.add(copy))
+        let copy = d.streams.graphs.instantiate(graph)?;
+        give(out, d.streams.graphs.add(copy))
     }
-    fn cuGraphDestroy | cudaGraphDestroy (graph: Handle) { d.graphs.remove(graph).map(drop) }
+    fn cuGraphDestroy | cudaGraphDestroy (graph: Handle) { d.streams.graphs.destroy(graph) }
     fn cuGraphGetNodes | cudaGraphGetNodes (graph: Handle, nodes: *mut Handle, count: Option<&mut usize>) {
-        let (all, count) = (&d.graphs.get(graph)?.nodes.0, count.ok_or(Code::InvalidValue)?);
+        let (all, count) = (&d.streams.graphs.get(graph)?.nodes.0, count.ok_or(Code::InvalidValue)?);
         if nodes.is_null() {
             return Ok(*count = all.len());
         }
@@ -84,62 +29,45 @@ api! { d;
         (0..*count).zip(padded).for_each(|(index, node)| unsafe { nodes.add(index).write(node) });
         Ok(*count = all.len().min(*count))
     }
-
-    fn cuGraphAddEmptyNode | cudaGraphAddEmptyNode (out: Out<Handle>, graph: Handle, after: *const Handle, count: usize) {
-        unsafe { d.add_node(out, graph, after, count, Work::Nothing) }
-    }
-    fn cudaGraphAddKernelNode (out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, node: Option<&cudaKernelNodeParams>) {
-        unsafe { d.kernel_node(node).and_then(|work| d.add_node(out, graph, after, count, work)) }
-    }
-    fn cudaGraphAddMemcpyNode (out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, copy: Option<&cudaMemcpy3DParms>) {
-        d.copy_3d(copy).and_then(|work| unsafe { d.add_node(out, graph, after, count, work) })
-    }
-    fn cudaGraphAddMemcpyNode1D (out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, to: u64, from: u64, bytes: usize, kind: u32) {
-        let work = d.copy(to, from, bytes, Direction::of(kind)?)?;
-        unsafe { d.add_node(out, graph, after, count, work) }
-    }
-    fn cuGraphAddMemsetNode | cudaGraphAddMemsetNode (out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, fill: Option<&cudaMemsetParams>) {
-        let fill = fill.filter(|fill| matches!(fill.elementSize, 1 | 2 | 4)).ok_or(Code::InvalidValue)?;
-        let element = &fill.value.to_le_bytes()[..fill.elementSize as usize];
-        let work = d.fill_rows(fill.dst as u64, fill.pitch, element, fill.width, fill.height)?;
-        unsafe { d.add_node(out, graph, after, count, work) }
-    }
-    fn cuGraphAddHostNode | cudaGraphAddHostNode (out: Out<Handle>, graph: Handle, after: *const Handle, count: usize, node: Option<&HostNode>) {
-        let node = node.ok_or(Code::InvalidValue)?;
-        unsafe { d.add_node(out, graph, after, count, host_work(node.function, node.data)?) }
-    }
-    fn cudaGraphAddDependencies (graph: Handle, from: *const Handle, to: *const Handle, edges: *const u8, count: usize) {
-        if !edges.is_null() {
-            return Err(unsupported("an edge with data"));
-        }
-        let graph = d.graphs.get_mut(graph)?;
-        unsafe { list(from, count).iter().zip(list(to, count)) }.try_for_each(|(&from, &to)| {
+    fn cuGraphAddDependencies_v2 | cudaGraphAddDependencies (graph: Handle, from: *const Handle, to: *const Handle, edges: *const [u8; 8], count: usize) {
+        let graph = d.streams.graphs.get_mut(graph)?;
+        unsafe { dependencies(from, edges, count)?.iter().zip(list(to, count)) }.try_for_each(|(&from, &to)| {
             graph.nodes.get(from)?;
             Ok(graph.nodes.get_mut(to)?.after.push(from))
         })
     }
 
     fn cuGraphInstantiateWithFlags | cudaGraphInstantiate | cudaGraphInstantiateWithFlags (out: Out<Handle>, graph: Handle, flags: u64) {
-        let graph = d.graphs.get(graph)?.clone();
-        graph.order()?;
-        give(out, d.executables.add(graph))
+        if flags & LAUNCHED_BY_KERNELS != 0 {
+            return Err(unsupported("a graph that kernels launch"));
+        }
+        let graph = Arc::new(d.streams.graphs.instantiate(graph)?);
+        give(out, d.executables.add(Executable { graph, frees_on_launch: flags & FREE_ON_LAUNCH != 0 }))
     }
     fn cuGraphExecDestroy | cudaGraphExecDestroy (graph: Handle) { d.executables.remove(graph).map(drop) }
     fn cuGraphUpload | cudaGraphUpload (graph: Handle, stream: Handle) { d.executables.get(graph).map(drop) }
     fn cuGraphExecUpdate_v2 | cudaGraphExecUpdate (graph: Handle, new: Handle, out: Out<[usize; 3]>) {
         const SHAPE_CHANGED: usize = 2;
-        let outcome = d.executables.get_mut(graph)?.update(d.graphs.get(new)?);
+        let outcome = Arc::make_mut(&mut d.executables.get_mut(graph)?.graph).update(d.streams.graphs.instantiate(new)?);
         give(out, [if outcome.is_ok() { 0 } else { SHAPE_CHANGED }, 0, 0]).and(outcome)
-    }
-    fn cudaGraphExecKernelNodeSetParams (graph: Handle, node: Handle, new: Option<&cudaKernelNodeParams>) {
-        let work = unsafe { d.kernel_node(new)? };
-        Ok(d.executables.get_mut(graph)?.nodes.get_mut(node)?.work = work)
     }
     fn cuGraphLaunch | cudaGraphLaunch (graph: Handle, stream: Handle) {
         d.check()?;
-        if let Err(fault) = d.executables.get(graph)?.run(&d.machine, d.streams.timeline(stream)?) {
-            d.fail(fault);
+        let (Executable { graph, frees_on_launch }, timeline) = (d.executables.get(graph)?.clone(), d.streams.timeline(stream)?);
+        for address in graph.allocations() {
+            if d.memory.set_live(address, false).is_ok() && !frees_on_launch {
+                d.memory.set_live(address, true)?;
+                return Err(Code::InvalidValue.because("what the graph allocated at its last launch has not been freed"));
+            }
         }
-        Ok(())
+        Ok(d.launch_graph(&graph, &timeline).unwrap_or_else(|fault| d.fail(fault)))
     }
+
+    // What graphs use now, the most that they have used, and the same of what they hold in reserve.
+    fn cuDeviceGetGraphMemAttribute | cudaDeviceGetGraphMemAttribute (device: i32, attribute: u32, out: Out<usize>) {
+        let gpu = d.gpu(device)?;
+        let (used, most) = (d.memory.used_by_graphs(gpu), d.memory.most_used_by_graphs.get(&gpu).copied().unwrap_or(0));
+        give(out, *[used, most, used, most].get(attribute as usize).ok_or(Code::InvalidValue)?)
+    }
+    fn cuDeviceGraphMemTrim | cudaDeviceGraphMemTrim (device: i32) { d.gpu(device).map(drop) }
 }

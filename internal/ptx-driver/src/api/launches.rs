@@ -6,6 +6,7 @@ use cudarc::driver::sys::CUlaunchAttributeID::*;
 use cudarc::runtime::sys::dim3;
 
 use super::{Parts, list};
+use crate::context::current_gpu;
 use crate::device::Device;
 use crate::error::{Code, Result, unsupported};
 use crate::handle::Handle;
@@ -82,7 +83,8 @@ impl Device {
             ..
         } = self.parts()?;
         // SAFETY: the contract.
-        let prepared = unsafe { programs.prepare(&mut emulator, kernel, shape, arguments)? };
+        let prepared =
+            unsafe { programs.prepare(&mut emulator, current_gpu(), kernel, shape, arguments)? };
         Ok(Work::Launch(Box::new(prepared)))
     }
 

@@ -1,15 +1,18 @@
 //! Allocating and freeing.
 
-use cudarc::runtime::sys::{cudaMemLocation, cudaMemoryType, cudaPointerAttributes};
+use std::mem::MaybeUninit;
+
+use cudarc::runtime::sys::{
+    cudaExtent, cudaMemLocation, cudaMemoryType, cudaPitchedPtr, cudaPointerAttributes,
+};
 
 use super::{Out, Parts, give};
+use crate::context::current_gpu;
+use crate::copy::check_range;
 use crate::device::Device;
 use crate::error::{Code, Result};
 use crate::handle::Handle;
-use crate::memory::{Kind, PITCH_BYTES, check_range};
-
-/// Pools only decide where memory comes from, so they are all one.
-const POOL: Handle = Handle(0x10);
+use crate::memory::{Kind, PITCH_BYTES};
 
 impl Device {
     fn allocate(&mut self, out: Out<u64>, kind: Kind, bytes: usize) -> Result {
@@ -22,7 +25,7 @@ impl Device {
         give(out, memory.allocate(&mut emulator, kind, bytes)?)
     }
 
-    fn free(&mut self, kinds: &[Kind], address: u64) -> Result {
+    pub(super) fn free(&mut self, kinds: &[Kind], address: u64) -> Result {
         let Parts {
             mut emulator,
             memory,
@@ -51,16 +54,6 @@ impl Device {
         self.allocate(out, Kind::Device, padded.saturating_mul(rows))
     }
 
-    /// Fails during a capture, as graphs have no nodes for memory here.
-    fn in_order(&mut self, stream: Handle) -> Result {
-        match self.streams.capture_status(stream)? {
-            Some(_) => Err(crate::error::unsupported(
-                "allocating or freeing in a graph",
-            )),
-            None => Ok(()),
-        }
-    }
-
     fn is_managed(&self, address: u64) -> Result {
         Code::InvalidValue.unless(
             self.memory
@@ -78,6 +71,13 @@ api! { d;
     }
     fn cudaMallocPitch (out: Out<u64>, pitch: Out<usize>, width: usize, rows: usize) { d.allocate_rows(out, pitch, width, rows) }
     fn cuMemAllocPitch_v2 (out: Out<u64>, pitch: Out<usize>, width: usize, rows: usize, element: u32) { d.allocate_rows(out, pitch, width, rows) }
+    fn cudaMalloc3D (out: Out<cudaPitchedPtr>, sides: cudaExtent) {
+        let (mut start, mut pitch) = (MaybeUninit::new(0), MaybeUninit::new(0));
+        d.allocate_rows(Some(&mut start), Some(&mut pitch), sides.width, sides.height.saturating_mul(sides.depth))?;
+        // SAFETY: both started with a value.
+        let (ptr, pitch) = unsafe { (start.assume_init() as *mut _, pitch.assume_init()) };
+        give(out, cudaPitchedPtr { ptr, pitch, xsize: sides.width, ysize: sides.height })
+    }
     fn cuMemAllocManaged | cudaMallocManaged (out: Out<u64>, bytes: usize, flags: u32) { d.allocate(out, Kind::Managed, bytes) }
     fn cuMemFree_v2 | cudaFree (address: u64) { d.wait_and_free(&[Kind::Device, Kind::Managed], address) }
 
@@ -97,33 +97,6 @@ api! { d;
     fn cuMemHostGetDevicePointer_v2 | cudaHostGetDevicePointer (out: Out<u64>, address: u64, flags: u32) {
         Code::InvalidValue.unless(d.memory.find(address).is_some_and(|(_, it)| it.kind != Kind::Device))?;
         give(out, d.memory.for_kernels(address))
-    }
-
-    fn cuMemAllocAsync | cudaMallocAsync (out: Out<u64>, bytes: usize, stream: Handle) {
-        d.in_order(stream)?;
-        d.allocate(out, Kind::Device, bytes)
-    }
-    fn cuMemAllocFromPoolAsync | cudaMallocFromPoolAsync (out: Out<u64>, bytes: usize, pool: Handle, stream: Handle) {
-        Code::InvalidValue.unless(pool == POOL).and(d.in_order(stream))?;
-        d.allocate(out, Kind::Device, bytes)
-    }
-    fn cuMemFreeAsync | cudaFreeAsync (address: u64, stream: Handle) {
-        d.in_order(stream)?;
-        if let Some((start, found)) = d.memory.find(address).filter(|&(start, _)| start == address)
-            && let Err(race) = d.machine.check_free(d.streams.timeline(stream)?, start..start + found.bytes as u64)
-        {
-            d.fail(race);
-        }
-        d.free(&[Kind::Device], address)
-    }
-    fn cuDeviceGetDefaultMemPool | cuDeviceGetMemPool | cudaDeviceGetDefaultMemPool | cudaDeviceGetMemPool (out: Out<Handle>, device: i32) {
-        Code::InvalidDevice.unless(device == 0).and_then(|()| give(out, POOL))
-    }
-    fn cuMemPoolCreate | cudaMemPoolCreate (out: Out<Handle>, properties: *const u8) { give(out, POOL) }
-    fn cuDeviceSetMemPool | cudaDeviceSetMemPool (device: i32, pool: Handle) { Code::InvalidValue.unless(device == 0 && pool == POOL) }
-    // These tune what a pool keeps in reserve, which is nothing here.
-    fn cuMemPoolDestroy | cuMemPoolTrimTo | cuMemPoolSetAttribute | cudaMemPoolDestroy | cudaMemPoolTrimTo | cudaMemPoolSetAttribute (pool: Handle) {
-        Code::InvalidValue.unless(pool == POOL)
     }
 
     // Managed memory never moves, so hints of where it should be change nothing.
@@ -153,7 +126,7 @@ api! { d;
                 Some(Kind::Device) => cudaMemoryType::cudaMemoryTypeDevice,
                 Some(Kind::Managed) => cudaMemoryType::cudaMemoryTypeManaged,
             },
-            device: if kind.is_some() { 0 } else { -2 },
+            device: d.memory.find(address).map_or(if is_variable { current_gpu().0 as i32 } else { -2 }, |(_, it)| it.gpu.0 as i32),
             devicePointer: pointer(kind.is_some(), d.memory.for_kernels(address)),
             hostPointer: pointer(kind != Some(Kind::Device), address),
             reserved: [0; 8],

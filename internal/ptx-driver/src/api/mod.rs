@@ -23,16 +23,23 @@ macro_rules! api {
 
 mod arrays;
 mod boxes;
+mod captures;
+mod contexts;
 mod copies;
 mod device;
 mod graphs;
+mod ipc;
 mod launches;
+mod linking;
 mod memory;
 mod modules;
+mod nodes;
+mod pools;
 mod registration;
 mod streams;
 mod tensor_maps;
 mod textures;
+mod virtual_memory;
 
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
@@ -42,7 +49,7 @@ use crate::device::Device;
 use crate::error::{Code, Result};
 use crate::handle::Handle;
 use crate::work::Work;
-use crate::{heap, kernel, memory as allocations};
+use crate::{kernel, memory as allocations};
 
 /// Where a result goes. C may pass null.
 type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
@@ -93,24 +100,17 @@ impl Device {
 
     /// Runs or captures `work`.
     fn queue(&mut self, stream: Handle, work: Work) -> Result {
-        if let Work::Launch(launch) = &work {
-            let Parts {
-                mut emulator,
-                memory,
-                programs,
-            } = self.parts()?;
-            heap::attach(
-                &mut emulator,
-                &launch.module,
-                &mut memory.heap,
-                programs.heap_bytes,
-            )?;
-        }
         self.check()?;
-        if let Some(work) = self.streams.capture(stream, work)?
-            && let Err(fault) = work.run(&self.machine, self.streams.timeline(stream)?)
+        if let Work::Launch(launch) = &work
+            && launch.gpu != self.streams.gpu_of(stream)?
         {
-            self.fail(fault);
+            return Err(Code::InvalidHandle.because("the stream is not of the current GPU"));
+        }
+        if let Some(work) = self.streams.capture(stream, work)? {
+            let timeline = self.streams.timeline(stream)?;
+            if let Err(fault) = self.perform(&work, &timeline) {
+                self.fail(fault);
+            }
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::ffi::c_char;
 use cudarc::driver::sys::CUfunction_attribute::{self, *};
 use cudarc::runtime::sys::cudaFuncAttributes;
 
+use super::linking::clear_logs;
 use super::{Out, Parts, give, string};
 use crate::device::Device;
 use crate::error::{Code, Result};
@@ -64,7 +65,14 @@ impl Device {
 }
 
 api! { d;
-    fn cuModuleLoadData | cuModuleLoadDataEx | cuModuleLoadFatBinary (out: Out<Handle>, image: *const u8) {
+    fn cuModuleLoadDataEx (out: Out<Handle>, image: *const u8, count: u32, options: *const u32, values: *mut usize) {
+        // SAFETY: CUDA's contract.
+        unsafe {
+            clear_logs(count, options, values);
+            d.load(out, image)
+        }
+    }
+    fn cuModuleLoadData | cuModuleLoadFatBinary (out: Out<Handle>, image: *const u8) {
         // SAFETY: CUDA's contract.
         unsafe { d.load(out, image) }
     }

@@ -10,6 +10,7 @@ use crate::work::Work;
 
 const NON_BLOCKING: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
+const INTERPROCESS: u32 = 4;
 const HIGHEST_PRIORITY: i32 = -5;
 
 pub(super) type HostFunction = Option<unsafe extern "C" fn(data: usize)>;
@@ -55,9 +56,11 @@ api! { d;
         d.queue(stream, Work::Host(Arc::new(move || unsafe { callback(stream, 0, data) })))
     }
 
-    fn cudaEventCreate (out: Out<Handle>) { give(out, d.streams.events.add(Event::new(true))) }
+    fn cudaEventCreate (out: Out<Handle>) { give(out, d.streams.events.add(Event::new(true, false))) }
     fn cuEventCreate | cudaEventCreateWithFlags (out: Out<Handle>, flags: u32) {
-        give(out, d.streams.events.add(Event::new(flags & DISABLE_TIMING == 0)))
+        let (is_timed, is_shared) = (flags & DISABLE_TIMING == 0, flags & INTERPROCESS != 0);
+        Code::InvalidValue.unless(!(is_timed && is_shared))?;
+        give(out, d.streams.events.add(Event::new(is_timed, is_shared)))
     }
     fn cuEventDestroy_v2 | cudaEventDestroy (event: Handle) { d.streams.events.remove(event).map(drop) }
     fn cuEventRecord | cudaEventRecord (event: Handle, stream: Handle) { d.check().and_then(|()| d.streams.record(event, stream)) }

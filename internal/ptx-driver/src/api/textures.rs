@@ -193,6 +193,7 @@ api! { d;
         give(out, d.parts()?.emulator.create_surface(array.address, array.image)?)
     }
     fn cuTexObjectDestroy | cudaDestroyTextureObject | cuSurfObjectDestroy | cudaDestroySurfaceObject (handle: u64) {
+        d.memory.repeats.forget();
         if handle == 0 { Ok(()) } else { Ok(d.parts()?.emulator.destroy_object(handle)?) }
     }
 }
