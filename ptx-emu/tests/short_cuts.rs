@@ -1,0 +1,64 @@
+//! With checks off, common accesses take short cuts. They give the same words and the same faults.
+
+use ptx_emu::{Emulator, Launch, Options};
+
+/// `own` is the thread's word of a buffer of 64, and `cell` its word of a shared array of 64.
+fn run(body: &str, checks: bool) -> Result<Vec<u8>, String> {
+    let ptx = format!(
+        ".version 9.0 .target sm_90a .address_size 64
+         .entry k(.param .u64 buffer) {{
+            .shared .align 4 .b32 cells[64];
+            .reg .b64 own; .reg .b32 t, x, first, cell; .reg .pred odd;
+            ld.param.u64 own, [buffer]; mov.u32 t, %tid.x; mad.wide.u32 own, t, 4, own;
+            mov.u32 first, cells; mad.lo.u32 cell, t, 4, first; st.shared.u32 [cell], t; bar.sync 0;
+            and.b32 x, t, 1; setp.eq.u32 odd, x, 1;
+            {body}
+            st.global.u32 [own], x;
+         }}"
+    );
+    let mut emulator = Emulator::new(Options::default().checks(checks));
+    let (module, buffer) = (
+        emulator.load(&ptx).unwrap(),
+        emulator.allocate(256).unwrap(),
+    );
+    let launch = Launch::new([1; 3], [64, 1, 1]);
+    let outcome = emulator.launch(&module, "k", &launch, &[&buffer.to_le_bytes()]);
+    outcome.map_err(|error| error.to_string())?;
+    let mut bytes = vec![0; 256];
+    emulator.read(buffer, &mut bytes).unwrap();
+    Ok(bytes)
+}
+
+#[test]
+fn words_are_the_same() {
+    for body in [
+        "mad.lo.s32 cell, t, -4, first; ld.shared.u32 x, [cell+252];",
+        "selp.u32 cell, cell, 0x7FFFFFFF, odd; @odd ld.shared.u32 x, [cell+-4];",
+        "@odd st.shared.u32 [cell+-4], 99; bar.sync 0; ld.shared.u32 x, [cell];",
+        "st.global.u32 [own], t; ld.global.u32 x, [own]; mad.lo.u32 x, x, x, x;",
+    ] {
+        assert_eq!(
+            run(body, false).unwrap(),
+            run(body, true).unwrap(),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn faults_are_the_same() {
+    for (body, kind) in [
+        ("ld.shared.u32 x, [cell+4];", "out of bounds"),
+        ("st.shared.u32 [cell+-4], x;", "out of bounds"),
+        (
+            "add.u32 cell, cell, x; st.shared.u32 [cell], x;",
+            "misaligned",
+        ),
+        ("ld.global.u32 x, [own+4];", "out of bounds"),
+        ("st.global.u32 [own+2], x;", "misaligned"),
+    ] {
+        let report = run(body, false).unwrap_err();
+        assert!(report.starts_with(kind), "{body}: {report}");
+        assert_eq!(report, run(body, true).unwrap_err());
+    }
+}
