@@ -29,13 +29,16 @@ fn hash(mut x: u32, rounds: u32) -> u32 {
     x
 }
 
-/// The least time, in seconds, of at least five runs and as many more as fit in half a second.
-fn time(mut work: impl FnMut()) -> f64 {
-    let (begun, mut least) = (Instant::now(), f64::INFINITY);
-    for _ in (0..).take_while(|&runs| runs < 5 || begun.elapsed().as_millis() < 500) {
-        let start = Instant::now();
-        work();
-        least = least.min(start.elapsed().as_secs_f64());
+/// The least time of each, in seconds, of at least five runs and as many more as fit in a second.
+/// They take turns, so that other work on the machine slows all alike.
+fn times<const N: usize>(mut works: [&mut dyn FnMut(); N]) -> [f64; N] {
+    let (begun, mut least) = (Instant::now(), [f64::INFINITY; N]);
+    for _ in (0..).take_while(|&runs| runs < 5 || begun.elapsed().as_secs() < 1) {
+        for (work, least) in works.iter_mut().zip(&mut least) {
+            let start = Instant::now();
+            work();
+            *least = least.min(start.elapsed().as_secs_f64());
+        }
     }
     least
 }
@@ -44,11 +47,11 @@ fn time(mut work: impl FnMut()) -> f64 {
 fn measure(blocks: u32, rounds: u32, options: Options) -> (f64, f64, u64) {
     let input: Vec<_> = (0..blocks * THREADS).collect();
     let mut expected = vec![0; input.len()];
-    let native = time(|| {
+    let mut natively = || {
         // `black_box` keeps the loop scalar.
         let pairs = expected.iter_mut().zip(&input);
         pairs.for_each(|(to, &from)| *to = hash(black_box(from), black_box(rounds)));
-    });
+    };
 
     let mut emulator = Emulator::new(options);
     let module = emulator.load(HASH).unwrap();
@@ -66,12 +69,13 @@ fn measure(blocks: u32, rounds: u32, options: Options) -> (f64, f64, u64) {
         &to.to_le_bytes(),
         &rounds.to_le_bytes(),
     ];
-    let emulated = time(|| {
+    let mut emulate = || {
         memory = emulator
             .launch(&module, "hash", &launch, &arguments)
             .unwrap()
             .memory
-    });
+    };
+    let [emulated, native] = times([&mut emulate, &mut natively]);
     let mut output = vec![0; 4 * input.len()];
     emulator.read(to, &mut output).unwrap();
     assert!(
@@ -102,11 +106,11 @@ fn with_ending(ending: &str, threads: usize) -> f64 {
         Launch::new([1000, 1, 1], [THREADS, 1, 1]),
         256u32.to_le_bytes(),
     );
-    time(|| {
+    times([&mut || {
         emulator
             .launch(&module, "hash", &launch, &[&from, &to, &rounds])
             .unwrap();
-    })
+    }])[0]
 }
 
 fn main() {

@@ -20,6 +20,11 @@ pub trait Observer {
         false
     }
 
+    /// Whether it would not do with [`Event::Stretch`] in place of some steps.
+    fn wants_each_step(&self, warp: usize) -> bool {
+        self.wants_steps(warp)
+    }
+
     fn observe(&mut self, view: &WarpView, event: &Event) -> Result<()>;
 
     /// No more clusters will come.
@@ -35,6 +40,10 @@ pub enum Event<'a> {
     Step {
         present: u32,
         active: u32,
+    },
+    /// All live lanes have run the plain arithmetic from this op up to `end`.
+    Stretch {
+        end: u32,
     },
     /// The op has to wait, and will be tried again.
     Retry,

@@ -129,8 +129,14 @@ impl Observer for Observers<'_> {
         any
     }
 
+    fn wants_each_step(&self, warp: usize) -> bool {
+        let mut any = false;
+        each!(self, |observer| any |= observer.wants_each_step(warp));
+        any
+    }
+
     fn observe(&mut self, view: &WarpView, event: &Event) -> Result<()> {
-        let is_step = matches!(event, Event::Step { .. });
+        let is_step = matches!(event, Event::Step { .. } | Event::Stretch { .. });
         each!(
             self,
             |observer| if !is_step || observer.wants_steps(view.warp.number) {

@@ -1,6 +1,6 @@
-//! With checks off, common accesses take short cuts. They give the same words and the same faults.
+//! The interpreter's short cuts give the same words, faults and counts as its general path.
 
-use ptx_emu::{Emulator, Launch, Options};
+use ptx_emu::{Emulator, Launch, Options, ThreadId};
 
 /// `own` is the thread's word of a buffer of 64, and `cell` its word of a shared array of 64.
 fn run(body: &str, checks: bool) -> Result<Vec<u8>, String> {
@@ -43,6 +43,26 @@ fn words_are_the_same() {
             "{body}"
         );
     }
+}
+
+#[test]
+fn counts_are_the_same() {
+    let ptx = ".version 9.0 .target sm_90a .address_size 64 .entry k() {
+        .reg .b32 t, x; .reg .pred p; mov.u32 t, %tid.x; mov.u32 x, 0;
+        again: add.u32 x, x, 7; xor.b32 t, t, 1; setp.lt.u32 p, x, t; @p bra again; }";
+    // A trace needs each step of its warp, which here is the only one.
+    let traced = ThreadId {
+        block: [0; 3],
+        thread: [0; 3],
+    };
+    let [quick, general] = [None, Some(traced)].map(|trace| {
+        let mut emulator = Emulator::new(Options::default().profile(true).trace(trace));
+        let (module, launch) = (emulator.load(ptx).unwrap(), Launch::new([1; 3], [20, 1, 1]));
+        let steps = emulator.launch(&module, "k", &launch, &[]).unwrap().steps;
+        (steps, emulator.take_profile().totals)
+    });
+    assert_eq!(quick, general);
+    assert_eq!(quick.1.warp_instructions, 2 + 3 * 4);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::lanes::{first_lane, lanes};
 use crate::machine::{Need, Place, split_shared};
 use crate::program::{Access, Load, Reg, Space, Store};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const BYTES: usize = 32 * 4;
 
@@ -14,10 +15,16 @@ fn is_plain_word(access: &Access) -> bool {
     (access.element, access.count) == (4, 1) && access.order.scope.is_none()
 }
 
-impl Turn<'_, '_> {
-    /// Where the words are, if the access is of that kind and good.
+impl<'a> Turn<'a, '_> {
+    /// The address and the words, if the access is of that kind and good.
     #[inline(always)]
-    fn coalesced(&self, access: &Access, base: Reg, mask: u32, writes: bool) -> Option<Place> {
+    fn coalesced(
+        &self,
+        access: &Access,
+        base: Reg,
+        mask: u32,
+        writes: bool,
+    ) -> Option<(Place, &'a [AtomicU32; 32])> {
         let is_wide = matches!(access.space, Space::Global | Space::Generic);
         if self.observer.is_some() || mask != u32::MAX || !is_plain_word(access) || !is_wide {
             return None;
@@ -28,17 +35,14 @@ impl Turn<'_, '_> {
             wrong |= bases[lane].wrapping_sub(4 * lane as u64) ^ bases[0];
             lane += 1;
         }
-        let (view, need) = (
-            self.view(),
-            Need {
-                len: BYTES,
-                align: 4,
-                writes,
-            },
-        );
-        let place = view.place(access.space, bases[0].wrapping_add_signed(access.offset));
-        (wrong == 0 && !matches!(place, Place::Local(_)) && view.is_good(place, need, 0))
-            .then_some(place)
+        // No allocation is at the addresses of shared or local memory.
+        let address = bases[0].wrapping_add_signed(access.offset);
+        let (allocation, offset) = self.context.memory.find(address, BYTES)?;
+        let is_good = wrong == 0 && !(writes && allocation.is_read_only());
+        Some((
+            Place::Global(address),
+            allocation.words(offset).filter(|_| is_good)?,
+        ))
     }
 
     /// Each lane's offset in the block's shared memory, if the access is of that kind and good.
@@ -82,15 +86,14 @@ impl Turn<'_, '_> {
             });
             return Ok(());
         }
-        let Some(place) = self.coalesced(&op.access, op.address, mask, false) else {
+        let Some((place, words)) = self.coalesced(&op.access, op.address, mask, false) else {
             return self.load(op, mask);
         };
-        let mut words = [[0; 4]; 32];
-        self.read(place, 0, words.as_flattened_mut())?;
+        self.prepare_access(place, BYTES, false)?;
         let values = self.warp.registers[op.values[0].index()].iter_mut();
         values
-            .zip(&words)
-            .for_each(|(to, &word)| *to = u32::from_le_bytes(word).into());
+            .zip(words)
+            .for_each(|(to, word)| *to = word.load(Relaxed).into());
         Ok(())
     }
 
@@ -105,14 +108,13 @@ impl Turn<'_, '_> {
             self.acted();
             return Ok(());
         }
-        let Some(place) = self.coalesced(&op.access, op.address, mask, true) else {
+        let Some((place, words)) = self.coalesced(&op.access, op.address, mask, true) else {
             return self.store(op, mask);
         };
-        let (values, mut words) = (self.get(op.values[0]), [[0; 4]; 32]);
-        words
-            .iter_mut()
-            .zip(values)
-            .for_each(|(to, &value)| *to = (value as u32).to_le_bytes());
-        self.write(place, 0, words.as_flattened())
+        self.prepare_access(place, BYTES, true)?;
+        let pairs = words.iter().zip(self.get(op.values[0]));
+        pairs.for_each(|(word, &value)| word.store(value as u32, Relaxed));
+        self.acted();
+        Ok(())
     }
 }

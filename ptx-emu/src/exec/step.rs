@@ -12,12 +12,26 @@ use crate::program::{Action, AddressOp, Alu, Reg, Space};
 /// The most operands that an arithmetic instruction has.
 const SOURCES: usize = 6;
 
+/// What the observer wants to be told of a warp's steps.
+#[derive(Clone, Copy, PartialEq)]
+enum Watch {
+    Nothing,
+    Stretches,
+    EachStep,
+}
+
 impl<'a> Turn<'a, '_> {
     #[inline]
-    fn is_watched(&self) -> bool {
-        self.observer
-            .as_ref()
-            .is_some_and(|observer| observer.wants_steps(self.warp.number))
+    fn watch(&self) -> Watch {
+        match &self.observer {
+            Some(observer) if observer.wants_steps(self.warp.number) => {
+                match observer.wants_each_step(self.warp.number) {
+                    true => Watch::EachStep,
+                    false => Watch::Stretches,
+                }
+            }
+            _ => Watch::Nothing,
+        }
     }
 
     /// The lanes in which a predicate holds.
@@ -47,9 +61,12 @@ impl<'a> Turn<'a, '_> {
     #[inline(always)]
     fn interpret(&mut self, split: &mut WarpSplit) -> Result<()> {
         let ops = &self.program.ops[..];
-        let (mut results, mut is_watched) = ([Register([0; 32]); 2], self.is_watched());
+        let (mut results, mut watch) = ([Register([0; 32]); 2], self.watch());
         loop {
-            if !is_watched && self.warp.splits.is_empty() && split.mask == self.warp.live {
+            if watch != Watch::EachStep
+                && self.warp.splits.is_empty()
+                && split.mask == self.warp.live
+            {
                 let Context {
                     stretches,
                     constants,
@@ -58,6 +75,10 @@ impl<'a> Turn<'a, '_> {
                 let next =
                     stretches.run(split.pc, &mut self.warp.registers, constants, &mut results);
                 self.cluster.steps += u64::from(next - split.pc);
+                if watch == Watch::Stretches && next != split.pc {
+                    self.pc = split.pc;
+                    self.notify(Event::Stretch { end: next })?;
+                }
                 split.pc = next;
             }
             self.pc = split.pc;
@@ -68,7 +89,7 @@ impl<'a> Turn<'a, '_> {
                 Some((predicate, false)) => split.mask & self.holds(predicate),
                 Some((predicate, true)) => split.mask & !self.holds(predicate),
             };
-            if is_watched {
+            if watch != Watch::Nothing {
                 self.notify(Event::Step {
                     present: split.mask,
                     active: mask,
@@ -91,7 +112,7 @@ impl<'a> Turn<'a, '_> {
                         Action::Exit => self.exit(std::mem::take(&mut split.mask)),
                         _ => self.execute(action, split, mask),
                     }?;
-                    is_watched = self.is_watched();
+                    watch = self.watch();
                 }
             }
             let must_yield = split.pause.is_some() || split.mask == 0 || self.fuel == 0;

@@ -158,6 +158,12 @@ impl Allocation {
         }
     }
 
+    /// The words from an offset on, if it is aligned to them.
+    #[inline]
+    pub fn words<const N: usize>(&self, offset: usize) -> Option<&[AtomicU32; N]> {
+        (offset.is_multiple_of(4)).then(|| self.words[offset / 4..].first_chunk())?
+    }
+
     /// As [`Words::bytes`].
     pub fn bytes(&self, offset: usize, len: usize) -> Option<*mut u8> {
         self.words.bytes(offset..offset + len)

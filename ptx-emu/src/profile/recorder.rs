@@ -185,6 +185,10 @@ impl Observer for Recorder<'_> {
         true
     }
 
+    fn wants_each_step(&self, _: usize) -> bool {
+        false
+    }
+
     #[inline(always)]
     fn observe(&mut self, view: &WarpView, event: &Event) -> Result<()> {
         let op = &mut self.own[view.pc as usize];
@@ -200,6 +204,13 @@ impl Observer for Recorder<'_> {
                     )
                 {
                     op.step(view, active);
+                }
+            }
+            Event::Stretch { end } => {
+                let lanes = u64::from(view.warp.live.count_ones());
+                for op in &mut self.own[view.pc as usize..end as usize] {
+                    op.counts.warp_instructions += 1;
+                    op.counts.active_lanes += lanes;
                 }
             }
             Event::Retry => {
