@@ -29,13 +29,16 @@ fn hash(mut x: u32, rounds: u32) -> u32 {
     x
 }
 
-/// The least time, in seconds, of at least five runs and as many more as fit in half a second.
-fn time(mut work: impl FnMut()) -> f64 {
-    let (begun, mut least) = (Instant::now(), f64::INFINITY);
-    for _ in (0..).take_while(|&runs| runs < 5 || begun.elapsed().as_millis() < 500) {
-        let start = Instant::now();
-        work();
-        least = least.min(start.elapsed().as_secs_f64());
+/// The least time of each, in seconds, of at least five runs and as many more as fit in a second.
+/// They take turns, so that other work on the machine slows all alike.
+fn times<const N: usize>(mut works: [&mut dyn FnMut(); N]) -> [f64; N] {
+    let (begun, mut least) = (Instant::now(), [f64::INFINITY; N]);
+    for _ in (0..).take_while(|&runs| runs < 5 || begun.elapsed().as_secs() < 1) {
+        for (work, least) in works.iter_mut().zip(&mut least) {
+            let start = Instant::now();
+            work();
+            *least = least.min(start.elapsed().as_secs_f64());
+        }
     }
     least
 }
@@ -44,11 +47,11 @@ fn time(mut work: impl FnMut()) -> f64 {
 fn measure(blocks: u32, rounds: u32, options: Options) -> (f64, f64, u64) {
     let input: Vec<_> = (0..blocks * THREADS).collect();
     let mut expected = vec![0; input.len()];
-    let native = time(|| {
+    let mut natively = || {
         // `black_box` keeps the loop scalar.
         let pairs = expected.iter_mut().zip(&input);
         pairs.for_each(|(to, &from)| *to = hash(black_box(from), black_box(rounds)));
-    });
+    };
 
     let mut emulator = Emulator::new(options);
     let module = emulator.load(HASH).unwrap();
@@ -66,12 +69,13 @@ fn measure(blocks: u32, rounds: u32, options: Options) -> (f64, f64, u64) {
         &to.to_le_bytes(),
         &rounds.to_le_bytes(),
     ];
-    let emulated = time(|| {
+    let mut emulate = || {
         memory = emulator
             .launch(&module, "hash", &launch, &arguments)
             .unwrap()
             .memory
-    });
+    };
+    let [emulated, native] = times([&mut emulate, &mut natively]);
     let mut output = vec![0; 4 * input.len()];
     emulator.read(to, &mut output).unwrap();
     assert!(
@@ -81,16 +85,20 @@ fn measure(blocks: u32, rounds: u32, options: Options) -> (f64, f64, u64) {
     (emulated, native, memory)
 }
 
-/// The time of the same kernel with its store turned into an atomic sum of 256 words.
-fn histogram(threads: usize) -> f64 {
-    let sum = "and.b32 r4, x, 255; mad.wide.u32 a3, r4, 4, a2; red.global.add.f32 [a3], 1.0;";
+/// In place of the store: an atomic sum of 256 words, and a store to a place that an atomic gives.
+const SUM: &str = "and.b32 r4, x, 255; mad.wide.u32 a3, r4, 4, a2; red.global.add.f32 [a3], 1.0;";
+const APPEND: &str =
+    "atom.global.inc.u32 r4, [a2], 255999; mad.wide.u32 a3, r4, 4, a2; st.global.u32 [a3+4], x;";
+
+/// The time of the same kernel with another ending.
+fn with_ending(ending: &str, threads: usize) -> f64 {
     let mut emulator = Emulator::new(Options::default().threads(threads));
     let module = emulator
-        .load(&HASH.replace("st.global.u32 [a3], x;", sum))
+        .load(&HASH.replace("st.global.u32 [a3], x;", ending))
         .unwrap();
     let [from, to] = [(); 2].map(|()| {
         emulator
-            .allocate(4000 * THREADS as usize)
+            .allocate(4000 * THREADS as usize + 4)
             .unwrap()
             .to_le_bytes()
     });
@@ -98,11 +106,11 @@ fn histogram(threads: usize) -> f64 {
         Launch::new([1000, 1, 1], [THREADS, 1, 1]),
         256u32.to_le_bytes(),
     );
-    time(|| {
+    times([&mut || {
         emulator
             .launch(&module, "hash", &launch, &[&from, &to, &rounds])
             .unwrap();
-    })
+    }])[0]
 }
 
 fn main() {
@@ -133,8 +141,11 @@ fn main() {
         "{cores} cores, with checks: {:.1}x as fast as one",
         one / all
     );
-    println!(
-        "the same, ending in global atomics: {:.1}x",
-        histogram(1) / histogram(0)
-    );
+    for (name, ending) in [
+        ("atomic sums", SUM),
+        ("atomics whose results it uses", APPEND),
+    ] {
+        let gain = with_ending(ending, 1) / with_ending(ending, 0);
+        println!("the same, ending in {name}: {gain:.1}x");
+    }
 }

@@ -132,7 +132,11 @@ impl Emulator {
     /// Copies to the device.
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
         let (allocation, offset) = self.memory.for_host(address, bytes.len())?;
-        allocation.write(offset, bytes);
+        match allocation.bytes(offset, bytes.len()) {
+            // SAFETY: it has those bytes, and no kernel runs while the emulator is borrowed.
+            Some(to) => unsafe { to.copy_from(bytes.as_ptr(), bytes.len()) },
+            None => allocation.write(offset, bytes),
+        }
         self.memory.undefined.define(address, bytes.len());
         Ok(())
     }
@@ -140,7 +144,11 @@ impl Emulator {
     /// Copies from the device.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
         let (allocation, offset) = self.memory.for_host(address, bytes.len())?;
-        allocation.read(offset, bytes);
+        match allocation.bytes(offset, bytes.len()) {
+            // SAFETY: as for `write`.
+            Some(from) => unsafe { from.copy_to(bytes.as_mut_ptr(), bytes.len()) },
+            None => allocation.read(offset, bytes),
+        }
         Ok(())
     }
 
@@ -209,6 +217,12 @@ impl Emulator {
         Ok(launch
             .check(&*self.program(module, kernel)?)?
             .resident_blocks())
+    }
+
+    /// Whether kernels have left unwritten bytes in global memory, which [`read`](Self::read) does not show.
+    #[doc(hidden)]
+    pub fn holds_undefined_bits(&self) -> bool {
+        self.memory.undefined.is_any()
     }
 
     /// What the last launch accessed, if [`Options::footprint`] was on.

@@ -18,6 +18,8 @@ mod matrix;
 mod mbarrier;
 mod multimem;
 mod pending;
+mod relay;
+mod short_cuts;
 mod step;
 mod system;
 mod tensor_copy;
@@ -27,4 +29,4 @@ mod texture;
 mod transfer;
 mod turn;
 
-pub use grid::run;
+pub use grid::{least_resident, run};
