@@ -6,6 +6,7 @@ mod trace;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use ptx_cases::Digest;
 use ptx_generator::internal::{CUDA_PTX_MODULE, Library};
 use ptx_harness::{assemble, build, nvcc, sass};
 use ptx_schema::Target;
@@ -27,6 +28,13 @@ static WRAPPERS: LazyLock<&Module> = LazyLock::new(|| {
         .unwrap()
 });
 
+/// Without `PTX_TEST_FUNCTIONS`, one statement in this many is compiled.
+const SAMPLE: u64 = 3;
+
+fn is_full_run() -> bool {
+    std::env::var_os("PTX_TEST_FUNCTIONS").is_some()
+}
+
 /// One case for each `asm` statement, under the first target that has it.
 static CASES: LazyLock<BTreeMap<Target, Vec<Case>>> = LazyLock::new(|| {
     let tools = Tools::pinned();
@@ -45,15 +53,14 @@ static CASES: LazyLock<BTreeMap<Target, Vec<Case>>> = LazyLock::new(|| {
         let targets = case.wrapper.unwrap_or(case.call).model.targets;
         let mut candidates = TARGETS.iter().map(|name| name.parse().unwrap());
         let first = candidates.find(|&each| targets.contains(each));
-        cases
-            .entry(first.expect("a target has it"))
-            .or_default()
-            .push(case);
+        let lot = u64::from(Digest::of([case.call.model.call.as_bytes()]));
+        if is_full_run() || lot % SAMPLE == 0 {
+            let cases = cases.entry(first.expect("a target has it"));
+            cases.or_default().push(case);
+        }
     }
-    assert_eq!(
-        cases.values().flatten().count(),
-        library.statements().count()
-    );
+    let count = cases.values().flatten().count();
+    assert!(count == library.statements().count() || !is_full_run() && count > 800);
     cases
 });
 
@@ -107,7 +114,7 @@ fn the_macro_emits_what_nvcc_emits() {
 }
 
 #[test]
-fn every_shim_compiles_and_every_wrapper_emits_what_nvcc_emits() {
+fn each_wrapper_emits_what_nvcc_emits() {
     let mut checked = 0;
     for (&target, cases) in CASES.iter() {
         let wrapped = || cases.iter().filter(|case| case.wrapper.is_some());
@@ -131,7 +138,7 @@ fn every_shim_compiles_and_every_wrapper_emits_what_nvcc_emits() {
             checked += 1;
         }
     }
-    assert_eq!(checked, WRAPPERS.functions.len());
+    assert!(checked == WRAPPERS.functions.len() || !is_full_run() && checked > 800);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use ptx_schema::instruction::Placement;
 use ptx_text::{Constant, Function, Instruction, Module, Operand, Statement};
 
 use crate::case::Case;
@@ -33,7 +34,10 @@ fn traces(kernel: &Function, case: &Case) -> Vec<Trace> {
     let mut origins = Origins(own.collect());
     let (mut found, mut stored) = (Vec::new(), BTreeMap::new());
     let mnemonic = case.form.variant.mnemonic.as_str();
-    let has_destination = case.form.variant.results().next().is_some();
+    let results = case.form.destinations();
+    let destinations = results
+        .filter(|(_, it)| it.placement != Placement::Piped)
+        .count();
     let mut visit = |statement: &Statement| {
         let Statement::Instruction(instruction) = statement else {
             return;
@@ -43,7 +47,7 @@ fn traces(kernel: &Function, case: &Case) -> Vec<Trace> {
             .get(1)
             .is_some_and(|source| source.to_string() == mnemonic);
         if instruction.mnemonic == mnemonic || reads_register {
-            let written = operands.iter().take(has_destination.into()).flat_map(names);
+            let written = operands.iter().take(destinations).flat_map(names);
             origins.0.extend(
                 written
                     .enumerate()
