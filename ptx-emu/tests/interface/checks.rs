@@ -103,3 +103,30 @@ fn a_swap_of_one_byte_touches_no_other() {
         .unwrap_err();
     assert_has(&error.to_string(), "offset 3 of buffer `flags`");
 }
+
+#[test]
+fn a_pointer_keeps_its_origin_when_it_is_shuffled_in_halves() {
+    for join in [
+        "bfi.b64 w0, w1, w0, 32, 32;",
+        "shl.b64 w1, w1, 32; or.b64 w0, w0, w1;",
+    ] {
+        let outcome = |offset: u32| {
+            let body = format!(
+                "cvta.shared.u64 w0, near; shr.u64 w1, w0, 32; cvt.u32.u64 r0, w0; cvt.u32.u64 r1, w1;
+                 shfl.sync.bfly.b32 r0, r0, 1, 31, -1; shfl.sync.bfly.b32 r1, r1, 1, 31, -1;
+                 cvt.u64.u32 w0, r0; cvt.u64.u32 w1, r1; {join}
+                 st.shared.u32 [far], 0; st.u32 [w0+{offset}], 0;"
+            );
+            run(
+                &kernel(".shared .b32 near[4], far[1024];", &body),
+                launch(1, 32),
+                |_| {},
+            )
+        };
+        outcome(12).unwrap();
+        assert_has(
+            &outcome(2048).unwrap_err().to_string(),
+            "its address comes from",
+        );
+    }
+}

@@ -25,7 +25,7 @@ fn kernel(index: usize, variant: &Variant) -> String {
     });
     let declarations = Register::ALL.map(|kind| format!(".reg .{0} {0}_<9999>;", kind.name()));
     format!(
-        ".entry k{index}() {{ {} {instruction} }}\n",
+        ".entry k{index}() .minperctamemory 8 {{ {} {instruction} }}\n",
         declarations.concat()
     )
 }

@@ -194,6 +194,14 @@ impl<'a> Pointers<'a> {
         });
         match (alu.class, &*alu.sources) {
             _ if alu.function.destinations()[0] == Kind::Pred => UNTAGGED,
+            // It may join a pointer's halves.
+            (AluClass::Or, &[a, b]) => from_fn(|lane| {
+                let has_upper_half = [a, b].iter().any(|&it| view.get(it)[lane] as u32 == 0);
+                match has_upper_half && tags(a)[lane] == tags(b)[lane] {
+                    true => tags(a)[lane],
+                    false => sum[lane],
+                }
+            }),
             (AluClass::Add | AluClass::Or | AluClass::Convert, _) => sum,
             (AluClass::Select, &[a, b, choice]) => from_fn(|lane| {
                 tags(if view.get(choice)[lane] & 1 == 1 {
@@ -219,21 +227,27 @@ impl<'a> Pointers<'a> {
             {
                 *tags(a)
             }
-            // Any other op keeps a pointer's tag if it hardly changes the value.
+            // Any other op keeps a pointer's tag if it hardly changes the value, or moves its upper half.
             (_, sources) => {
                 let [mut result, mut second] = [[0; 32]; 2];
                 let values = Vec::from_iter(sources.iter().map(|&reg| view.get(reg)));
                 alu.function.apply_warp(&values, &mut result, &mut second);
                 from_fn(|lane| {
+                    let tagged = sources.iter().filter(|&&reg| tags(reg)[lane] != Tag::NONE);
                     let is_kept = |&reg: &Reg| {
-                        let value = u64::from(view.get(reg)[lane] as u32);
-                        tags(reg)[lane] == sum[lane]
-                            && value >= SMALL
-                            && value ^ u64::from(result[lane] as u32) < SMALL
+                        let (value, result) = (view.get(reg)[lane], result[lane]);
+                        let low = u64::from(value as u32);
+                        low >= SMALL && low ^ u64::from(result as u32) < SMALL
+                            || result != 0 && (result == value >> 32 || result == value << 32)
                     };
-                    match sum[lane] == Tag::NONE || sources.iter().any(is_kept) {
-                        true => sum[lane],
-                        false => Tag::UNKNOWN,
+                    match tagged
+                        .clone()
+                        .map(|&reg| tags(reg)[lane])
+                        .reduce(Tag::beside)
+                    {
+                        None => Tag::NONE,
+                        Some(tag) if tagged.clone().any(is_kept) => tag,
+                        Some(_) => Tag::UNKNOWN,
                     }
                 })
             }

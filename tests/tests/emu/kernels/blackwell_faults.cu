@@ -288,8 +288,7 @@ TWINS(response_read_before_the_wait) {
     __shared__ uint64_t bar;
     init(&bar, 1);
     expect(&bar, 16);
-    asm volatile("clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [%0], [%1];"
-                 ::"r"(shared(&response)), "r"(shared(&bar)) : "memory"); //!
+    asm volatile("clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [%0], [%1];" ::"r"(shared(&response)), "r"(shared(&bar)) : "memory"); //!
     if (!BUG) AWAIT(&bar);
     out[G] = response.x; //!
     AWAIT(&bar);

@@ -271,9 +271,9 @@ TWINS(fragment_reloaded_early) {
     float d[4] = {};
     uint32_t a = in[T];
     fence_products();
-    asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%0,%1,%2,%3}, {%4,%4,%4,%4}, %5, 1, 1, 1, 0;"
+    asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%0,%1,%2,%3}, {%4,%4,%4,%4}, %5, 1, 1, 1, 0;" //!
                  "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned %6; not.b32 %4, %4;"
-                 "wgmma.wait_group.sync.aligned 0;" : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+r"(a) : "l"(b), "n"(+BUG)); //!
+                 "wgmma.wait_group.sync.aligned 0;" : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+r"(a) : "l"(b), "n"(+BUG));
     ((float*)out)[T] = d[0] + a;
 }
 
