@@ -182,6 +182,10 @@ impl<'a> Builder<'a> {
                 to: [self.output(policy)?].into(),
                 from: [self.constant(0)].into(),
             },
+            ("setmaxnreg", [count]) if let Some(at_entry) = self.program.entry_registers() => {
+                let count = self.input(count)?;
+                Action::SetRegisters { count, at_entry }
+            }
             _ => Action::Nothing,
         };
         self.emit(action);

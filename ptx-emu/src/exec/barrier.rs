@@ -167,7 +167,11 @@ impl Turn<'_, '_> {
 
     pub fn exit(&mut self, mask: u32) -> Result<()> {
         self.warp.live &= !mask;
-        self.cluster.blocks[self.warp.rank].live_warps -= u32::from(self.warp.live == 0);
+        if self.warp.live == 0 {
+            let block = &mut self.cluster.blocks[self.warp.rank];
+            block.live_warps -= 1;
+            block.registers[self.warp.index] = Some(0);
+        }
         self.acted();
         self.notify(Event::Exit { lanes: mask })?;
         if self.cluster.blocks[self.warp.rank].live_warps == 0 {

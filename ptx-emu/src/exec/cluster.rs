@@ -61,6 +61,7 @@ impl<'o> Cluster<'o> {
             block.shared.fill(GARBAGE);
             block.barriers.clear();
             block.released.clear();
+            block.registers = [None; 32];
             (block.live_warps, block.wgmma_groups) = (shape.warps() as u32, [0; 32]);
         }
         let barrier = ClusterBarrier {

@@ -156,6 +156,9 @@ fn describe_wait(view: WarpView, split: &WarpSplit) -> String {
                 state.tensor_cores[warp.rank].describe_allocations()
             ),
         },
+        (Some(Pause::Blocked), Action::SetRegisters { .. }) => {
+            "for other warps to give up registers with setmaxnreg.dec".into()
+        }
         (Some(Pause::Blocked), Action::ClusterWait) => {
             let barrier = &state.barrier;
             format!(

@@ -18,6 +18,7 @@ mod matrix;
 mod mbarrier;
 mod multimem;
 mod pending;
+mod register_pool;
 mod step;
 mod system;
 mod tensor_copy;

@@ -356,6 +356,9 @@ impl<'a> Turn<'a, '_> {
                 ref fragment,
             } => self.as_one_warp(|turn| turn.move_bytes(layout, row, fragment))?,
             Action::Mma(ref mma) => self.mma(mma)?,
+            Action::SetRegisters { count, at_entry } => {
+                self.set_registers(count, at_entry, split)?
+            }
             Action::Tcgen05(ref it) => self.tcgen05(it, split, mask)?,
             Action::Multimem(ref it) => self.multimem(it, mask)?,
             Action::TextureFetch(ref it) => self.texture_fetch(it, mask)?,

@@ -56,6 +56,8 @@ pub struct Block {
     pub released: Vec<Option<BarrierResult>>,
     /// For each warp, how many `wgmma` groups it has committed.
     pub wgmma_groups: [u32; 32],
+    /// For each warp, the registers of a thread, once it has set them or exited.
+    pub registers: [Option<u16>; 32],
 }
 
 #[derive(Default)]

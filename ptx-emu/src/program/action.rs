@@ -40,6 +40,11 @@ pub enum Action {
     },
     /// Hints, and fences that the emulator has no need of.
     Nothing,
+    /// `setmaxnreg`, in a kernel whose threads start with `at_entry` registers.
+    SetRegisters {
+        count: Reg,
+        at_entry: u32,
+    },
     Address {
         kind: AddressOp,
         space: Space,

@@ -148,6 +148,18 @@ impl Program {
         }))
     }
 
+    /// The registers that a thread starts with, if the directives fix that. Otherwise ptxas
+    /// ignores `setmaxnreg`.
+    pub fn entry_registers(&self) -> Option<u32> {
+        if let Some([most, ..]) = self.directive("maxnreg") {
+            return Some(most.min(256).next_multiple_of(8));
+        }
+        let block = self.directive("reqntid").or(self.directive("maxntid"))?;
+        let factors = block.into_iter().chain(self.directive("minnctapersm")?);
+        let threads = factors.fold(1, u32::saturating_mul);
+        Some(65_536u32.checked_div(threads)?.min(256) / 8 * 8)
+    }
+
     /// The bytes of global memory that each block has to itself, if the kernel asks for any.
     pub fn block_memory(&self) -> Option<u32> {
         let least = self.directive("minperctamemory")?[0];

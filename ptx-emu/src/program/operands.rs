@@ -74,6 +74,7 @@ impl Action {
             Nothing | Branch { .. } | Return | Exit | Trap | Fence(_) | AsyncProxyFence { .. } => {}
             Converge(_) | ClusterArrive { .. } | ClusterWait | Commit(_) => {}
             WgmmaFence | WgmmaCommit => {}
+            SetRegisters { count, .. } => uses!([] <- [count]),
             Alu(op) => uses!([op.result, op.second] <- [op.sources]),
             Move { to, from } => uses!([to] <- [from]),
             Pack { whole, parts, .. } => uses!([whole] <- [parts]),

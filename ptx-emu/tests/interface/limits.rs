@@ -102,3 +102,20 @@ fn the_stack_limit_is_the_launchs_the_devices_or_the_modules() {
         "overflows its 1024 bytes",
     );
 }
+
+/// An H200 hangs on such a kernel.
+#[test]
+fn a_warpgroup_waits_for_registers_that_no_other_gives_up() {
+    for directives in [".maxnreg 64", ".maxntid 256 .minnctapersm 4"] {
+        let outcome = |kept: u32| {
+            let body = format!(
+                "setp.lt.u32 p, t, 128; @p setmaxnreg.inc.sync.aligned.u32 88;
+                 @!p setmaxnreg.dec.sync.aligned.u32 {kept}; bar.sync 0;"
+            );
+            let ptx = kernel("", &body).replace("buffer) {", &format!("buffer) {directives} {{"));
+            run(&ptx, launch(2, 256), |_| {})
+        };
+        outcome(40).unwrap();
+        assert_has(&outcome(48).unwrap_err().to_string(), "give up registers");
+    }
+}
