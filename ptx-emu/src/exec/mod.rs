@@ -18,6 +18,7 @@ mod matrix;
 mod mbarrier;
 mod multimem;
 mod pending;
+mod register_pool;
 mod relay;
 mod short_cuts;
 mod step;
