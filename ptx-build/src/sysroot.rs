@@ -65,6 +65,9 @@ impl Sysroot {
             }
             Ok(())
         })?;
+        // Crates that were built on one `core` do not load with another. Each filling of the cache has
+        // its own real path, and with that among its flags, Cargo builds them again.
+        let root = fs::canonicalize(root)?;
         Ok(Sysroot { root })
     }
 
