@@ -334,8 +334,15 @@ impl<'a, T: DeviceCopy> View<'a, T> {
     views!('a);
 }
 
-impl<T: DeviceCopy> ViewMut<'_, T> {
+impl<'a, T: DeviceCopy> ViewMut<'a, T> {
     exclusive!();
+
+    /// [`split_at_mut`](Self::split_at_mut), into views that live as long as this one would.
+    #[track_caller]
+    pub fn into_split_at(self, middle: usize) -> (ViewMut<'a, T>, ViewMut<'a, T>) {
+        let (before, rest) = (self.part(..middle), self.part(middle..));
+        (ViewMut(before, PhantomData), ViewMut(rest, PhantomData))
+    }
 }
 
 impl<T> Clone for View<'_, T> {
