@@ -1,6 +1,6 @@
 //! `unroll!`.
 
-use proc_macro2::{Literal, Span, TokenStream};
+use proc_macro2::{Literal, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprForLoop, ExprLit, Lit, Pat, RangeLimits, Result};
@@ -47,6 +47,9 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
     if let Some((start, end)) = literal(start).zip(literal(end)) {
         let copies = too_many(end.saturating_add(closed).saturating_sub(start))?;
         let indices = (start..start + copies).map(copy);
+        if !may_jump(quote!(#body)) {
+            return Ok(quote_spanned!(Span::mixed_site()=> {#({ #indices #body; })*}));
+        }
         // Each copy is a loop that runs once, so that `break` and `continue` keep their meaning.
         return Ok(quote_spanned! {Span::mixed_site()=>
             'unrolled: {#(
@@ -80,6 +83,22 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
         const { if (#end) + #closed > #limit { #panic } };
         #(#[allow(unconditional_panic, unused_comparisons)] { #copies; })*
     }})
+}
+
+/// Whether it has a `break` or a `continue`, or a macro that might. Loops take LLVM long to remove.
+fn may_jump(code: TokenStream) -> bool {
+    let tokens = Vec::from_iter(code);
+    (0..tokens.len()).any(|at| match &tokens[at..] {
+        [TokenTree::Group(group), ..] => may_jump(group.stream()),
+        [
+            TokenTree::Ident(_),
+            TokenTree::Punct(mark),
+            TokenTree::Group(_),
+            ..,
+        ] if mark.as_char() == '!' => true,
+        [TokenTree::Ident(word), ..] => word == "break" || word == "continue",
+        _ => false,
+    })
 }
 
 fn literal(expr: &Expr) -> Option<usize> {
