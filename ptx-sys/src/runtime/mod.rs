@@ -4,6 +4,7 @@
 #[cfg(any(target_arch = "nvptx64", test))]
 mod arithmetic;
 mod digest;
+mod hints;
 mod kernel_arg;
 mod libm;
 #[cfg(target_arch = "nvptx64")]
@@ -33,6 +34,7 @@ pub mod __runtime {
     pub use bytemuck::{Pod, Zeroable};
 
     pub use super::digest::{Names, layout_of, offset_in};
+    pub use super::hints::usually;
     pub use super::kernel_arg::{AsPod, Packed, piece_of};
     pub use super::param::{Head, Signature, Tail, Using, ptx_parameters, receive};
     pub use super::print::print;

@@ -16,6 +16,7 @@ pub use fields::{FieldList, IntoFields, Pair, Record};
 pub use optional::Optional;
 
 use super::digest::{Names, mix};
+use super::hints::lent;
 use super::{DeviceCopy, KernelArg};
 
 /// A type that a kernel can take.
@@ -62,6 +63,10 @@ pub trait Passing: sealed::Sealed {
     const BORROWS: bool = true;
     #[doc(hidden)]
     fn join(head: Self::Head, tail: Self::Tail) -> Self::Raw;
+    /// Tells the code generator of any buffer. The arguments are those that the host has sent.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn announce(_: Self::Head, _: Self::Tail) {}
 }
 
 pub(super) mod sealed {
@@ -122,6 +127,12 @@ impl<T: DeviceCopy> Passing for Slice<T> {
     fn join(ReadOnly(start): ReadOnly<T>, length: usize) -> Self::Raw {
         (start, length)
     }
+
+    #[inline(always)]
+    unsafe fn announce(start: ReadOnly<T>, length: usize) {
+        // SAFETY: the host lends it so.
+        unsafe { lent(start.0, length, true) }
+    }
 }
 
 impl<T: DeviceCopy> Passing for SliceMut<T> {
@@ -134,6 +145,12 @@ impl<T: DeviceCopy> Passing for SliceMut<T> {
     #[inline(always)]
     fn join(start: *mut T, length: usize) -> Self::Raw {
         (start, length)
+    }
+
+    #[inline(always)]
+    unsafe fn announce(start: *mut T, length: usize) {
+        // SAFETY: the host lends it so.
+        unsafe { lent(start, length, false) }
     }
 }
 
@@ -188,10 +205,9 @@ pub unsafe fn receive<T: KernelParam>(head: Head<T::Passing>, tail: Tail<T::Pass
     // `transmute_copy` can panic, which would bring `core::fmt` into every build for a while.
     // SAFETY: `Passed` has the bytes of the type that it stands for.
     unsafe {
-        T::from_raw(T::Passing::join(
-            ptr::read_unaligned((&raw const head).cast()),
-            tail,
-        ))
+        let head = ptr::read_unaligned((&raw const head).cast());
+        T::Passing::announce(head, tail);
+        T::from_raw(T::Passing::join(head, tail))
     }
 }
 

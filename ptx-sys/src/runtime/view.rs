@@ -6,6 +6,7 @@ use core::marker::PhantomData;
 
 use super::DeviceCopy;
 use super::digest::mix;
+use super::hints::lent;
 use super::param::{Passing, ReadOnly, sealed::Sealed};
 
 /// Where the elements of an array of two or three dimensions lie.
@@ -173,6 +174,12 @@ impl<T: DeviceCopy, const D: usize> Passing for Shaped<T, D> {
     fn join(start: ReadOnly<T>, layout: Layout<D>) -> Self::Raw {
         (start.0, layout)
     }
+
+    #[inline(always)]
+    unsafe fn announce(start: ReadOnly<T>, _: Layout<D>) {
+        // SAFETY: the host lends it so.
+        unsafe { lent(start.0, 0, true) }
+    }
 }
 
 impl<T: DeviceCopy, const D: usize, S: Division> Passing for ShapedMut<T, D, S> {
@@ -186,6 +193,12 @@ impl<T: DeviceCopy, const D: usize, S: Division> Passing for ShapedMut<T, D, S> 
     fn join(start: *mut T, layout: Layout<D>) -> Self::Raw {
         (start, layout)
     }
+
+    #[inline(always)]
+    unsafe fn announce(start: *mut T, _: Layout<D>) {
+        // SAFETY: the host lends it so.
+        unsafe { lent(start, 0, false) }
+    }
 }
 
 impl<T: DeviceCopy, S: Division> Passing for Divided<T, S> {
@@ -198,6 +211,12 @@ impl<T: DeviceCopy, S: Division> Passing for Divided<T, S> {
     #[inline(always)]
     fn join(start: *mut T, length: usize) -> Self::Raw {
         (start, length)
+    }
+
+    #[inline(always)]
+    unsafe fn announce(start: *mut T, length: usize) {
+        // SAFETY: the host lends it so.
+        unsafe { lent(start, length, false) }
     }
 }
 

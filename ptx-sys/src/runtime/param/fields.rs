@@ -54,6 +54,10 @@ pub trait FieldList {
     type Packed: KernelArg;
     const BORROWS: bool;
     fn join(packed: Self::Packed) -> Self::Raw;
+    /// # Safety
+    /// The host has sent them.
+    #[inline(always)]
+    unsafe fn announce(_: Self::Packed) {}
 }
 
 impl FieldList for () {
@@ -74,6 +78,15 @@ impl<P: Passing, Rest: FieldList> FieldList for (P, Rest) {
     fn join(Pair(Pair(head, tail), rest): Self::Packed) -> Self::Raw {
         (P::join(head, tail), Rest::join(rest))
     }
+
+    #[inline(always)]
+    unsafe fn announce(Pair(Pair(head, tail), rest): Self::Packed) {
+        // SAFETY: the host has sent them.
+        unsafe {
+            P::announce(head, tail);
+            Rest::announce(rest)
+        }
+    }
 }
 
 impl<S: Record> Passing for Fields<S> {
@@ -88,5 +101,11 @@ impl<S: Record> Passing for Fields<S> {
     #[inline(always)]
     fn join(packed: Self::Head, (): ()) -> Self::Raw {
         S::List::join(packed)
+    }
+
+    #[inline(always)]
+    unsafe fn announce(packed: Self::Head, (): ()) {
+        // SAFETY: the host has sent them.
+        unsafe { S::List::announce(packed) }
     }
 }

@@ -6,6 +6,7 @@ use bytemuck::Zeroable;
 
 use super::sealed::Sealed;
 use super::{KernelParam, Passing, Slice, SliceMut};
+use crate::runtime::hints::lent;
 use crate::{DeviceCopy, KernelArg};
 
 /// A [`Slice`] or [`SliceMut`] that may be absent, in which case its address is null.
@@ -38,6 +39,12 @@ impl<T: DeviceCopy> Passing for Optional<Slice<T>> {
     fn join(ReadOnlyOrNull(start): Self::Head, length: usize) -> Self::Raw {
         (!start.is_null()).then_some((start, length))
     }
+
+    #[inline(always)]
+    unsafe fn announce(start: Self::Head, _: usize) {
+        // SAFETY: the host lends it so.
+        unsafe { lent(start.0, 0, true) }
+    }
 }
 
 impl<T: DeviceCopy> Passing for Optional<SliceMut<T>> {
@@ -50,6 +57,12 @@ impl<T: DeviceCopy> Passing for Optional<SliceMut<T>> {
     #[inline(always)]
     fn join(start: *mut T, length: usize) -> Self::Raw {
         (!start.is_null()).then_some((start, length))
+    }
+
+    #[inline(always)]
+    unsafe fn announce(start: *mut T, _: usize) {
+        // SAFETY: the host lends it so.
+        unsafe { lent(start, 0, false) }
     }
 }
 
