@@ -6,7 +6,7 @@
 use core::hint::cold_path;
 
 use ptx_device::prelude::*;
-use ptx_sys::{KernelParam, unroll};
+use ptx_sys::{KernelParam, ptx, unroll};
 
 use crate::chain::{Chain, THREADS};
 use crate::input::prefetch;
@@ -158,8 +158,10 @@ fn pack<T: KernelArg>(
             unroll!(for J in 0..4 {
                 if const { 4 * G + J < rounds::<T>() } {
                     let mut at = kept + u32::from(before[J]);
+                    // Seeing eight tests of one byte, ptxas takes all its predicates, and may run out.
+                    let flags = ptx!("mov.u32", flags >> (J * WIDTH));
                     for (i, &item) in items[4 * G + J].iter().enumerate() {
-                        if flags & 1 << (J * WIDTH + i) != 0 {
+                        if flags & 1 << i != 0 {
                             put(at, item);
                             at += 1;
                         }

@@ -1,5 +1,8 @@
 //! The whole launch.
 
+use core::hint;
+
+use ptx_sys::__runtime::usually;
 use ptx_sys::{DeviceCopy, Global, ptx};
 
 use crate::atomic::{Atomic, Gpu, Ordering};
@@ -20,6 +23,9 @@ pub fn size() -> Dim3 {
 #[inline(always)]
 pub fn thread_rank() -> usize {
     let (at, size) = (block::index(), size());
+    if usually(is_short_row()) {
+        return short(at.x * block::size().x + thread::index().x);
+    }
     let block = u64::from(at.z * size.y + at.y) * u64::from(size.x) + u64::from(at.x);
     threads_in(block, block::threads()) + thread::rank() as usize
 }
@@ -28,8 +34,32 @@ pub fn thread_rank() -> usize {
 #[inline(always)]
 pub fn threads() -> usize {
     let size = size();
+    if usually(is_short_row()) {
+        return short(size.x * block::size().x);
+    }
     let blocks = u64::from(size.z * size.y) * u64::from(size.x);
     threads_in(blocks, block::threads())
+}
+
+/// Whether the launch has a thread for each of so many elements. It may say no all the same.
+#[inline(always)]
+pub(crate) fn covers(elements: usize) -> bool {
+    usually(is_short_row() & (elements <= size().x.wrapping_mul(block::size().x) as usize))
+}
+
+/// Whether the launch has one dimension, and fewer than 2³¹ threads.
+#[inline(always)]
+fn is_short_row() -> bool {
+    let (grid, block) = (size(), block::size());
+    (grid.y | grid.z | block.y | block.z == 1) & (grid.x < 1 << 21)
+}
+
+/// A number of threads in such a launch.
+#[inline(always)]
+fn short(threads: u32) -> usize {
+    // SAFETY: a block has at most 2¹⁰ threads.
+    unsafe { hint::assert_unchecked(threads < 1 << 31) };
+    threads as usize
 }
 
 /// The calling thread's [share](Share) of some work that the whole launch does together.

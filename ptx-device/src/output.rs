@@ -5,7 +5,7 @@ use core::iter::FusedIterator;
 use core::marker::PhantomData;
 
 use ptx_sys::param::SliceMut;
-use ptx_sys::{DeviceCopy, KernelParam};
+use ptx_sys::{DeviceCopy, KernelParam, ptx};
 
 use crate::grid;
 
@@ -114,7 +114,12 @@ impl<'a, T> Iterator for Elements<'a, T> {
         if index >= self.output.length {
             return None;
         }
-        self.index += grid::threads();
+        // Where no thread has a second element, the caller's loop folds away. Elsewhere, seeing the
+        // step, LLVM would set up a pointer for each expression of the index.
+        self.index = match grid::covers(self.output.length) {
+            true => usize::MAX,
+            false => ptx!("mov.u64", (index + grid::threads()) as u64) as usize,
+        };
         // SAFETY: the element is in the buffer, is this thread's, and is given out once.
         unsafe {
             let element = self.output.start.add(index);

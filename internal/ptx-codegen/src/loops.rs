@@ -67,9 +67,34 @@ impl Loop {
 
     /// The only block before the loop, if it leads nowhere else.
     pub fn preheader(&self) -> Option<Block> {
+        self.entry().filter(|block| block.successors().len() == 1)
+    }
+
+    /// The only block before the loop.
+    pub fn entry(&self) -> Option<Block> {
         let mut before = self.header.predecessors();
         before.retain(|&block| block != self.latch);
-        matches!(before[..], [block] if block.successors().len() == 1).then(|| before[0])
+        matches!(before[..], [_]).then(|| before[0])
+    }
+
+    /// Whether every iteration that reaches the latch has run `block`.
+    pub fn always_runs(&self, block: Block) -> bool {
+        let (mut seen, mut pending) = (HashSet::from([block]), vec![self.latch]);
+        while let Some(earlier) = pending.pop() {
+            if seen.insert(earlier) {
+                if earlier == self.header {
+                    return false;
+                }
+                pending.extend(earlier.predecessors());
+            }
+        }
+        true
+    }
+
+    /// Where each edge out of it leads.
+    pub fn exits(&self) -> impl Iterator<Item = Block> {
+        let successors = self.blocks.iter().flat_map(|block| block.successors());
+        successors.filter(|next| !self.members.contains(next))
     }
 
     /// Threads must meet at one and the same barrier or collective.
@@ -97,44 +122,11 @@ impl Loop {
         Some((relation, [test.operand(0), test.operand(1)], stays_on))
     }
 
-    /// Adds a copy that leaves to the same blocks, and gives the copy of each block. Its header
-    /// expects a branch from the preheader. The loop must be in LCSSA form.
-    pub fn copy(&self) -> HashMap<Block, Block> {
-        let function = self.header.parent();
-        let blocks: HashMap<_, _> = self
-            .blocks
-            .iter()
-            .map(|&b| (b, function.add_block()))
-            .collect();
-        let mut values: HashMap<_, _> = blocks
-            .iter()
-            .map(|(old, new)| (old.value(), new.value()))
-            .collect();
-        let mut pairs = Vec::new();
-        for block in &self.blocks {
-            let build = Builder::at_end(blocks[block]);
-            for old in block.instructions() {
-                let new = match old.as_phi() {
-                    Some(phi) => *build.phi(phi.ty()),
-                    None => build.copy(old),
-                };
-                new.set_location(old.location());
-                values.insert(*old, *new);
-                pairs.push((old, new));
-            }
-        }
+    /// Adds a copy that leaves to the same blocks, and gives it. Its header expects
+    /// a branch from the preheader. The loop must be in LCSSA form.
+    pub fn copy(&self) -> Copies {
+        let Copies { blocks, values } = copy_blocks(&self.blocks, HashMap::new());
         let copied = |value| values.get(&value).copied().unwrap_or(value);
-        for (old, new) in pairs {
-            if let (Some(old), Some(new)) = (old.as_phi(), new.as_phi()) {
-                for (value, from) in old.incoming() {
-                    new.add_incoming(copied(value), blocks.get(&from).copied().unwrap_or(from));
-                }
-            } else {
-                for (index, operand) in (0..).zip(old.operands()) {
-                    new.set_operand(index, copied(operand));
-                }
-            }
-        }
         for block in &self.blocks {
             let exits = block
                 .successors()
@@ -147,8 +139,53 @@ impl Loop {
                 phi.add_incoming(copied(value), blocks[block]);
             }
         }
-        blocks
+        Copies { blocks, values }
     }
+}
+
+/// The copy of each block, and of each instruction.
+pub struct Copies {
+    pub blocks: HashMap<Block, Block>,
+    pub values: HashMap<Value, Value>,
+}
+
+/// Adds copies of some blocks to their function. Those use each other, and each value of `instead` for its key.
+pub fn copy_blocks(originals: &[Block], instead: HashMap<Value, Value>) -> Copies {
+    let function = originals[0].parent();
+    let blocks: HashMap<_, _> = originals
+        .iter()
+        .map(|&b| (b, function.add_block()))
+        .collect();
+    let mut values: HashMap<_, _> = blocks
+        .iter()
+        .map(|(old, new)| (old.value(), new.value()))
+        .collect();
+    let mut pairs = Vec::new();
+    for block in originals {
+        let build = Builder::at_end(blocks[block]);
+        for old in block.instructions() {
+            let new = match old.as_phi() {
+                Some(phi) => *build.phi(phi.ty()),
+                None => build.copy(old),
+            };
+            new.set_location(old.location());
+            values.insert(*old, *new);
+            pairs.push((old, new));
+        }
+    }
+    let copied = |value| *instead.get(&value).or(values.get(&value)).unwrap_or(&value);
+    for (old, new) in pairs {
+        if let (Some(old), Some(new)) = (old.as_phi(), new.as_phi()) {
+            for (value, from) in old.incoming() {
+                new.add_incoming(copied(value), blocks.get(&from).copied().unwrap_or(from));
+            }
+        } else {
+            for (index, operand) in (0..).zip(old.operands()) {
+                new.set_operand(index, copied(operand));
+            }
+        }
+    }
+    Copies { blocks, values }
 }
 
 /// Each edge that a depth-first search finds to lead back to a block that it is still within.

@@ -9,8 +9,8 @@ use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
 use crate::{
-    bounds_checks, counters, culprit, lent, libm, lines, load, prepare, runtime, shared,
-    workarounds,
+    bounds_checks, counters, culprit, launch, lent, libm, lines, load, narrow, prepare, reductions,
+    runtime, shared, switches, unroll, workarounds,
 };
 
 /// One module.
@@ -122,10 +122,14 @@ fn optimise(
         workarounds::before_folding(module);
     }
     prepare::cast_addresses(module);
+    launch::declare(module);
     prepare::mark_returning(module);
     prepare::mark_convergent(module);
     panics.mark_inlined(module);
-    module.run_passes("always-inline,function(sroa,instsimplify,simplifycfg),globaldce")?;
+    // Simplifying each function before it is inlined does that once, and not for each call.
+    module.run_passes(
+        "cgscc(inline<only-mandatory>,function(sroa,instsimplify,simplifycfg)),globaldce",
+    )?;
     panics.resolve(module)?;
     shared::declare(module)?;
     if job.workarounds {
@@ -138,9 +142,16 @@ fn optimise(
     panics.resolve(module)?;
     panics.give_up(module);
     counters::simplify(module);
+    unroll::free_arrays(module)?;
+    launch::specialise(module)?;
     bounds_checks::hoist(module)?;
+    launch::finish(module);
+    unroll::counted_loops(module);
     machine.run_passes(module, "default<O3>")?;
     bounds_checks::merge(module);
+    switches::lower(module)?;
+    narrow::apply(module);
+    reductions::apply(module);
     Ok(module)
 }
 

@@ -1,5 +1,6 @@
 //! What LLVM must know before it optimises, and rustc does not tell it.
 
+use crate::launch::is_marker;
 use crate::llvm::{Attribute, Builder, Function, Global, Module, Opcode, Space, Type};
 
 /// Forbids cloning or merging any call that might reach a barrier or a warp collective.
@@ -7,7 +8,7 @@ use crate::llvm::{Attribute, Builder, Function, Global, Module, Opcode, Space, T
 /// LLVM takes the mark off again from each function that turns out to reach none.
 pub fn mark_convergent(module: Module) {
     for function in module.functions() {
-        if !function.is_llvms() && !is_pure_shim(function) {
+        if !function.is_llvms() && !is_pure_shim(function) && !is_marker(function) {
             function.add(Attribute::Convergent);
         }
         for call in function.calls() {

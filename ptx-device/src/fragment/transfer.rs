@@ -110,6 +110,30 @@ impl<T: Half, const COLUMNS: usize> Fragment<T, COLUMNS> {
         }
     }
 
+    /// Writes its transpose to the `COLUMNS` rows and 16 columns that start at `[row, column]`.
+    ///
+    /// # Safety
+    /// As for [`Fragment::store`].
+    #[doc(alias = "stmatrix")]
+    #[inline(always)]
+    pub unsafe fn store_transposed<const R: usize, const C: usize, S: Swizzle>(
+        &self,
+        tile: SharedTile<Tile<T, R, C, S>>,
+        [row, column]: [u32; 2],
+    ) {
+        for (index, &square) in self.registers().as_chunks::<4>().0.iter().enumerate() {
+            let address = tile.in_square([row + 16 * index as u32, column], across_first());
+            // SAFETY: the caller's contract.
+            unsafe {
+                ptx!(
+                    "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16",
+                    address,
+                    square
+                )
+            }
+        }
+    }
+
     /// Reads the 16 columns from each `column` on out of the square at `corner(column)`, in which
     /// this lane addresses the row at `own`.
     #[inline(always)]

@@ -80,6 +80,10 @@ impl<'a, T: DeviceCopy> Wide<'a, T> {
     /// Calls `visit` with each of the thread's elements.
     #[inline(always)]
     pub fn for_each(self, mut visit: impl FnMut(T)) {
-        self.fold((), |(), value| visit(value))
+        self.fold(
+            (),
+            #[inline(always)]
+            |(), value| visit(value),
+        )
     }
 }

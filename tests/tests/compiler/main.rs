@@ -15,10 +15,13 @@ mod data;
 mod floats;
 #[path = "kernels/integers.rs"]
 mod integers;
+#[path = "kernels/usual.rs"]
+mod usual;
 
 mod atomics;
 mod bounds_checks;
 mod cuda_libm;
+mod launches;
 
 use std::sync::OnceLock;
 

@@ -62,6 +62,30 @@ impl<'a> Prover<'a> {
         self.build.all(self.requirements)
     }
 
+    /// The number of the last iteration, if it is a constant.
+    pub fn constant_last(&self) -> Option<u64> {
+        self.last.as_u64()
+    }
+
+    /// Requires that `index`, which is the same in each iteration, is less than `length`, and gives how much.
+    pub fn require_rest(&mut self, index: Value, length: Value) -> Value {
+        self.require(LLVMIntULT, index, length);
+        self.build.binary(LLVMSub, length, index)
+    }
+
+    /// For [`Prover::forget_since`].
+    pub fn mark(&self) -> usize {
+        self.requirements.len()
+    }
+
+    pub fn forget_since(&mut self, mark: usize) {
+        self.requirements.truncate(mark);
+    }
+
+    pub fn require_at_most(&mut self, length: Value, most: Value) {
+        self.require(LLVMIntULE, self.build.resize(length, most.ty()), most);
+    }
+
     fn require(&mut self, relation: Comparison, left: Value, right: Value) {
         self.requirements
             .push(self.build.compare(relation, left, right));
@@ -144,7 +168,7 @@ impl<'a> Prover<'a> {
                 let phi = instruction
                     .as_phi()
                     .filter(|phi| phi.block() == self.body.header)?;
-                let start = self.as_integer(phi.value_from(self.body.preheader()?)?);
+                let start = self.as_integer(phi.value_from(self.body.entry()?)?);
                 let next = phi.value_from(self.body.latch)?;
                 let step = self.increment(phi.value(), next).or_else(|| {
                     // It follows another counter, one iteration behind.

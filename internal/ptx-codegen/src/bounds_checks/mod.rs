@@ -6,12 +6,15 @@
 //! holds, a copy without those checks runs. If not, the loop runs as it was, and panics where it did.
 
 mod affine;
+mod gathers;
+mod nests;
 mod runs;
 
 use crate::error::Result;
 use crate::llvm::{Block, Builder, Comparison, Function, Module, Type, Value};
 use crate::loops::{Loop, never_returns};
 use affine::Prover;
+use gathers::Gather;
 
 /// In a larger loop the checks matter little, and the copy would cost build time.
 const MOST_INSTRUCTIONS: usize = 400;
@@ -21,9 +24,15 @@ pub fn hoist(module: Module) -> Result<()> {
         if candidates(function).next().is_some() {
             // Now each loop has one way in, and its values leave it only through phis.
             function.run_passes("loop-simplify,lcssa")?;
-            for body in candidates(function) {
-                version(&body);
+            let loops: Vec<_> = candidates(function).collect();
+            if loops.iter().filter_map(version).count() > 0 {
+                function
+                    .run_passes("instsimplify,simplifycfg,loop-mssa(licm),loop-simplify,lcssa")?;
+                for (body, test) in nests::candidates(function) {
+                    nests::version(&body, test);
+                }
             }
+            function.run_passes("simplifycfg")?;
         }
     }
     Ok(())
@@ -77,29 +86,60 @@ impl Check {
     }
 }
 
+/// `None` unless the loop counts its iterations, and then their number if it is a constant.
+pub fn iterations(body: &Loop) -> Option<Option<u64>> {
+    // The prover's instructions go where nothing reaches them, and LLVM drops them.
+    let build = Builder::at_end(body.header.parent().add_block());
+    let prover = Prover::new(body, Builder::before(build.unreachable()))?;
+    Some(prover.constant_last().and_then(|last| last.checked_add(1)))
+}
+
 fn version(body: &Loop) -> Option<()> {
     let entry = body.preheader()?.terminator();
-    let mut prover = Prover::new(body, Builder::before(entry))?;
-    let checks = body
-        .blocks
-        .iter()
-        .filter_map(|&block| Check::of(block, body));
-    let proven: Vec<_> = checks
-        .filter(|check| prover.require_below(check.index, check.length))
-        .collect();
-    if proven.is_empty() {
-        return None;
-    }
-    let all_pass = prover.finish();
-    let copies = body.copy();
-    for Check {
-        block, passes_on, ..
-    } in proven
-    {
-        let always = Value::integer(Type::integer(1), passes_on.into());
-        copies[&block].terminator().set_operand(0, always);
-    }
-    Builder::before(entry).branch(all_pass, copies[&body.header], body.header);
+    let (build, mut prover) = (
+        Builder::before(entry),
+        Prover::new(body, Builder::before(entry)),
+    );
+    let mut tests = Vec::new();
+    let checks = (body.blocks.iter()).filter_map(|&block| Check::of(block, body));
+    let (proven, unproven): (Vec<_>, Vec<_>) = checks.partition(|check| match &mut prover {
+        Some(prover) => prover.require_below(check.index, check.length),
+        // An index that stays the same needs no count.
+        None if body.is_invariant(check.index) && !check.index.ty().is_pointer() => {
+            tests.push(build.compare(Comparison::LLVMIntULT, check.index, check.length));
+            true
+        }
+        None => false,
+    });
+    let gathers = prover
+        .as_mut()
+        .and_then(|prover| Gather::all(body, &proven, &unproven, prover));
+    let copies = match &gathers {
+        Some(gathers) => {
+            tests.extend(unproven.iter().map(|it| {
+                build.compare(
+                    Comparison::LLVMIntNE,
+                    it.length,
+                    Value::zero(it.length.ty()),
+                )
+            }));
+            gathers::copy(body, proven.iter().chain(&unproven), gathers, &build)
+        }
+        None if proven.is_empty() => return None,
+        None => {
+            let copies = body.copy();
+            for Check {
+                block, passes_on, ..
+            } in proven
+            {
+                let always = Value::integer(Type::integer(1), passes_on.into());
+                copies.blocks[&block].terminator().set_operand(0, always);
+            }
+            copies
+        }
+    };
+    tests.extend(prover.map(Prover::finish));
+    build.branch(build.all(tests), copies.blocks[&body.header], body.header);
     entry.erase();
     Some(())
 }

@@ -118,6 +118,11 @@ impl Builder {
         })
     }
 
+    /// The lesser of two unsigned integers.
+    pub fn least(&self, a: Value, b: Value) -> Value {
+        self.select(self.compare(LLVMIntPredicate::LLVMIntULT, a, b), a, b)
+    }
+
     pub fn call(&self, function: Function, arguments: &[Value]) -> Call {
         let types = function.parameters().into_iter().map(Value::ty);
         let fit = types.eq(arguments.iter().map(|argument| argument.ty()));

@@ -4,7 +4,7 @@
 
 use super::builder::{Builder, UNNAMED};
 use super::global::Function;
-use super::instruction::{Block, Instruction};
+use super::instruction::{Block, Instruction, metadata_kind};
 use super::library::{call, context, non_null};
 use super::types::Type;
 use super::value::{Value, subtype};
@@ -24,6 +24,17 @@ impl Function {
 }
 
 impl Block {
+    /// A new block just before this one, and so the function's first if this one was.
+    pub fn add_before(self) -> Block {
+        Block(unsafe {
+            call!(core::LLVMInsertBasicBlockInContext(
+                context(),
+                self.0,
+                UNNAMED
+            ))
+        })
+    }
+
     /// The block as an operand of a branch.
     pub fn value(self) -> Value {
         Value(unsafe { call!(core::LLVMBasicBlockAsValue(self.0)) })
@@ -53,6 +64,15 @@ impl Block {
         branches.map(Instruction::block).collect()
     }
 
+    /// Has its edges to `old` lead to `new`. It leaves the phis of both as they are.
+    pub fn redirect(self, old: Block, new: Block) {
+        for (index, operand) in (0..).zip(self.terminator().operands()) {
+            if operand == old.value() {
+                self.terminator().set_operand(index, new.value());
+            }
+        }
+    }
+
     pub fn phis(self) -> impl Iterator<Item = Phi> {
         self.instructions()
             .into_iter()
@@ -64,6 +84,62 @@ impl Block {
         let last = self.terminator();
         let is_switch = !unsafe { call!(core::LLVMIsASwitchInst(last.raw())) }.is_null();
         (!is_switch && self.successors().len() == 2).then(|| last.operand(0))
+    }
+}
+
+/// How a loop is to be unrolled.
+#[derive(Clone, Copy)]
+pub(crate) enum Unroll {
+    Full,
+    By(u8),
+    /// As LLVM sees fit, if its count is a constant.
+    OnlyIfConstant,
+}
+
+impl Instruction {
+    /// Whether something has been said of the loop to whose header this branches back.
+    pub fn has_loop_hints(self) -> bool {
+        !unsafe {
+            call!(core::LLVMGetMetadata(
+                self.raw(),
+                metadata_kind("llvm.loop")
+            ))
+        }
+        .is_null()
+    }
+
+    /// Says it of the loop to whose header this branches back.
+    pub fn set_unroll(self, unroll: Unroll) {
+        let (name, count) = match unroll {
+            Unroll::Full => ("llvm.loop.unroll.full", None),
+            Unroll::By(count) => ("llvm.loop.unroll.count", Some(count)),
+            Unroll::OnlyIfConstant => ("llvm.loop.unroll.runtime.disable", None),
+        };
+        unsafe {
+            let node = |parts: &mut [_]| {
+                call!(core::LLVMMDNodeInContext2(
+                    context(),
+                    parts.as_mut_ptr(),
+                    parts.len()
+                ))
+            };
+            let mut hint = vec![call!(core::LLVMMDStringInContext2(
+                context(),
+                name.as_ptr().cast(),
+                name.len()
+            ))];
+            let count = count.map(|count| Value::integer(Type::integer(32), count.into()));
+            hint.extend(count.map(|count| call!(core::LLVMValueAsMetadata(count.0))));
+            // A loop's node starts with itself.
+            let itself = call!(debuginfo::LLVMTemporaryMDNode(
+                context(),
+                std::ptr::null_mut(),
+                0
+            ));
+            let whole = node(&mut [itself, node(&mut hint)]);
+            self.set_metadata("llvm.loop", whole);
+            call!(debuginfo::LLVMMetadataReplaceAllUsesWith(itself, whole));
+        }
     }
 }
 
@@ -98,6 +174,14 @@ impl Builder {
 
     pub fn phi(&self, ty: Type) -> Phi {
         unsafe { Phi::from_raw(call!(core::LLVMBuildPhi(self.0, ty.0, UNNAMED))) }
+    }
+
+    pub fn unreachable(&self) -> Instruction {
+        unsafe { Instruction::from_raw(call!(core::LLVMBuildUnreachable(self.0))) }
+    }
+
+    pub fn jump(&self, to: Block) {
+        unsafe { call!(core::LLVMBuildBr(self.0, to.0)) };
     }
 
     pub fn branch(&self, condition: Value, yes: Block, no: Block) {

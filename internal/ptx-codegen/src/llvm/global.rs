@@ -22,6 +22,7 @@ pub(crate) enum Attribute {
     Align,
     AlwaysInline,
     ByValue,
+    Captures,
     Cold,
     Convergent,
     Memory,
@@ -29,6 +30,7 @@ pub(crate) enum Attribute {
     NoInline,
     NoReturn,
     OptSize,
+    ReadOnly,
     WillReturn,
 }
 
@@ -38,6 +40,7 @@ impl Attribute {
             Attribute::Align => "align",
             Attribute::AlwaysInline => "alwaysinline",
             Attribute::ByValue => "byval",
+            Attribute::Captures => "captures",
             Attribute::Cold => "cold",
             Attribute::Convergent => "convergent",
             Attribute::Memory => "memory",
@@ -45,6 +48,7 @@ impl Attribute {
             Attribute::NoInline => "noinline",
             Attribute::NoReturn => "noreturn",
             Attribute::OptSize => "optsize",
+            Attribute::ReadOnly => "readonly",
             Attribute::WillReturn => "willreturn",
         };
         unsafe {
@@ -129,7 +133,16 @@ impl Function {
 
     /// Whether the parameter `index`, counted from 0, is the address of a copy that the call made.
     pub fn is_by_value(self, index: u32) -> bool {
-        let kind = Attribute::ByValue.kind();
+        self.parameter_has(index, Attribute::ByValue)
+    }
+
+    /// Whether it writes nothing through the parameter `index`.
+    pub fn is_only_read(self, index: u32) -> bool {
+        self.parameter_has(index, Attribute::ReadOnly)
+    }
+
+    fn parameter_has(self, index: u32, attribute: Attribute) -> bool {
+        let kind = attribute.kind();
         !unsafe {
             call!(core::LLVMGetEnumAttributeAtIndex(
                 self.raw(),
@@ -152,8 +165,22 @@ impl Function {
     }
 
     pub fn add(self, attribute: Attribute) {
-        let (index, flag) = (LLVMAttributeFunctionIndex, attribute.with_value(0));
-        unsafe { call!(core::LLVMAddAttributeAtIndex(self.raw(), index, flag)) }
+        self.set(attribute, 0);
+    }
+
+    pub fn set(self, attribute: Attribute, value: u64) {
+        let (index, attribute) = (LLVMAttributeFunctionIndex, attribute.with_value(value));
+        unsafe { call!(core::LLVMAddAttributeAtIndex(self.raw(), index, attribute)) }
+    }
+
+    pub fn set_on_parameter(self, index: u32, attribute: Attribute, value: u64) {
+        unsafe {
+            call!(core::LLVMAddAttributeAtIndex(
+                self.raw(),
+                index + 1,
+                attribute.with_value(value)
+            ))
+        }
     }
 
     pub fn remove(self, attribute: Attribute) {

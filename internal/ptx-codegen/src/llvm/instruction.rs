@@ -4,7 +4,7 @@
 
 use std::ptr;
 
-use llvm_sys::prelude::LLVMBasicBlockRef;
+use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMMetadataRef};
 use llvm_sys::{
     LLVMAttributeFunctionIndex, LLVMFastMathAllowContract, LLVMIntPredicate, LLVMOpcode,
     LLVMRealPredicate,
@@ -12,7 +12,7 @@ use llvm_sys::{
 
 use super::debug::Location;
 use super::global::{Attribute, Function};
-use super::library::{call, counted_text, list, non_null};
+use super::library::{call, context, counted_text, list, non_null};
 use super::types::Type;
 use super::value::{Value, subtype};
 
@@ -21,6 +21,16 @@ pub(crate) struct Block(pub LLVMBasicBlockRef);
 
 subtype!(Instruction: Value, as_instruction if LLVMIsAInstruction);
 subtype!(Call: Instruction, as_call if LLVMIsACallInst);
+
+pub(super) fn metadata_kind(name: &str) -> u32 {
+    unsafe {
+        call!(core::LLVMGetMDKindIDInContext(
+            context(),
+            name.as_ptr().cast(),
+            name.len() as u32
+        ))
+    }
+}
 
 impl Function {
     pub fn blocks(self) -> Vec<Block> {
@@ -100,6 +110,18 @@ impl Instruction {
             && unsafe { call!(core::LLVMGetIsDisjoint(self.raw())) } != 0
     }
 
+    /// Whether it extends with zeros a number whose sign bit is clear.
+    pub fn is_non_negative(self) -> bool {
+        self.opcode() == LLVMOpcode::LLVMZExt
+            && unsafe { call!(core::LLVMGetNNeg(self.raw())) } != 0
+    }
+
+    /// Promises that of an extension with zeros.
+    pub fn set_non_negative(self) {
+        assert!(self.opcode() == LLVMOpcode::LLVMZExt);
+        unsafe { call!(core::LLVMSetNNeg(self.raw(), 1)) }
+    }
+
     /// Whether it adds a 64-bit number of bytes to a pointer.
     pub fn is_byte_offset(self) -> bool {
         self.opcode() == LLVMOpcode::LLVMGetElementPtr
@@ -129,6 +151,30 @@ impl Instruction {
     pub fn set_location(self, location: Option<Location>) {
         let location = location.map_or(ptr::null_mut(), |location| location.0);
         unsafe { call!(debuginfo::LLVMInstructionSetDebugLoc(self.raw(), location)) }
+    }
+
+    /// Takes off the promises that make its result poison if they are broken.
+    pub fn drop_flags(self) {
+        use LLVMOpcode::*;
+        unsafe {
+            match self.opcode() {
+                LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc => {
+                    call!(core::LLVMSetNUW(self.raw(), 0));
+                    call!(core::LLVMSetNSW(self.raw(), 0));
+                }
+                LLVMLShr | LLVMAShr => call!(core::LLVMSetExact(self.raw(), 0)),
+                LLVMOr => call!(core::LLVMSetIsDisjoint(self.raw(), 0)),
+                LLVMZExt => call!(core::LLVMSetNNeg(self.raw(), 0)),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn set_metadata(self, kind: &str, node: LLVMMetadataRef) {
+        unsafe {
+            let node = call!(core::LLVMMetadataAsValue(context(), node));
+            call!(core::LLVMSetMetadata(self.raw(), metadata_kind(kind), node));
+        }
     }
 
     /// Lets float arithmetic fuse with its neighbours.

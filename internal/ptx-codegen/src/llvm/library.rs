@@ -18,11 +18,15 @@ use llvm_sys::prelude::{LLVMContextRef, LLVMDiagnosticInfoRef};
 use crate::error::{Error, Result};
 
 /// LLVM's options hold for the whole process.
-const OPTIONS: [&CStr; 3] = [
+const OPTIONS: [&CStr; 5] = [
     c"ptx-codegen",
     // Loops over fragments must unroll, or their arrays land in local memory.
     c"-unroll-threshold=1000",
-    // So does an `Option`, such as `zip`'s, once its arms share a store to a chosen field.
+    // What is left over of an unrolled loop is all that a short one runs.
+    c"-unroll-remainder",
+    // `unroll.rs` says which.
+    c"-unroll-runtime-multi-exit",
+    // An `Option`, such as `zip`'s, lands in local memory once its arms share a store to a chosen field.
     c"-sink-common-insts=false",
 ];
 

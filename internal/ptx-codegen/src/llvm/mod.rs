@@ -14,6 +14,7 @@ mod global;
 mod instruction;
 pub(crate) mod library;
 mod machine;
+mod memory;
 mod module;
 mod types;
 mod value;
@@ -22,7 +23,7 @@ pub use library::Llvm;
 pub(crate) use {
     builder::{Builder, Effects},
     debug::Location,
-    flow::Phi,
+    flow::{Phi, Unroll},
     global::{Attribute, Function, Global},
     instruction::{Block, Call, Instruction},
     library::call,

@@ -206,3 +206,21 @@ fn libm_gives_way_to_instructions_and_to_what_the_kernel_crate_supplies() {
         "{with_cuda}"
     );
 }
+
+#[test]
+fn an_unused_atomic_is_a_reduction_unless_a_fence_may_acquire_through_it() {
+    let kernel = |after| {
+        ptx(&format!(
+            r#"define ptx_kernel void @k(i64 %at) {{
+                %old = call i32 asm sideeffect "atom.relaxed.gpu.global.add.u32 ${{0}}, [${{1}}], ${{2}};", "=&r,l,r,~{{memory}}"(i64 %at, i32 1)
+                {after}
+                ret void
+            }}"#
+        ))
+    };
+    assert!(kernel("").contains("red.relaxed.gpu.global.add.u32 ["));
+    assert!(kernel("fence acquire").contains("atom."));
+    assert!(
+        kernel(r#"call void asm sideeffect "fence.acq_rel.gpu;", "~{memory}"()"#).contains("atom.")
+    );
+}
