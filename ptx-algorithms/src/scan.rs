@@ -18,6 +18,14 @@ const MOST_ROUNDS: usize = 16;
 /// The elements of one round, and so of the least tile.
 pub(crate) const ROUND: usize = WIDTH * THREADS;
 
+/// The tile of a short input, where the time for one tile is all that counts.
+pub(crate) const SHORT: usize = 2 * ROUND;
+
+/// A [`SHORT`] tile of larger elements might not fit in registers.
+pub(crate) const fn has_short_tiles<T>() -> bool {
+    size_of::<T>() <= 8
+}
+
 /// A kernel's parameter that scans a buffer into another. The host gives `Workspace::scan`.
 ///
 /// A block holds `TILE` elements in registers: a multiple of 1,024, up to 16,384. For elements of
@@ -28,7 +36,9 @@ pub(crate) const ROUND: usize = WIDTH * THREADS;
 #[derive(KernelParam)]
 pub struct Scan<'a, T: KernelArg, const TILE: usize = 8192> {
     input: &'a [T],
+    /// One of these two is empty.
     output: Chunks<'a, T, PerBlock, TILE, WIDTH>,
+    short_output: Chunks<'a, T, PerBlock, SHORT, WIDTH>,
     workspace: Atomics<'a, u64>,
     /// How many elements ahead of its own tile a block prefetches one.
     ahead: usize,
@@ -57,7 +67,7 @@ impl<T: KernelArg, const TILE: usize> Scan<'_, T, TILE> {
     pub fn inclusive(self, identity: T, combine: impl Fn(T, T) -> T) {
         let load = |start| self.input.vector(start);
         scan(
-            self.output,
+            (self.output, self.short_output),
             self.workspace,
             |start| prefetch(self.input, start + self.ahead, TILE),
             load,
@@ -72,7 +82,7 @@ impl<T: KernelArg, const TILE: usize> Scan<'_, T, TILE> {
     pub fn exclusive(self, identity: T, combine: impl Fn(T, T) -> T) {
         let load = |start| self.input.vector(start);
         scan(
-            self.output,
+            (self.output, self.short_output),
             self.workspace,
             |start| prefetch(self.input, start + self.ahead, TILE),
             load,
@@ -121,7 +131,7 @@ impl<T: KernelArg, const TILE: usize> SegmentedScan<'_, T, TILE> {
                 Segment(combine(a.0, b.0), a.1)
             }
         };
-        scan(
+        scan_tiles(
             self.output,
             self.workspace,
             |start| prefetch(self.input, start + self.ahead, TILE),
@@ -133,10 +143,30 @@ impl<T: KernelArg, const TILE: usize> SegmentedScan<'_, T, TILE> {
     }
 }
 
+/// [`scan_tiles`] into the output that the host has given.
+#[inline(always)]
+fn scan<T: KernelArg, S: KernelArg, const TILE: usize>(
+    (long, short): (
+        Chunks<'_, T, PerBlock, TILE, WIDTH>,
+        Chunks<'_, T, PerBlock, SHORT, WIDTH>,
+    ),
+    workspace: Atomics<'_, u64>,
+    prefetch: impl Fn(usize),
+    load: impl Fn(usize) -> [S; WIDTH],
+    identity: S,
+    combine: impl Fn(S, S) -> S,
+    result: impl Fn(S, S, S) -> T,
+) {
+    match has_short_tiles::<T>() && long.is_empty() {
+        true => scan_tiles(short, workspace, |_| (), load, identity, combine, result),
+        false => scan_tiles(long, workspace, prefetch, load, identity, combine, result),
+    }
+}
+
 /// Scans what `load` gives for each position. `result` makes an output from the total before an
 /// item, the item, and the total through it.
 #[inline(always)]
-fn scan<T: KernelArg, S: KernelArg, const TILE: usize>(
+fn scan_tiles<T: KernelArg, S: KernelArg, const TILE: usize>(
     output: Chunks<'_, T, PerBlock, TILE, WIDTH>,
     workspace: Atomics<'_, u64>,
     prefetch: impl Fn(usize),

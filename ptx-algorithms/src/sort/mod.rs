@@ -27,8 +27,7 @@ pub(crate) const DIGITS: usize = 256;
 /// The longer a tile, the longer the runs in which it is written, and memory favours long runs.
 pub(crate) const fn items<T, V>() -> usize {
     match size_of::<T>() + size_of::<V>() {
-        4 => MOST_ITEMS,
-        5..=8 => 40,
+        4..=8 => MOST_ITEMS,
         ..=3 => 32,
         9..=16 => 8,
         _ => 4,

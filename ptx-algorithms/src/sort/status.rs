@@ -13,7 +13,7 @@ use super::DIGITS;
 
 /// How many slots a thread loads at once. So many lie before the first tile's, so that no window
 /// starts before the buffer.
-const WINDOW: usize = 8;
+const WINDOW: usize = 4;
 
 /// The bits below a word's tag.
 const TAG: u32 = 56;

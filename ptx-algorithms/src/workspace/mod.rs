@@ -14,7 +14,7 @@ use crate::chain::words;
 use crate::histogram::HistogramArgs;
 use crate::input::STEP;
 use crate::reduce::ReduceArgs;
-use crate::scan::{ROUND, ScanArgs, Segment, SegmentedScanArgs};
+use crate::scan::{ROUND, SHORT, ScanArgs, Segment, SegmentedScanArgs, has_short_tiles};
 use crate::select::{self, SelectArgs};
 
 /// A reduction's last block gathers the others' totals, so there should not be too many.
@@ -96,15 +96,18 @@ impl Workspace {
         &'a mut self,
         input: &'a Buffer<T>,
         output: impl Into<ViewMut<'a, T>>,
-    ) -> Result<ScanArgs<&'a Buffer<T>, ViewMut<'a, T>, &'a mut Buffer<u64>, usize>> {
+    ) -> Result<ScanArgs<&'a Buffer<T>, ViewMut<'a, T>, ViewMut<'a, T>, &'a mut Buffer<u64>, usize>>
+    {
         let (output, ahead) = (output.into(), self.scratch.ahead::<T>());
         expect_length("output", &output, input.len())?;
+        let (output, short_output) = Scratch::scan_outputs(output);
         let workspace = self
             .scratch
             .reserve(words::<T>(input.len().div_ceil(ROUND)))?;
         Ok(ScanArgs {
             input,
             output,
+            short_output,
             workspace,
             ahead,
         })
@@ -200,6 +203,14 @@ impl Workspace {
 impl Scratch {
     fn ahead<T>(&self) -> usize {
         self.ahead_bytes / size_of::<T>().max(1)
+    }
+
+    /// The output of a scan with long tiles, and of one with short tiles. The latter serves if a warp
+    /// can look back at all those at once.
+    fn scan_outputs<T: KernelArg>(output: ViewMut<'_, T>) -> (ViewMut<'_, T>, ViewMut<'_, T>) {
+        let length = output.len();
+        let is_short = has_short_tiles::<T>() && length <= 32 * SHORT;
+        output.into_split_at(if is_short { 0 } else { length })
     }
 
     /// The blocks of a launch that counts the elements of `input`. Each pays for clearing a table

@@ -104,7 +104,13 @@ impl Scratch {
         let [long, short] = [items::<T, V>(), items::<T, V>().min(FEW_ITEMS)].map(|n| n * THREADS);
         let fits =
             long * (size_of::<T>() + size_of::<V>()) + OTHER_SHARED_BYTES <= self.shared_bytes;
-        if fits && length > 2 * self.multiprocessors * short {
+        // Of larger elements a multiprocessor holds only two long tiles, so a last wave counts for more.
+        let least = if size_of::<T>() + size_of::<V>() > 4 {
+            4 * long
+        } else {
+            2 * short
+        };
+        if fits && length > self.multiprocessors * least {
             long
         } else {
             short
