@@ -2,28 +2,23 @@
 //!
 //! It does not know whether its device is a GPU or the emulator, and times nothing.
 
+mod plan;
 mod problem;
 
 use anyhow::Result;
-pub use problem::{Launcher, Number, Problem};
+pub use attention_kernels::Mask;
+pub use problem::{BF16_64, BF16_128, F16_64, F16_128, Instance, Number, Problem};
 
 ptx_host::include_kernels!(attention_kernels);
 
-/// Runs each of the four kernels on a problem of this size, and compares it with the CPU.
-pub fn check_instances(kernels: &Kernels, heads: usize, sequence: usize) -> Result<()> {
-    check(kernels, Kernels::attention_f16_64, heads, sequence)?;
-    check(kernels, Kernels::attention_f16_128, heads, sequence)?;
-    check(kernels, Kernels::attention_bf16_64, heads, sequence)?;
-    check(kernels, Kernels::attention_bf16_128, heads, sequence)
-}
-
-fn check<T: Number, const D: usize>(
+/// Runs a kernel on a problem of this size, and compares it with the CPU.
+pub fn check<T: Number, const D: usize>(
     kernels: &Kernels,
-    launcher: Launcher<T, D>,
+    instance: Instance<T, D>,
     heads: usize,
-    sequence: usize,
+    mask: Mask,
 ) -> Result<()> {
-    let problem = Problem::new(kernels, launcher, heads, sequence)?;
+    let problem = Problem::new(kernels, instance, heads, mask)?;
     problem.launch()?;
     println!("{problem}: {} rows match the CPU", problem.check()?);
     Ok(())

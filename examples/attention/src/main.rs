@@ -1,20 +1,38 @@
 //! Checks each instance of the attention kernel against the CPU.
 
 use anyhow::Result;
-use attention::{Kernels, check_instances};
+use attention::{BF16_64, BF16_128, F16_64, F16_128, Kernels, Mask, check};
 use attention_kernels::KEYS;
 use ptx_host::Device;
 
-/// Three steps go round the rings, and the last block and step are partly empty.
-const RAGGED: usize = 2 * KEYS + 21;
+/// Three steps go round a ring, the last is partly empty, and so is a head's first task. Under a
+/// causal mask some consumers skip a step.
+const RAGGED: u32 = 2 * KEYS as u32 + 21;
+
+fn mask(sequence: u32, is_causal: bool) -> Mask {
+    Mask {
+        sequence,
+        is_causal,
+    }
+}
 
 fn main() -> Result<()> {
     let device = Device::new()?;
     let kernels = Kernels::new(&device)?;
-    check_instances(&kernels, 2, RAGGED)?;
-    if device.is_gpu() {
-        for (heads, sequence) in [(3, 1), (2, 128), (5, 4001)] {
-            check_instances(&kernels, heads, sequence)?;
+    let sizes = [
+        (2, RAGGED),
+        (3, 1),
+        (2, 128),
+        (1, 999),
+        (150, 700),
+        (5, 4001),
+    ];
+    for &(heads, sequence) in &sizes[..if device.is_gpu() { sizes.len() } else { 1 }] {
+        for mask in [mask(sequence, false), mask(sequence, true)] {
+            check(&kernels, F16_64, heads, mask)?;
+            check(&kernels, F16_128, heads, mask)?;
+            check(&kernels, BF16_64, heads, mask)?;
+            check(&kernels, BF16_128, heads, mask)?;
         }
     }
     Ok(())
@@ -24,10 +42,21 @@ fn main() -> Result<()> {
 
 #[test]
 fn three_steps_with_a_ragged_end() -> Result<()> {
-    check_instances(&Kernels::new(&Device::emulator())?, 1, RAGGED)
+    let kernels = Kernels::new(&Device::emulator())?;
+    check(&kernels, F16_64, 1, mask(RAGGED, false))?;
+    check(&kernels, BF16_128, 1, mask(RAGGED, false))
 }
 
 #[test]
-fn one_whole_step_in_each_of_two_heads() -> Result<()> {
-    check_instances(&Kernels::new(&Device::emulator())?, 2, KEYS)
+fn a_causal_mask_over_several_tasks_in_each_block() -> Result<()> {
+    let kernels = Kernels::new(&Device::emulator())?;
+    check(&kernels, BF16_64, 2, mask(RAGGED, true))?;
+    check(&kernels, F16_128, 2, mask(RAGGED, true))
+}
+
+#[test]
+fn one_whole_step_leaves_a_block_idle() -> Result<()> {
+    let kernels = Kernels::new(&Device::emulator())?;
+    check(&kernels, BF16_64, 1, mask(KEYS as u32, true))?;
+    check(&kernels, F16_128, 1, mask(KEYS as u32, false))
 }

@@ -4,24 +4,52 @@ use std::f64::consts::TAU;
 use std::fmt;
 
 use anyhow::{Result, ensure};
-use attention_kernels::{QUERIES, Rows, Step, Storage, THREADS};
-use ptx_device::{Half, TileMap};
+use attention_kernels::{Mask, Queries, Results, Step, Storage, Task};
+use ptx_device::{Half, TileMap, warpgroup};
 use ptx_host::{Buffer, Launch};
 use ptx_sys::{Bf16, F16};
 
 use crate::Kernels;
+use crate::plan::plan;
 
-/// The launcher of one instance.
-pub type Launcher<T, const D: usize> = unsafe fn(
-    &Kernels,
-    Launch,
-    TileMap<Rows<T, D>, 3>,
+type Maps<T, const D: usize> = (
+    TileMap<Queries<T, D>, 3>,
     TileMap<Step<T, D>, 3>,
     TileMap<Step<T, D>, 3>,
-    TileMap<Rows<T, D>, 3>,
-    u32,
-    f32,
-) -> ptx_host::Result<()>;
+    TileMap<Results<T, D>, 3>,
+);
+
+type Launcher<T, const D: usize> =
+    unsafe fn(&Kernels, Launch, Maps<T, D>, &Buffer<Task>, Mask, f32) -> ptx_host::Result<()>;
+
+/// One of the kernels, and what its launch must know of it.
+#[derive(Clone, Copy)]
+pub struct Instance<T, const D: usize> {
+    launcher: Launcher<T, D>,
+    consumers: usize,
+    shared_bytes: usize,
+}
+
+macro_rules! instances {
+    ($($name:ident = $kernel:ident<$ty:ident, $d:literal, $consumers:literal, $stages:literal>;)*) => {$(
+        #[doc = concat!("`", stringify!($ty), "` with heads of ", $d, ".")]
+        pub const $name: Instance<$ty, $d> = Instance {
+            // SAFETY: the launcher's contract is the kernel's.
+            launcher: |kernels, launch, (q, k, v, o), tasks, mask, scale| unsafe {
+                kernels.$kernel(launch, q, k, v, o, tasks, mask, scale)
+            },
+            consumers: $consumers,
+            shared_bytes: size_of::<Storage<$ty, $d, $consumers, $stages>>(),
+        };
+    )*};
+}
+
+instances! {
+    F16_64 = attention_f16_64<F16, 64, 3, 4>;
+    F16_128 = attention_f16_128<F16, 128, 2, 2>;
+    BF16_64 = attention_bf16_64<Bf16, 64, 3, 4>;
+    BF16_128 = attention_bf16_128<Bf16, 128, 2, 2>;
+}
 
 /// What the check needs to know of an element type.
 pub trait Number: Half + Into<f64> {
@@ -48,35 +76,67 @@ impl Number for Bf16 {
 /// Attention with head dimension `D`, ready to launch.
 pub struct Problem<'a, T, const D: usize> {
     kernels: &'a Kernels,
-    launcher: Launcher<T, D>,
+    instance: Instance<T, D>,
     heads: usize,
     sequence: usize,
+    mask: Mask,
     /// Q, K, V and O.
     tensors: [Buffer<T>; 4],
+    maps: Maps<T, D>,
+    blocks: u32,
+    tasks: Buffer<Task>,
 }
 
 impl<'a, T: Number, const D: usize> Problem<'a, T, D> {
     /// Makes standard normal Q, K and V.
     pub fn new(
         kernels: &'a Kernels,
-        launcher: Launcher<T, D>,
+        instance: Instance<T, D>,
         heads: usize,
-        sequence: usize,
+        mask: Mask,
     ) -> Result<Self> {
-        let (device, length) = (kernels.module().device(), heads * sequence * D);
+        let (device, sequence) = (kernels.module().device(), mask.sequence as usize);
+        let (shape, length) = ([heads, sequence, D], heads * sequence * D);
         let random = |seed| device.upload(&normal(length, seed));
+        let tensors = [random(1)?, random(2)?, random(3)?, device.zeros(length)?];
+        let maps = (
+            TileMap::new(device, &tensors[0], shape)?,
+            TileMap::new(device, &tensors[1], shape)?,
+            TileMap::new(device, &tensors[2], shape)?,
+            TileMap::new(device, &tensors[3], shape)?,
+        );
+        // The emulator gets so few blocks that each has several tasks.
+        let properties = device.properties()?;
+        let blocks = if device.is_gpu() {
+            properties.multiprocessors
+        } else {
+            2
+        };
+        let section = properties.l2_bytes as usize / 2 / (2 * sequence * D * size_of::<T>());
+        let tasks = plan(
+            heads,
+            section.max(1),
+            mask,
+            instance.consumers,
+            blocks as usize,
+        );
         Ok(Problem {
             kernels,
-            launcher,
+            instance,
             heads,
             sequence,
-            tensors: [random(1)?, random(2)?, random(3)?, device.zeros(length)?],
+            mask,
+            tensors,
+            maps,
+            blocks,
+            tasks: device.upload(&tasks)?,
         })
     }
 
-    /// The multiplications and additions of the two products.
+    /// The multiplications and additions of the two products. A causal mask is taken to halve them.
     pub fn operations(&self) -> f64 {
-        (4 * self.heads * self.sequence * self.sequence * D) as f64
+        let whole = 4 * self.heads * self.sequence * self.sequence * D;
+        (whole >> u32::from(self.mask.is_causal)) as f64
     }
 
     fn scale() -> f64 {
@@ -85,20 +145,24 @@ impl<'a, T: Number, const D: usize> Problem<'a, T, D> {
 
     /// Queues the kernel.
     pub fn launch(&self) -> Result<()> {
-        let (device, [q, k, v, o]) = (self.kernels.module().device(), &self.tensors);
-        let shape = [self.heads, self.sequence, D];
-        let grid = [self.sequence.div_ceil(QUERIES) as u32, self.heads as u32];
-        // SAFETY: the maps are of four buffers of this shape, which are freed in stream order.
+        let Instance {
+            launcher,
+            consumers,
+            shared_bytes,
+        } = self.instance;
+        let threads = (consumers as u32 + 1) * warpgroup::SIZE;
+        let launch = Launch::new(self.blocks, threads).shared_bytes(shared_bytes as u32);
+        let scale = Self::scale() as f32;
+        // SAFETY: the maps are of four buffers of one shape, which are freed in stream order, and
+        // the tasks were planned for this launch.
         Ok(unsafe {
-            (self.launcher)(
+            launcher(
                 self.kernels,
-                Launch::new(grid, THREADS).shared_bytes(size_of::<Storage<T, D>>() as u32),
-                TileMap::new(device, q, shape)?,
-                TileMap::new(device, k, shape)?,
-                TileMap::new(device, v, shape)?,
-                TileMap::new(device, o, shape)?,
-                self.sequence as u32,
-                Self::scale() as f32,
+                launch,
+                self.maps,
+                &self.tasks,
+                self.mask,
+                scale,
             )
         }?)
     }
@@ -122,7 +186,12 @@ impl<'a, T: Number, const D: usize> Problem<'a, T, D> {
             let [keys, values] = [&k, &v].map(|all| widen(&all[head * length..][..length]));
             for row in own {
                 let [query, found] = [&q, &o].map(|all| widen(&all[row * D..][..D]));
-                let weights = softmax(&query, &keys, Self::scale());
+                let seen = if self.mask.is_causal {
+                    row % self.sequence + 1
+                } else {
+                    self.sequence
+                };
+                let weights = softmax(&query, &keys[..seen * D], Self::scale());
                 for (column, found) in found.into_iter().enumerate() {
                     let (mut exact, mut magnitude) = (0.0, 0.0);
                     for (key, weight) in weights.iter().enumerate() {
@@ -145,7 +214,14 @@ impl<'a, T: Number, const D: usize> Problem<'a, T, D> {
 
 impl<T: Number, const D: usize> fmt::Display for Problem<'_, T, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} [{}, {}, {D}]", T::NAME, self.heads, self.sequence)
+        let mask = if self.mask.is_causal { "causal " } else { "" };
+        write!(
+            f,
+            "{mask}{} [{}, {}, {D}]",
+            T::NAME,
+            self.heads,
+            self.sequence
+        )
     }
 }
 

@@ -60,12 +60,16 @@ impl Softmax {
     }
 }
 
-/// Gives no weight to any but the first `keys` columns. TMA has filled the others' keys with zeros.
+/// Gives no weight to any but the first `keys(row)` columns of each row.
 #[inline(always)]
-pub fn mask(scores: &mut Scores, keys: u32) {
+pub fn mask(scores: &mut Scores, keys: impl Fn(u32) -> u32) {
+    // Counted from the thread's first column, each element's is a constant.
+    let limits = [0, 2].map(|index| {
+        let [row, column] = Scores::position(index);
+        keys(row) as i32 - column as i32
+    });
     scores.for_each(|index, score| {
-        let [_, column] = Scores::position(index);
-        if column >= keys {
+        if (index / 4 * 8 + index % 2) as i32 >= limits[index / 2 % 2] {
             *score = f32::NEG_INFINITY;
         }
     });

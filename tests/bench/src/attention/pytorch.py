@@ -1,8 +1,10 @@
-"""Times scaled_dot_product_attention on request. The arguments are heads, sequence and dimension.
+"""Times scaled_dot_product_attention on request.
 
-It prints PyTorch's version, and then answers each line "BACKEND REPEATS" with the seconds taken.
+It prints PyTorch's version, and then answers each line "BACKEND REPEATS HEADS SEQUENCE DIMENSION IS_CAUSAL"
+with the seconds taken.
 """
 
+import functools
 import sys
 
 import torch
@@ -12,19 +14,23 @@ from torch.nn.functional import scaled_dot_product_attention
 # As long as the pause before every other contender: about 3 ms.
 HEAD_START_CYCLES = 5_500_000
 
-shape = [int(side) for side in sys.argv[1:]]
-q, k, v = torch.randn(3, 1, *shape, dtype=torch.bfloat16, device="cuda")
-torch.cuda.synchronize()
+
+@functools.lru_cache(maxsize=1)
+def inputs(*shape):
+    return tuple(torch.randn(3, 1, *map(int, shape), dtype=torch.bfloat16, device="cuda"))
+
+
 print(torch.__version__.split("+")[0], flush=True)
 
 for request in sys.stdin:
-    backend, repeats = request.split()
+    backend, repeats, *shape, is_causal = request.split()
+    q, k, v = inputs(*shape)
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     with sdpa_kernel(getattr(SDPBackend, backend)):
         torch.cuda._sleep(HEAD_START_CYCLES)
         start.record()
         for _ in range(int(repeats)):
-            scaled_dot_product_attention(q, k, v)
+            scaled_dot_product_attention(q, k, v, is_causal=is_causal == "true")
         end.record()
     end.synchronize()
     print(start.elapsed_time(end) / 1e3, flush=True)
