@@ -6,6 +6,7 @@ pub mod blackwell;
 mod format;
 mod product;
 mod size;
+mod thin;
 
 pub use format::{BF16, FP8, Format};
 pub use product::{Matrix, Product};

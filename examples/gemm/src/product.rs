@@ -3,9 +3,9 @@
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
-use gemm_kernels::{Panel, Relay, Schedule, ShareB, Storage, THREADS, TileA};
-use ptx_device::TileMap;
+use gemm_kernels::{Relay, Schedule, Storage, THREADS};
 use ptx_device::tile::Element;
+use ptx_device::{Tile, TileMap};
 use ptx_host::cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use ptx_host::{Buffer, Device, Launch};
 use ptx_sys::{Bf16, Global};
@@ -44,6 +44,18 @@ impl<T: Element + Into<f64>> Matrix<T> {
         })
     }
 
+    /// Its map for tiles of this shape.
+    pub(crate) fn map<const R: usize, const C: usize>(
+        &self,
+    ) -> ptx_host::Result<TileMap<Tile<T, R, C>>> {
+        TileMap::with_strides(
+            self.buffer.device(),
+            &self.buffer,
+            self.shape,
+            [self.pitch, 1],
+        )
+    }
+
     /// So many random rows, or all if there are no more, each with its number.
     fn some_rows(&self, count: usize, seed: u64) -> Result<Vec<(usize, Vec<f64>)>> {
         let ([rows, columns], elements) = (self.shape, self.buffer.to_vec()?);
@@ -67,30 +79,23 @@ pub struct Product<'a, T, const K: usize> {
     /// B, which is N×K.
     pub b: Matrix<T>,
     c: Matrix<Bf16>,
-    maps: (TileMap<TileA<T, K>>, TileMap<ShareB<T, K>>, TileMap<Panel>),
-    schedule: Schedule,
-    relay: (Buffer<f32>, Buffer<u32>),
+    plan: Plan<'a>,
 }
+
+/// Queues a product.
+pub(crate) type Plan<'a> = Box<dyn Fn() -> ptx_host::Result<()> + 'a>;
 
 impl<'a, T: Element + Into<f64>, const K: usize> Product<'a, T, K> {
     /// Makes random operands, and a C of other random numbers.
     pub fn new(kernels: &'a Kernels, format: Format<T, K>, size: Size) -> Result<Self> {
-        let (Size { m, n, k }, device) = (size, kernels.module().device());
+        let Size { m, n, k } = size;
         let a = Matrix::random(kernels, format, [m, k], 1)?;
         let b = Matrix::random(kernels, format, [n, k], 2)?;
         let c = Matrix::random(kernels, BF16, [m, n], 3)?;
-        let maps = (
-            TileMap::with_strides(device, &a.buffer, a.shape, [a.pitch, 1])?,
-            TileMap::with_strides(device, &b.buffer, b.shape, [b.pitch, 1])?,
-            TileMap::with_strides(device, &c.buffer, c.shape, [c.pitch, 1])?,
-        );
-        let steps = k.div_ceil(K) as u32;
-        let schedule = Schedule::new(m as u32, n as u32, steps, multiprocessors(device)?);
-        let sharers = usize::from(schedule.shares_tiles()) * schedule.blocks() as usize;
-        let relay = (
-            device.zeros(sharers * Relay::SUMS_PER_BLOCK)?,
-            device.zeros(sharers * Relay::FLAGS_PER_BLOCK)?,
-        );
+        let plan = match (format.thin)(kernels, [&a, &b], &c)? {
+            Some(plan) => plan,
+            None => Self::plan(kernels, format, [&a, &b], &c)?,
+        };
         Ok(Product {
             kernels,
             format,
@@ -98,25 +103,38 @@ impl<'a, T: Element + Into<f64>, const K: usize> Product<'a, T, K> {
             a,
             b,
             c,
-            maps,
-            schedule,
-            relay,
+            plan,
         })
+    }
+
+    fn plan(
+        kernels: &'a Kernels,
+        format: Format<T, K>,
+        [a, b]: [&Matrix<T>; 2],
+        c: &Matrix<Bf16>,
+    ) -> Result<Plan<'a>> {
+        let (device, [m, n], steps) = (kernels.module().device(), c.shape, a.shape[1].div_ceil(K));
+        let schedule = Schedule::new(m as u32, n as u32, steps as u32, multiprocessors(device)?);
+        let sharers = usize::from(schedule.shares_tiles()) * schedule.blocks() as usize;
+        let sums = device.zeros::<f32>(sharers * Relay::SUMS_PER_BLOCK)?;
+        let flags = device.zeros::<u32>(sharers * Relay::FLAGS_PER_BLOCK)?;
+        let launch =
+            Launch::new(schedule.blocks(), THREADS).shared_bytes(size_of::<Storage<T, K>>() as u32);
+        let (gemm, a, b, c) = (format.gemm, a.map()?, b.map()?, c.map()?);
+        Ok(Box::new(move || {
+            let relay = Relay {
+                sums: Global::from_addr(sums.address()),
+                flags: Global::from_addr(flags.address()),
+            };
+            // SAFETY: the kernel waits for the one before it. Its maps and relay are of buffers that
+            // were made for the schedule, and are freed in stream order.
+            unsafe { gemm(kernels, launch.early(), a, b, c, schedule, relay) }
+        }))
     }
 
     /// Queues the product.
     pub fn launch(&self) -> Result<()> {
-        let (a, b, c) = self.maps;
-        let relay = Relay {
-            sums: Global::from_addr(self.relay.0.address()),
-            flags: Global::from_addr(self.relay.1.address()),
-        };
-        let launch = Launch::new(self.schedule.blocks(), THREADS)
-            .shared_bytes(size_of::<Storage<T, K>>() as u32);
-        // SAFETY: the kernel waits for the one before it. Its maps and relay are of buffers that were
-        // made for the schedule, and are freed in stream order.
-        unsafe { (self.format.gemm)(self.kernels, launch.early(), a, b, c, self.schedule, relay)? };
-        Ok(())
+        Ok((self.plan)()?)
     }
 
     /// Compares C with sums in `f64`: all of a small one, or else where some random rows and columns

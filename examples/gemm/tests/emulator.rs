@@ -38,7 +38,7 @@ fn fp8_goes_round_the_ring() -> Result<()> {
 /// Of the three clusters, the second hands a part of one tile on, and finishes the other.
 #[test]
 fn two_tiles_are_shared_by_three_clusters() -> Result<()> {
-    check(BF16, Size::new(3, 260, 40 * 64))
+    check(BF16, Size::new(129, 260, 40 * 64))
 }
 
 #[test]
@@ -53,4 +53,11 @@ fn a_product_that_has_not_run_fails_both_checks() -> Result<()> {
     product.launch()?;
     assert!(product.check_against(&untouched).is_err());
     Ok(())
+}
+
+/// Each goes round its ring. The last block of the second has no columns, and only fetches A.
+#[test]
+fn thin_products_with_ragged_edges() -> Result<()> {
+    check(BF16, Size::new(13, 70, 1400))?;
+    check(BF16, Size::new(100, 131, 600))
 }

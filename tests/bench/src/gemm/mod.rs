@@ -26,6 +26,9 @@ pub fn bf16(gpu: &Gpu) -> Result<Vec<Row>> {
         ([2048; 3], Some(0.95)),
         ([8192, 1024, 4096], Some(0.95)),
         ([4001, 3000, 5000], None),
+        ([16, 8192, 8192], Some(1.0)),
+        ([128, 8192, 8192], Some(1.0)),
+        ([512, 8192, 8192], Some(1.0)),
     ];
     (cases.into_iter())
         .map(|(sides, target)| compare(gpu, &kernels, BF16, sides, target))
