@@ -7,6 +7,7 @@ pub mod black_scholes;
 pub mod quantise;
 pub mod rms_norm;
 pub mod smith_waterman;
+pub mod softmax;
 pub mod sum;
 
 use anyhow::Result;

@@ -6,6 +6,7 @@ use throughput::black_scholes::BlackScholes;
 use throughput::quantise::Quantise;
 use throughput::rms_norm::RmsNorm;
 use throughput::smith_waterman::SmithWaterman;
+use throughput::softmax::Softmax;
 use throughput::sum::Sum;
 use throughput::{Kernels, Problem};
 
@@ -30,6 +31,13 @@ fn problems(kernels: &Kernels) -> Result<Vec<(&'static str, Box<dyn Problem + '_
             Box::new(RmsNorm::new(kernels, 3, 2504)?),
         ),
         ("rms_norm, 2×8", Box::new(RmsNorm::new(kernels, 2, 8)?)),
+        ("softmax, 7×1000", Box::new(Softmax::new(kernels, 7, 1000)?)),
+        ("softmax, 2×8", Box::new(Softmax::new(kernels, 2, 8)?)),
+        ("softmax, 2×4104", Box::new(Softmax::new(kernels, 2, 4104)?)),
+        (
+            "softmax, 2×70,008",
+            Box::new(Softmax::new(kernels, 2, 70_008)?),
+        ),
         ("sum, 100,003 floats", Box::new(Sum::new(kernels, 100_003)?)),
         ("sum, 1 float", Box::new(Sum::new(kernels, 1)?)),
         (

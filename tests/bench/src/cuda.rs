@@ -1,4 +1,4 @@
-//! The peers that nvcc compiles: the library of `peers.cu`, and the twins of `examples/safe`.
+//! The peers that nvcc compiles: the library of `peers.cu`, and the twins of examples.
 
 use std::sync::OnceLock;
 
@@ -15,8 +15,7 @@ use crate::gpu::Gpu;
 
 const LIBRARY: &str = "peers.so";
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
-const TWINS: &str = "twins.ptx";
-const TWIN_SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/safe/twins");
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
 
 fn nvcc(sources: &str) -> Result<Nvcc> {
     let tools = Tools::new();
@@ -24,11 +23,11 @@ fn nvcc(sources: &str) -> Result<Nvcc> {
     Ok(nvcc.flags(["-O3"]).include(sources))
 }
 
-/// The PTX of the twins: that of the `bundle`, or else new.
-pub fn twins(bundle: Option<&Bundle>) -> Result<String> {
+/// The PTX of the twins of an `example`: that of the `bundle`, or else new.
+pub fn twins(example: &str, bundle: Option<&Bundle>) -> Result<String> {
     match bundle {
-        Some(bundle) => bundle.text(TWINS),
-        None => Ok(nvcc(TWIN_SOURCES)?.ptx("#include \"all.cu\"")?),
+        Some(bundle) => bundle.text(&format!("{example}.ptx")),
+        None => Ok(nvcc(&format!("{EXAMPLES}/{example}/twins"))?.ptx("#include \"all.cu\"")?),
     }
 }
 
@@ -38,7 +37,9 @@ fn compile() -> Result<Vec<u8>> {
 
 /// Puts the library and the twins into `bundle`.
 pub fn pack(bundle: &Bundle) -> Result<()> {
-    bundle.put(TWINS, twins(None)?.as_bytes())?;
+    for example in ["plain", "safe"] {
+        bundle.put(&format!("{example}.ptx"), twins(example, None)?.as_bytes())?;
+    }
     bundle.put(LIBRARY, &compile()?)
 }
 

@@ -5,6 +5,7 @@ use throughput::black_scholes::BlackScholes;
 use throughput::quantise::Quantise;
 use throughput::rms_norm::RmsNorm;
 use throughput::smith_waterman::SmithWaterman;
+use throughput::softmax::Softmax;
 use throughput::sum::Sum;
 use throughput::{Kernels, Problem};
 use throughput_kernels::smith_waterman::QUERY;
@@ -26,13 +27,35 @@ pub fn quantise(gpu: &Gpu) -> Result<Vec<Row>> {
     let kernels = Kernels::new(&gpu.device)?;
     let problem = Quantise::new(&kernels, ELEMENTS / 32)?;
     let title = "bf16 to fp8 in blocks of 32, 2²⁸ values";
-    beside_a_copy(gpu, title, problem.traffic(), problem)
+    beside_a_copy(gpu, title, problem.traffic(), problem, 0.92)
 }
 
 pub fn rms_norm(gpu: &Gpu) -> Result<Vec<Row>> {
     let kernels = Kernels::new(&gpu.device)?;
     let problem = RmsNorm::new(&kernels, 32_768, 8192)?;
-    beside_a_copy(gpu, "bf16 RMSNorm, 32768×8192", problem.traffic(), problem)
+    beside_a_copy(
+        gpu,
+        "bf16 RMSNorm, 32768×8192",
+        problem.traffic(),
+        problem,
+        0.92,
+    )
+}
+
+pub fn softmax(gpu: &Gpu) -> Result<Vec<Row>> {
+    let (kernels, mut rows) = (Kernels::new(&gpu.device)?, Vec::new());
+    for columns in [1024, 4096, 16_384, 32_768, 65_536, 131_072] {
+        let problem = Softmax::new(&kernels, (ELEMENTS / columns) as u32, columns)?;
+        let title = format!("bf16 softmax, {}×{columns}", ELEMENTS / columns);
+        rows.extend(beside_a_copy(
+            gpu,
+            &title,
+            problem.traffic(),
+            problem,
+            0.95,
+        )?);
+    }
+    Ok(rows)
 }
 
 /// The copy reads and writes as many bytes in all as the problem does.
@@ -41,6 +64,7 @@ fn beside_a_copy(
     title: &str,
     traffic: usize,
     problem: impl Problem,
+    target: f64,
 ) -> Result<Vec<Row>> {
     let floats = traffic / 2 / size_of::<f32>();
     let random = Sum::new(&Kernels::new(&gpu.device)?, floats)?.values;
@@ -52,7 +76,7 @@ fn beside_a_copy(
         unit: Unit::BytesPerSecond,
         work: traffic,
         peer: "device-to-device copy".into(),
-        target: 0.92,
+        target,
     };
     duel.run(gpu, problem, copy)
 }

@@ -10,6 +10,7 @@ mod gemm;
 mod gpu;
 mod kernels;
 mod manual;
+mod plain;
 mod race;
 mod results;
 mod safe;
@@ -44,7 +45,7 @@ struct Arguments {
     /// Where a run writes its results. [default: results.json, beside the program]
     #[arg(long, value_name = "FILE")]
     results: Option<PathBuf>,
-    /// Only the benchmarks whose name contains this.
+    /// Only the benchmarks whose name contains this, or one of several parts between commas.
     filter: Option<String>,
 }
 
@@ -77,7 +78,8 @@ fn bench(arguments: Arguments) -> Result<()> {
     let gpu_only = own_bundle.is_some() || arguments.bundle.is_some();
     let offered = BENCHMARKS.iter().copied();
     let offered = offered.filter(|(_, run)| !gpu_only || matches!(run, Run::Gpu(_)));
-    let (chosen, others): (Vec<_>, Vec<_>) = offered.partition(|(name, _)| name.contains(&filter));
+    let (chosen, others): (Vec<_>, Vec<_>) =
+        offered.partition(|(name, _)| filter.split(',').any(|part| name.contains(part)));
     if chosen.is_empty() {
         let names: Vec<_> = others.iter().map(|(name, _)| *name).collect();
         let names = names.join(", ");

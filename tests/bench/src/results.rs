@@ -108,6 +108,34 @@ pub struct Peer {
 }
 
 impl Row {
+    /// The geometric mean of our times and of a peer's, whose ratio is that of the times' ratios.
+    pub fn geometric_mean(title: &str, times: &[[Spread; 2]], name: String, target: f64) -> Row {
+        let means = [0, 1].map(|side| {
+            let mean = |part: fn(Spread) -> f64| {
+                let logs = times.iter().map(|seconds| part(seconds[side]).ln());
+                (logs.sum::<f64>() / times.len() as f64).exp()
+            };
+            let [low, median, high] = [mean(|s| s.low), mean(|s| s.median), mean(|s| s.high)];
+            Spread { low, median, high }
+        });
+        Row::of_launches(title, means, name, target)
+    }
+
+    /// The launches a second, from the `seconds` of ours and of a peer's.
+    pub fn of_launches(title: &str, seconds: [Spread; 2], name: String, target: f64) -> Row {
+        let [ours, measured] = seconds.map(|seconds| seconds.rate(1.0));
+        Row {
+            title: title.into(),
+            unit: Unit::LaunchesPerSecond,
+            ours,
+            peer: Some(Peer {
+                name,
+                measured,
+                target: Some(target),
+            }),
+        }
+    }
+
     /// How many times better than its peer ours is: faster, or smaller.
     pub fn ratio(&self) -> Option<f64> {
         let ratio = self.ours.median / self.peer.as_ref()?.measured.median;

@@ -99,7 +99,9 @@ const UNALIGNED: [(&str, New); 2] = problems! {
 
 pub fn run(gpu: &Gpu) -> Result<Vec<Row>> {
     let kernels = Kernels::new(&gpu.device)?;
-    let twins = gpu.device.load(&cuda::twins(gpu.bundle.as_ref())?)?;
+    let twins = gpu
+        .device
+        .load(&cuda::twins("safe", gpu.bundle.as_ref())?)?;
     let name = format!("CUDA C++, nvcc {}", Peers::get(gpu)?.version("nvcc")?);
     let duel = |(title, new): (&str, New)| -> Result<(Row, [Spread; 2])> {
         let mut twin = new(&gpu.device, true)?;
@@ -134,40 +136,18 @@ pub fn run(gpu: &Gpu) -> Result<Vec<Row>> {
     };
     let (mut rows, times): (Vec<_>, Vec<_>) =
         PROBLEMS.into_iter().map(duel).collect::<Result<_>>()?;
-    rows.push(geometric_mean(&times, name.clone()));
+    let title = "The geometric mean of those ten";
+    rows.push(Row::geometric_mean(title, &times, name.clone(), 1.0));
     for problem in UNALIGNED {
         rows.push(duel(problem)?.0);
     }
     Ok(rows)
 }
 
-/// The geometric mean of our times and of the twins', whose ratio is that of the rows' ratios.
-fn geometric_mean(times: &[[Spread; 2]], name: String) -> Row {
-    let [ours, measured] = [0, 1].map(|side| {
-        let mean = |part: fn(Spread) -> f64| {
-            let logs = times.iter().map(|seconds| part(seconds[side]).ln());
-            (logs.sum::<f64>() / times.len() as f64).exp()
-        };
-        let [low, median, high] = [mean(|s| s.low), mean(|s| s.median), mean(|s| s.high)];
-        Spread { low, median, high }.rate(1.0)
-    });
-    let peer = Some(Peer {
-        name,
-        measured,
-        target: Some(1.0),
-    });
-    Row {
-        title: "The geometric mean of those ten".into(),
-        unit: Unit::LaunchesPerSecond,
-        ours,
-        peer,
-    }
-}
-
 #[test]
 fn the_twins_are_right() -> Result<()> {
     let device = Device::emulator();
-    let twins = device.load(&cuda::twins(None)?)?;
+    let twins = device.load(&cuda::twins("safe", None)?)?;
     for (title, new) in PROBLEMS.into_iter().chain(UNALIGNED) {
         let mut problem = new(&device, false)?;
         problem.launch_twin(&twins).context(title)?;

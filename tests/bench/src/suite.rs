@@ -24,10 +24,12 @@ pub const BENCHMARKS: &[(&str, Run)] = &[
     ("attention", Run::Gpu(crate::attention::run)),
     ("quantise", Run::Gpu(kernels::quantise)),
     ("rms-norm", Run::Gpu(kernels::rms_norm)),
+    ("softmax", Run::Gpu(kernels::softmax)),
     ("sum", Run::Gpu(kernels::sum)),
     ("black-scholes", Run::Gpu(kernels::black_scholes)),
     ("smith-waterman", Run::Gpu(kernels::smith_waterman)),
     ("safe", Run::Gpu(crate::safe::run)),
+    ("plain", Run::Gpu(crate::plain::run)),
     ("algorithms", Run::Gpu(crate::algorithms::scans_and_sums)),
     ("algorithms-select", Run::Gpu(crate::algorithms::select)),
     (

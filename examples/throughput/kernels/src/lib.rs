@@ -1,6 +1,6 @@
-//! Five kernels that run as fast as the GPU allows. It knows nothing of the host.
+//! Six kernels that run as fast as the GPU allows. It knows nothing of the host.
 //!
-//! Memory limits `quantise`, `rms_norm` and `sum`, so each thread has several loads of 16 bytes in
+//! Memory limits `quantise`, `rms_norm`, `softmax` and `sum`, so each thread has several loads of 16 bytes in
 //! flight. Arithmetic limits `black_scholes` and `smith_waterman`, which are plain, safe Rust.
 #![no_std]
 
@@ -8,6 +8,7 @@ pub mod black_scholes;
 pub mod quantise;
 pub mod rms_norm;
 pub mod smith_waterman;
+pub mod softmax;
 pub mod sum;
 
 use core::array::from_fn;
