@@ -7,9 +7,11 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use ptx_build::Target;
 use ptx_harness::Bundle;
 use ptx_harness::workers::{self, Reply};
 use ptx_host::{Device, Module};
+use ptx_toolchain::Ptxas;
 use rayon::prelude::*;
 
 use crate::case::{Case, Name};
@@ -18,6 +20,9 @@ use crate::{device, program};
 
 /// How long the driver may take over one module.
 const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The variable that names a ptxas on the GPU's machine.
+const PTXAS: &str = "PTX_BUNDLE_PTXAS";
 
 struct File {
     names: Vec<Name>,
@@ -62,6 +67,17 @@ fn read(bundle: &Bundle, name: &str) -> Result<File> {
     })
 }
 
+/// Has the driver compile `ptx`, or else the ptxas that [`PTXAS`] names.
+fn load(gpu: &Device, ptx: &str) -> Result<Module> {
+    let Some(program) = std::env::var_os(PTXAS) else {
+        return Ok(gpu.load(ptx)?);
+    };
+    let cubin = Ptxas::at(program.into(), Target::SM_90A).assemble(ptx)?;
+    // If the driver refuses the cubin, it must not compile the text in its place.
+    let too_new = ptx.replacen(".version", ".version 99.0 //", 1);
+    Ok(gpu.load_with_cubin(&too_new, Some(&cubin))?)
+}
+
 /// A module on the GPU.
 struct Loaded {
     cases: Vec<Case>,
@@ -77,7 +93,7 @@ impl Loaded {
             file_name(&cases) == name,
             "it is from another version of the generator"
         );
-        let module = gpu.load(&ptx)?;
+        let module = load(gpu, &ptx)?;
         Ok(Loaded {
             cases,
             failed,
