@@ -5,6 +5,7 @@ use ptx_build::{Compiled, ResourceCheck, Target};
 use ptx_tests::{assemble, tools};
 use ptx_toolchain::Ptxas;
 
+use crate::linking::shim;
 use crate::{assert_has, kernels};
 
 fn compile(source: &str, target: Target, check: ResourceCheck) -> Compiled {
@@ -48,6 +49,20 @@ fn the_ptxas_of_cuda_12_2_takes_ordinary_kernels_and_their_shims() {
             assert!(cubin.starts_with(b"\x7fELF"));
         }
     }
+}
+
+/// Cooperative groups have such variables, for which nvcc 13.5 writes an instruction of PTX 9.1.
+#[test]
+fn a_shim_with_a_volatile_local_needs_no_newer_driver() {
+    let cpp = "unsigned f(unsigned i) { volatile unsigned a[4] = {5, 6, 7, 8}; return a[i % 4]; }";
+    let rust = r#"unsafe extern "C" { fn f(i: u32) -> u32; }
+        #[kernel] pub unsafe fn k(p: *mut u32) { unsafe { *p = f(*p + 2) } }"#;
+    let build = kernels(rust).shims(&shim("f", cpp)).build();
+    let compiled = build.target(Target::SM_75).compile().unwrap();
+    let old = Ptxas::at(tools().old_ptxas().unwrap(), Target::SM_75);
+    old.assemble(compiled.ptx()).unwrap();
+    assert_has(compiled.ptx(), &["st.local"]);
+    assert_eq!(ptx_tests::emulate::<u32>(compiled.ptx(), "k", 1, 1), [7]);
 }
 
 #[test]

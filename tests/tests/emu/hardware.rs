@@ -25,9 +25,11 @@ struct Case {
 }
 
 impl Case {
-    /// What each GPU gave, since the case last changed.
+    /// What each GPU gave with this nvcc, since the case last changed. Each has its own libdevice.
     fn recorded(&self) -> Vec<Outcome> {
-        let records = RECORDS.iter().filter_map(|it| it.cases.get(&self.name));
+        let nvcc = ptx_tests::tools().cuda().unwrap().version().to_string();
+        let records = RECORDS.iter().filter(|it| it.machine.nvcc == nvcc);
+        let records = records.filter_map(|it| it.cases.get(&self.name));
         let current = records.filter(|record| record.tested == self.tested);
         current.map(|record| record.outcomes[0]).collect()
     }

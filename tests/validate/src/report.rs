@@ -1,6 +1,7 @@
 //! Replays jobs on the emulator, and judges each against the records.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use ptx_cases::{Ending, Trial};
 use ptx_host::Device;
@@ -12,6 +13,14 @@ use crate::compile::Module;
 use crate::differences::{self, UNLIKE, distance};
 use crate::job::Job;
 use crate::tolerance::tolerance;
+
+/// The version of the toolkit that compiles shims here.
+static NVCC: LazyLock<String> = LazyLock::new(|| {
+    let cuda = ptx_harness::tools().cuda();
+    cuda.unwrap_or_else(|error| panic!("{error}"))
+        .version()
+        .to_string()
+});
 
 /// An emulator of its own, which runs on the calling thread.
 pub(crate) fn emulator() -> Device {
@@ -82,15 +91,16 @@ pub fn judge(job: &Job, ending: Option<&Ending>, records: &[Records]) -> Status 
     if !job.runs_on_hardware() {
         return Status::EmulatedOnly;
     }
-    let statuses = records.iter().filter_map(|records| {
-        let record = records
-            .cases
-            .get(&job.case.name)
-            .filter(|record| record.tested == job.fingerprint)?;
-        let status = against(job, ending, record);
-        Some(status.unwrap_or_else(|why| {
-            Status::Failing(format!("on an {}, {why}", records.machine.card))
-        }))
+    let found = records.iter().filter_map(|records| {
+        let record = records.cases.get(&job.case.name)?;
+        (record.tested == job.fingerprint).then_some((&records.machine, record))
+    });
+    // A toolkit's libdevice may round in its own way, so its own records replace the others.
+    let (own, others): (Vec<_>, Vec<_>) = found.partition(|(machine, _)| machine.nvcc == *NVCC);
+    let found = if own.is_empty() { others } else { own };
+    let statuses = found.into_iter().map(|(machine, record)| {
+        against(job, ending, record)
+            .unwrap_or_else(|why| Status::Failing(format!("on an {}, {why}", machine.card)))
     });
     statuses.max().unwrap_or(Status::Stale)
 }

@@ -63,6 +63,11 @@ pub struct Translation {
     pub is_settled: bool,
 }
 
+/// From 13.1 on nvcc keeps `volatile` on a thread's own memory, where it changes no result and needs PTX 9.1.
+fn for_older_drivers(ptx: &str) -> String {
+    ptx.replace(".volatile.local.", ".local.")
+}
+
 impl Nvcc {
     /// The nvcc of `cuda`, which runs with the variables of `tools`.
     pub fn new(tools: &Tools, cuda: &Cuda, target: Target) -> Result<Self> {
@@ -98,7 +103,7 @@ impl Nvcc {
     /// The PTX of `source`. nvcc declares its own version, and this declares the one that every
     /// driver of CUDA 13 takes, unless the code needs more.
     pub fn ptx(&self, source: &str) -> Result<String> {
-        let ptx = String::from_utf8_lossy(&self.compile("-ptx", source)?).into_owned();
+        let ptx = for_older_drivers(&String::from_utf8_lossy(&self.compile("-ptx", source)?));
         let own = self.cuda.version().ptx();
         if own <= PtxVersion::CUDA_13 {
             return Ok(ptx);
@@ -196,7 +201,7 @@ impl Nvcc {
         let mut all = all.chain(passed_over.map(|path| Stamp::of(path)));
         Ok(Translation {
             is_settled: all.all(|stamp| stamp.is_some_and(|s| Some(s.changed) < start)),
-            ptx: without_path_hashes(&fs::read_to_string(&out)?),
+            ptx: for_older_drivers(&without_path_hashes(&fs::read_to_string(&out)?)),
             inputs,
             own_files,
             stamps,

@@ -130,6 +130,14 @@ fn documented_outliers() -> BTreeMap<String, isize> {
     rows.collect()
 }
 
+/// A `*` in `name` stands for any text.
+fn is_named(name: &str, path: &str) -> bool {
+    match name.split_once('*') {
+        Some((start, end)) => path.starts_with(start) && path.ends_with(end),
+        None => name == path,
+    }
+}
+
 fn print_distribution(costs: &[Cost]) {
     let mut modules = BTreeMap::<_, [usize; 5]>::new();
     for cost in costs {
@@ -175,10 +183,8 @@ fn a_call_costs_what_it_does_in_cuda() {
             failures.push(format!("{} {fault}", cost.path));
         } else if !cost.is_within_bound() {
             println!("{}: {sizes}", cost.path);
-            if documented
-                .get(&cost.path)
-                .is_none_or(|allowed| cost.excess() > *allowed)
-            {
+            let mut rows = documented.iter();
+            if !rows.any(|(name, most)| is_named(name, &cost.path) && cost.excess() <= *most) {
                 failures.push(format!("{} has {sizes}", cost.path));
             }
         }

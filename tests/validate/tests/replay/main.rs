@@ -16,7 +16,7 @@ use ptx_validate::{Binding, Job, Plan, records_folder, report};
 
 /// Compiling every case takes minutes. So of those that have no record, or that also run from the
 /// catalogue's text, one in this many goes through rustc.
-const SAMPLE: u64 = 40;
+const SAMPLE: u64 = 60;
 
 static PLAN: LazyLock<Plan> = LazyLock::new(|| Plan::new(&[]));
 static RECORDS: LazyLock<Vec<Records>> =

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `fabric.wait.sync_restrict::reads`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -43,7 +43,7 @@ pub unsafe fn fence_sc_gpu() {
 /// - Targets: all
 /// - In `ptx!`: `fence.sc.sys`
 /// - SASS on sm_90: `MEMBAR.SC.SYS ERRBAR CGAERRBAR CCTL.IVALL`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -84,7 +84,7 @@ pub unsafe fn fence_sc_cluster() {
 /// - Targets: all
 /// - In `ptx!`: `fence.acq_rel.cta`
 /// - SASS on sm_90: `MEMBAR.ALL.CTA`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -103,7 +103,7 @@ pub unsafe fn fence_acq_rel_cta() {
 /// - Targets: all
 /// - In `ptx!`: `fence.acq_rel.gpu`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU ERRBAR CGAERRBAR CCTL.IVALL`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -122,7 +122,7 @@ pub unsafe fn fence_acq_rel_gpu() {
 /// - Targets: all
 /// - In `ptx!`: `fence.acq_rel.sys`
 /// - SASS on sm_90: `MEMBAR.ALL.SYS ERRBAR CGAERRBAR CCTL.IVALL`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -141,7 +141,7 @@ pub unsafe fn fence_acq_rel_sys() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.acq_rel.cluster`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU ERRBAR CGAERRBAR CCTL.IVALL`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -163,7 +163,7 @@ pub unsafe fn fence_acq_rel_cluster() {
 ///
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.acquire.cta`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -186,7 +186,7 @@ pub unsafe fn fence_acquire_cta() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.acquire.cluster`
 /// - SASS on sm_90: `CCTL.IVALL`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -209,7 +209,7 @@ pub unsafe fn fence_acquire_cluster() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.acquire.gpu`
 /// - SASS on sm_90: `CCTL.IVALL`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -232,7 +232,7 @@ pub unsafe fn fence_acquire_gpu() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.acquire.sys`
 /// - SASS on sm_90: `CCTL.IVALL`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -255,7 +255,7 @@ pub unsafe fn fence_acquire_sys() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.release.cta`
 /// - SASS on sm_90: `MEMBAR.ALL.CTA`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -278,7 +278,7 @@ pub unsafe fn fence_release_cta() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.release.cluster`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU ERRBAR CGAERRBAR`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -301,7 +301,7 @@ pub unsafe fn fence_release_cluster() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.release.gpu`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU ERRBAR CGAERRBAR`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -324,7 +324,7 @@ pub unsafe fn fence_release_gpu() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.release.sys`
 /// - SASS on sm_90: `MEMBAR.ALL.SYS ERRBAR CGAERRBAR`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.mbarrier_init.release.cluster`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

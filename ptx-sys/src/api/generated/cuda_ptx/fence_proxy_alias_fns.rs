@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: all
 /// - In `ptx!`: `fence.proxy.alias`
 /// - SASS on sm_90: `ULDC UP2UR ULOP3 BRA MEMBAR CCTL UR2UP`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -7,7 +7,7 @@ use super::*;
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU FENCE.VIEW.ASYNC.S`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -29,7 +29,7 @@ pub unsafe fn fence_proxy_async() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async.global`
 /// - SASS on sm_90: `FENCE.VIEW.ASYNC.G`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -52,7 +52,7 @@ pub unsafe fn fence_proxy_async_global() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async.shared::cluster`
 /// - SASS on sm_90: `MEMBAR.ALL.GPU FENCE.VIEW.ASYNC.S`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -75,7 +75,7 @@ pub unsafe fn fence_proxy_async_cluster() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.proxy.async.shared::cta`
 /// - SASS on sm_90: `MEMBAR.ALL.CTA FENCE.VIEW.ASYNC.S`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -6,7 +6,7 @@ use super::*;
 ///
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.acquire.sync_restrict::shared::cluster.cluster`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///
@@ -31,7 +31,7 @@ pub unsafe fn fence_sync_restrict_acquire_cluster_cluster() {
 /// - Targets: `sm_90+`
 /// - In `ptx!`: `fence.release.sync_restrict::shared::cta.cluster`
 /// - SASS on sm_90: `MEMBAR.ALL.CTA FENCE.VIEW.ASYNC.S`
-/// - Status: failing: on an NVIDIA H200, `ptx!` hangs or cannot start
+/// - Status: matches on hardware
 ///
 /// # Safety
 ///

@@ -13670,7 +13670,7 @@ pub unsafe fn ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b128(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13696,7 +13696,7 @@ pub unsafe fn ld_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 4] {
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13728,7 +13728,7 @@ pub unsafe fn ld_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::evict_first.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13756,7 +13756,7 @@ pub unsafe fn ld_L1_evict_first_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::evict_first.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13790,7 +13790,7 @@ pub unsafe fn ld_L1_evict_first_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::evict_last.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13816,7 +13816,7 @@ pub unsafe fn ld_L1_evict_last_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 4
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::evict_last.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13850,7 +13850,7 @@ pub unsafe fn ld_L1_evict_last_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13878,7 +13878,7 @@ pub unsafe fn ld_L1_no_allocate_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.L1::no_allocate.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13912,7 +13912,7 @@ pub unsafe fn ld_L1_no_allocate_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13938,7 +13938,7 @@ pub unsafe fn ld_nc_global_v4_b256(addr: Global<[u64; 4]>) -> [u64; 4] {
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -13972,7 +13972,7 @@ pub unsafe fn ld_nc_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -14000,7 +14000,7 @@ pub unsafe fn ld_nc_L1_evict_first_global_v4_b256(addr: Global<[u64; 4]>) -> [u6
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_first.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -14034,7 +14034,7 @@ pub unsafe fn ld_nc_L1_evict_first_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -14062,7 +14062,7 @@ pub unsafe fn ld_nc_L1_evict_last_global_v4_b256(addr: Global<[u64; 4]>) -> [u64
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::evict_last.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -14096,7 +14096,7 @@ pub unsafe fn ld_nc_L1_evict_last_L2_cache_hint_global_v4_b256(
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -14124,7 +14124,7 @@ pub unsafe fn ld_nc_L1_no_allocate_global_v4_b256(addr: Global<[u64; 4]>) -> [u6
 ///
 /// - Targets: `sm_100+`
 /// - In `ptx!`: `ld.global.nc.L1::no_allocate.L2::cache_hint.v4.b64`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///

@@ -198,7 +198,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane_scale_input_d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -240,7 +240,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -282,7 +282,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -324,7 +324,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -365,7 +365,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -407,7 +407,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -449,7 +449,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -491,7 +491,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -696,7 +696,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -733,7 +733,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -770,7 +770,7 @@ pub unsafe fn tcgen05_mma_f16_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -807,7 +807,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -844,7 +844,7 @@ pub unsafe fn tcgen05_mma_tf32_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -881,7 +881,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -918,7 +918,7 @@ pub unsafe fn tcgen05_mma_f8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -955,7 +955,7 @@ pub unsafe fn tcgen05_mma_i8_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1184,7 +1184,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane_scale_inpu
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1228,7 +1228,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1272,7 +1272,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1316,7 +1316,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1360,7 +1360,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1404,7 +1404,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1448,7 +1448,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1492,7 +1492,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2_disable_output_lane(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1700,7 +1700,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1737,7 +1737,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f16`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1774,7 +1774,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f16_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1811,7 +1811,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::tf32`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1848,7 +1848,7 @@ pub unsafe fn tcgen05_mma_tmem_a_tf32_cta_group_2(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1885,7 +1885,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_1(
 ///
 /// - Targets: `sm_100f+,sm_110f+`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::f8f6f4`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1922,7 +1922,7 @@ pub unsafe fn tcgen05_mma_tmem_a_f8f6f4_cta_group_2(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::1.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
@@ -1959,7 +1959,7 @@ pub unsafe fn tcgen05_mma_tmem_a_i8_cta_group_1(
 ///
 /// - Targets: `sm_100a,sm_110a`
 /// - In `ptx!`: `tcgen05.mma.cta_group::2.kind::i8`
-/// - Status: stale
+/// - Status: emulated only
 ///
 /// # Safety
 ///
