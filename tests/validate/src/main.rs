@@ -38,6 +38,9 @@ struct Arguments {
     /// Compiles nothing: replays instructions from the catalogue's own text, and no function.
     #[arg(long, group = "action")]
     quick: bool,
+    /// Leaves out NVIDIA's C++ calls, some of which an older toolkit lacks.
+    #[arg(long, group = "action")]
+    rust_only: bool,
     /// Prints the kernels' source instead of running them.
     #[arg(long, group = "action")]
     print: bool,
@@ -116,7 +119,7 @@ fn validate(arguments: Arguments) -> Result<()> {
         .as_deref()
         .map(Bundle::create)
         .transpose()?;
-    let modules = compile(&jobs, |_| true)?;
+    let modules = compile(&jobs, |binding| binding.is_rust() || !arguments.rust_only)?;
     match (bundle, arguments.on) {
         (Some(bundle), _) => gpu::pack(&bundle, &jobs, &modules).map(|()| bundle.announce()),
         (_, On::Gpu) => {
