@@ -77,8 +77,8 @@ fn each_hit_has_its_status() {
         ("add.rn.f32x2", "Status   emulated only"),
         ("tcgen05.wait::ld.sync.aligned", "Status   emulated only"),
         (
-            "cuda_ptx::tensormap_replace_swizzle_atomicity_global",
-            "Status   assembled only: needs Blackwell",
+            "tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.collector::b::fill",
+            "Status   assembled only: the layout of its metadata",
         ),
     ] {
         assert_has(&run(&["find", "--exact", query]).unwrap(), &[status]);
@@ -87,7 +87,7 @@ fn each_hit_has_its_status() {
 
 #[test]
 fn exact_refuses_a_part_of_a_name() {
-    for query in ["bmsk.wrap", "funnelshift", "mbarrier.try", "add.sat.u32"] {
+    for query in ["bmsk.wrap", "funnelshift", "mbarrier.try", "add.sat.u64"] {
         assert_has(
             &run(&["find", "--exact", query]).unwrap_err(),
             &["nothing is bound exactly"],

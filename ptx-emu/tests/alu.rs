@@ -179,7 +179,7 @@ fn bad_instructions_are_refused_with_their_cause() {
     for (mnemonic, sources, cause) in [
         ("add", 2, "lacks a type"),
         ("add.u32", 3, "takes 2 source operands, not 3"),
-        ("add.sat.u32", 2, "cannot take .sat"),
+        ("add.sat.u64", 2, "cannot take .sat"),
         ("mul.u32", 2, "needs one of .lo, .hi, .wide"),
         ("mul.wide.u64", 2, "does not exist for that type"),
         ("cvt.s32.f32", 1, "needs one of .rni"),

@@ -67,6 +67,8 @@ pub(super) fn condition(directive: &Token) -> Option<String> {
 #[derive(Default)]
 pub(super) struct Questions {
     includes: BTreeSet<String>,
+    /// The macros that keep a header from being read twice. An include may have read it already.
+    include_guards: BTreeSet<String>,
     /// Each with the file and the line where it first stands.
     conditions: BTreeMap<String, (PathBuf, usize)>,
 }
@@ -81,6 +83,13 @@ impl Questions {
 
     /// Adds the conditions among `tokens`, which are those of `file`.
     pub fn add(&mut self, file: &Path, tokens: &[Token]) {
+        let mut code = tokens.iter().filter(|token| token.kind != Kind::Comment);
+        if let (Some(first), Some(second)) = (code.next(), code.next())
+            && let Some(name) = first.text.strip_prefix("#ifndef ")
+            && second.text.strip_prefix("#define ") == Some(name)
+        {
+            self.include_guards.insert(name.to_owned());
+        }
         for directive in tokens.iter().filter(|token| token.kind == Kind::Directive) {
             if let Some(text) = condition(directive) {
                 let place = || (file.to_owned(), directive.line);
@@ -127,6 +136,7 @@ impl Questions {
     /// A file that names each condition that holds, and the condition that each `#if` line tests.
     fn source(&self) -> (String, BTreeMap<usize, usize>) {
         let mut lines = Vec::from_iter(self.includes.iter().map(|it| format!("#include <{it}>")));
+        lines.extend(self.include_guards.iter().map(|it| format!("#undef {it}")));
         let mut owners = BTreeMap::new();
         for version in 0..VERSIONS {
             lines.push(format!("#undef {VERSION_MACRO}"));

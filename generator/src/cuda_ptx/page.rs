@@ -233,12 +233,12 @@ fn expand<'a>(pattern: &'a str, facts: &'a str) -> Result<Vec<(String, Modifiers
         Modifiers::new(),
     )];
     for (index, part) in parts.enumerate() {
-        // A placeholder may be the second half of a modifier: `.sync_restrict::space`.
-        let half = part
-            .rsplit_once("::")
-            .map(|(_, half)| half)
-            .filter(|half| values_of(half).is_some());
-        let (stem, part) = part.split_at(half.map_or(0, |half| part.len() - half.len()));
+        // A placeholder may be a later piece of a modifier: `.sync_restrict::space::read`.
+        let starts = part.match_indices("::").map(|(at, _)| at + 2);
+        let mut pieces = starts.map(|at| (at, part[at..].split("::").next().unwrap_or_default()));
+        let placeholder = pieces.find(|(_, piece)| values_of(piece).is_some());
+        let (at, piece) = placeholder.unwrap_or((0, part));
+        let (stem, end, part) = (&part[..at], &part[at + piece.len()..], piece);
         let values: Vec<_> = values_of(part).map_or(vec![part], Iterator::collect);
         if expansions.len() * values.len() > MAX_EXPANSIONS || index == 64 {
             return Err(format!(
@@ -247,7 +247,7 @@ fn expand<'a>(pattern: &'a str, facts: &'a str) -> Result<Vec<(String, Modifiers
         }
         let extend = |(mnemonic, modifiers): &(String, Modifiers<'a>), value: &'a str| {
             (
-                format!("{mnemonic}.{stem}{value}"),
+                format!("{mnemonic}.{stem}{value}{end}"),
                 [&modifiers[..], &[(part, value)]].concat(),
             )
         };
@@ -306,6 +306,9 @@ fn tag(family: &str, modifier: &str) -> String {
         "shared::cta" => format!("{family}_shared"),
         "shared::cluster" => format!("{family}_cluster"),
         "and" | "or" | "xor" => format!("{family}_{modifier}_op"),
+        _ if family == "report_mechanism" => {
+            modifier.replace("validity", "valid").replace("::", "_")
+        }
         _ if modifier.starts_with(family) => modifier.replace("::", "_"),
         _ => format!("{family}_{}", modifier.replace("::", "_")),
     }

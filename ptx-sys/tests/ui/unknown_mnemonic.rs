@@ -7,7 +7,7 @@ pub fn misspelt(x: u32) {
 }
 
 pub fn refused_by_ptxas(x: u32, place: Shared<u32>) {
-    ptx!("add.sat.u32", x, x);
+    ptx!("add.sat.u64", x, x);
     ptx!("ld.shared.nc.u32", place);
     ptx!("vadd.u32.u32.u32 a.b4", x, x);
 }
