@@ -27,13 +27,6 @@ fn spread_nan<T: Lanes<N>, const N: usize>(a: T, b: T, result: T) -> T {
     })
 }
 
-/// On the host, CUDA's `__hmin_nan` and `__hmax_nan` of bfloat16 do not tell −0 from +0.
-#[inline]
-fn first_if_equal<T: Lanes<N>, const N: usize>(a: T, b: T, result: T) -> T {
-    let equal = a.equal(b);
-    T::from_lane_bits(|at| if equal[at] { a } else { result }.lane_bits(at))
-}
-
 macro_rules! functions {
     ($($name:ident($($operand:ident),*) = $result:expr;)*) => {$(
         #[inline]
@@ -58,8 +51,6 @@ functions! {
     max(a, b) = a.larger(b);
     min_nan(a, b) = spread_nan(a, b, a.smaller(b));
     max_nan(a, b) = spread_nan(a, b, a.larger(b));
-    first_min_nan(a, b) = first_if_equal(a, b, min_nan(a, b));
-    first_max_nan(a, b) = first_if_equal(a, b, max_nan(a, b));
     nan_lanes(a) = neu::ones(a, a);
 }
 

@@ -30,8 +30,8 @@ names! {
         int2bfloat16_rn short2bfloat16_rn uint2bfloat16_rn ushort2bfloat16_rn ull2bfloat16_rn
         ll2bfloat16_rn bf16_from_f16 bf16_from_f32 bf16_from_f64 bf16_from_i16 bf16_from_u16
         bf16_from_i32 bf16_from_u32 bf16_from_i64 bf16_from_u64;
-    arithmetic::first_min_nan: hmin_nan hmin2_nan;
-    arithmetic::first_max_nan: hmax_nan hmax2_nan;
+    arithmetic::min_nan: hmin_nan hmin2_nan;
+    arithmetic::max_nan: hmax_nan hmax2_nan;
     arithmetic::add: operator_add_bf16 operator_add_bf16x2;
     arithmetic::sub: operator_sub_bf16 operator_sub_bf16x2;
     arithmetic::mul: operator_mul_bf16 operator_mul_bf16x2;

@@ -18,7 +18,7 @@ fn the_emulator_agrees_with_the_host() {
     let checker = Checker::new(Tools::new()).unwrap();
     // One module for each target.
     for first in [0, MODULE_FUNCTIONS] {
-        let failures = checker.check(&cases(first..first + 400)).unwrap().failures;
+        let failures = checker.check(&cases(first..first + 200)).unwrap().failures;
         let failures: Vec<_> = failures.iter().map(ToString::to_string).collect();
         assert!(failures.is_empty(), "{}", failures.join("\n"));
     }

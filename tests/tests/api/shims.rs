@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use ptx_generator::internal::symbol;
 use ptx_schema::Target;
 use ptx_schema::function::embedded;
-use ptx_toolchain::Ptxas;
+use ptx_toolchain::{CudaVersion, Ptxas};
 use rayon::prelude::*;
 
 /// Relocatable code, since ptxas otherwise drops every function that no kernel calls.
@@ -21,7 +21,9 @@ fn every_shim_assembles_for_its_oldest_target() {
     let folder = ptx_tests::repository().join("ptx-sys/shims");
     let cuda = ptx_tests::tools().cuda().unwrap();
     let mut batches = BTreeMap::<_, Vec<_>>::new();
-    for module in embedded() {
+    // With the pinned toolkit, the tests of `cuda_ptx` cover that module.
+    let is_covered = |name| name == "cuda_ptx" && cuda.version() == CudaVersion::PINNED;
+    for module in embedded().iter().filter(|it| !is_covered(&it.name)) {
         for function in &module.functions {
             let mut targets = function.targets.iter();
             if let Some(oldest) = targets.find(|&target| cuda.check_target(target).is_ok())
@@ -34,7 +36,7 @@ fn every_shim_assembles_for_its_oldest_target() {
     }
     let count: usize = batches.values().map(Vec::len).sum();
     println!("{count} shims with {cuda}");
-    assert!(count > 4000);
+    assert!(count > 2000);
 
     let batches = Vec::from_iter(batches).into_par_iter().with_max_len(1);
     batches.for_each(|((module, target), symbols)| {

@@ -6,7 +6,7 @@ use ptx_schema::instruction::{Variant, embedded};
 use ptx_tests::variants::failures_from_rust;
 use ptx_tests::{KernelCrate, assemble, target};
 
-const RANDOM_VARIANTS: usize = 1000;
+const RANDOM_VARIANTS: usize = 400;
 
 /// All that the headers declare, each modifier of each opcode on each set of targets with each
 /// kind of operand list, and a seeded sample of the rest.

@@ -191,7 +191,6 @@ const NATIVE: &str = "
     e4m3x2 sm_90a cvt.rn.satfinite.e4m3x2.f32 cvt.rn.satfinite.e4m3x2.f16x2 cvt.rn.f16x2.e4m3x2
     e4m3x4 sm_90a cvt.rn.satfinite.e4m3x2.f32 cvt.rn.f16x2.e4m3x2
     e5m2x2 sm_90a cvt.rn.satfinite.e5m2x2.f32 cvt.rn.satfinite.e5m2x2.f16x2 cvt.rn.f16x2.e5m2x2
-    e5m3x2 sm_107a cvt.rn.satfinite.ue5m3x2.f32 cvt.rn.bf16x2.ue5m3x2
     e8m0x2 sm_100a cvt.rp.satfinite.ue8m0x2.f32 cvt.rn.bf16x2.ue8m0x2
     e2m3x2 sm_100a cvt.rn.satfinite.e2m3x2.f32 cvt.rn.f16x2.e2m3x2
     e3m2x1 sm_100a cvt.rn.satfinite.e3m2x2.f32 cvt.rn.f16x2.e3m2x2

@@ -81,13 +81,13 @@ pub fn expected(mnemonic: &Mnemonic, demand: Demand) -> Vec<Event> {
                 },
             )
         }
-        _ if has("cp_fenceproxy") && demand.scope == Scope::Sys => vec![Unscoped, Strong(System)],
+        _ if has("cp_fenceproxy") && demand.scope == Scope::Sys => vec![Unscoped, Membar(System)],
         _ if has("cp_fenceproxy") => vec![Unscoped, Strong(Gpu)],
         Release if has("proxy.tensormap") => by_rule(mnemonic, at_least(Scope::Gpu)),
         Acquire if has("proxy.tensormap") => vec![InvalidateMap],
-        Release if has("sync_restrict") => vec![Membar(Block), AsyncFence],
+        Release if has("sync_restrict") && !has("::read") => vec![Membar(Block), AsyncFence],
         _ if has("sync_restrict") || has("mbarrier_init") => vec![],
-        _ if has("proxy.alias") => vec![MembarSc(System), Invalidate],
+        AcqRel | Sc if has("proxy.alias") => vec![MembarSc(System), Invalidate],
         _ if has("proxy.async.global") => vec![AsyncFence],
         _ if has("proxy.async.shared::cta") => vec![Membar(Block), AsyncFence],
         _ if has("proxy.async") => vec![Membar(Gpu), AsyncFence],
@@ -113,6 +113,8 @@ fn event(instruction: &str) -> Option<Event> {
         ["FENCE", "VIEW", "ASYNC", ..] => AsyncFence,
         ["UTMACCTL", "IV"] => InvalidateMap,
         ["LDS" | "STS" | "ATOMS" | "STAS" | "REDAS" | "SYNCS", ..] => Unscoped,
+        // The loop for another block's shared memory.
+        ["ATOM", "E", "CAST", "SPIN", ..] => Unscoped,
         ["UCGABAR_ARV" | "UCGABAR_WAIT"] => Unscoped,
         _ if parts.contains(&"STRONG") || parts.contains(&"MMIO") => Strong(reach?),
         _ => return None,
