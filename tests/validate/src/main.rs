@@ -139,7 +139,6 @@ fn write_status(fresh: Option<Records>) -> Result<()> {
         let current: HashMap<_, _> = plan
             .jobs
             .iter()
-            .filter(|job| job.runs_on_hardware())
             .map(|job| (&*job.case.name, job.fingerprint))
             .collect();
         let file = fresh.merge_into(&records_folder(), |name, record| {

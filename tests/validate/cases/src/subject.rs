@@ -60,9 +60,18 @@ impl Subject {
                 Some(reason) => Err(reason),
                 None => Some(scenario::cases(entry))
                     .filter(|cases| !cases.is_empty())
+                    .map(|cases| cases.into_iter().map(with_later_target).collect())
                     .ok_or(Untested::NoScenario),
             },
             Self::Function(function) => Ok(scenario::functions::cases(*function)),
         }
     }
+}
+
+/// A later target may have an entry of the same spelling, whose immediate has more values.
+fn with_later_target(mut case: Case) -> Case {
+    if case.target != crate::HARDWARE {
+        case.name += &format!(" on {}", case.target);
+    }
+    case
 }

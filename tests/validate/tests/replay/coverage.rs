@@ -62,13 +62,9 @@ fn each_function_belongs_to_a_subject() {
 #[test]
 fn no_two_cases_share_a_name_and_no_two_variants_a_template() {
     let mut names = HashSet::new();
-    for job in &PLAN.jobs {
-        assert!(
-            names.insert(&job.case.name),
-            "two cases are called `{}`",
-            job.case.name
-        );
-    }
+    let all = PLAN.jobs.iter().map(|job| &job.case.name);
+    let repeated = Vec::from_iter(all.filter(|&name| !names.insert(name)));
+    assert!(repeated.is_empty(), "{repeated:#?}");
     let mut templates = HashMap::new();
     for (_, entry) in ptx_schema::instruction::embedded::entries() {
         for variant in entry.variants() {

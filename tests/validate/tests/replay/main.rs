@@ -17,6 +17,8 @@ use ptx_validate::{Binding, Job, Plan, records_folder, report};
 /// Compiling every case takes minutes. So of those that have no record, or that also run from the
 /// catalogue's text, one in this many goes through rustc.
 const SAMPLE: u64 = 60;
+/// The same for functions that have a record, unless `PTX_TEST_FUNCTIONS` is set.
+const FUNCTION_SAMPLE: u64 = 3;
 
 static PLAN: LazyLock<Plan> = LazyLock::new(|| Plan::new(&[]));
 static RECORDS: LazyLock<Vec<Records>> =
@@ -61,9 +63,11 @@ fn the_emulator_reproduces_every_instruction_and_the_statuses_say_so() {
 }
 
 #[test]
-fn every_function_and_some_instructions_reproduce_their_records_from_rust() {
+fn functions_and_instructions_reproduce_their_records_from_rust() {
+    let functions = std::env::var_os("PTX_TEST_FUNCTIONS").map_or(FUNCTION_SAMPLE, |_| 1);
     let is_sampled = |job: &&Job| {
-        (job.runs_on_hardware() && !job.has_text()) || u64::from(job.fingerprint) % SAMPLE == 0
+        let is_function = job.runs_on_hardware() && !job.has_text();
+        u64::from(job.fingerprint) % if is_function { functions } else { SAMPLE } == 0
     };
     let jobs: Vec<_> = PLAN.jobs.iter().filter(is_sampled).collect();
     let modules = compile(&jobs, Binding::is_rust).unwrap();
