@@ -8,8 +8,8 @@ use ptx_tests::{KernelCrate, assemble, target};
 
 const RANDOM_VARIANTS: usize = 400;
 
-/// All that the headers declare, each modifier of each opcode on each set of targets with each
-/// kind of operand list, and a seeded sample of the rest.
+/// Each modifier of each opcode on each set of targets with each kind of operand list, and a seeded
+/// sample of the rest. The tests of `cuda_ptx` cover what the headers declare.
 #[test]
 fn every_form_and_modifier_assembles_from_rust() {
     let entries: Vec<_> = embedded::entries().map(|(_, entry)| entry).collect();
@@ -25,7 +25,7 @@ fn every_form_and_modifier_assembles_from_rust() {
         let new = words
             .split('.')
             .filter(|&word| seen.insert((form.clone(), word.to_owned())));
-        new.count() > 0 || !variant.source.ends_with(".isa")
+        new.count() > 0
     };
     let mut variants: Vec<_> = entries
         .iter()
