@@ -76,10 +76,6 @@ fn each_hit_has_its_status() {
         ("math::jnf", "Status   emulated within 6 ulp of hardware"),
         ("add.rn.f32x2", "Status   emulated only"),
         ("tcgen05.wait::ld.sync.aligned", "Status   emulated only"),
-        (
-            "tcgen05.mma.sp.cta_group::1.kind::mxf4.block_scale.collector::b::fill",
-            "Status   assembled only: the layout of its metadata",
-        ),
     ] {
         assert_has(&run(&["find", "--exact", query]).unwrap(), &[status]);
     }

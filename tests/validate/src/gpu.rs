@@ -119,8 +119,7 @@ pub fn work(bundle: &Bundle) -> Result<()> {
             }
         };
         known.take_if(|(other, _)| other != subject);
-        let (_, cases) =
-            known.get_or_insert_with(|| (*subject, subjects[*subject].cases().unwrap_or_default()));
+        let (_, cases) = known.get_or_insert_with(|| (*subject, subjects[*subject].cases()));
         let trial = &cases[*case].trial;
         let [on_gpu, emulated] = modules.each_ref().map(|module| match module {
             Ok(module) => trial.run(module, kernel),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use ptx_cases::{Case, Digest, Function, Subject, Untested};
+use ptx_cases::{Case, Digest, Function, Subject};
 use ptx_schema::instruction::Wrapper;
 use rayon::prelude::*;
 
@@ -98,8 +98,8 @@ impl Job {
 
 /// Some subjects, and their jobs.
 pub struct Plan {
-    /// Each with its number, and with the reason if it has no job.
-    pub subjects: Vec<(usize, Subject, Option<Untested>)>,
+    /// Each with its number.
+    pub subjects: Vec<(usize, Subject)>,
     /// In the order of the subjects.
     pub jobs: Vec<Job>,
 }
@@ -113,13 +113,11 @@ impl Plan {
                 filters.is_empty() || filters.iter().any(|filter| subject.matches(filter))
             })
             .map(|(number, subject)| {
-                let cases = subject.cases();
-                let untested = cases.as_ref().err().copied();
-                let cases = cases.into_iter().flatten().enumerate();
+                let cases = subject.cases().into_iter().enumerate();
                 let jobs: Vec<_> = cases
                     .map(|(at, case)| Job::new((number, at), case))
                     .collect();
-                ((number, subject, untested), jobs)
+                ((number, subject), jobs)
             });
         let (subjects, jobs): (_, Vec<_>) = planned.unzip();
         Plan {

@@ -92,9 +92,9 @@ impl<'a> Summary<'a> {
         let subjects = plan
             .subjects
             .iter()
-            .map(|(number, subject, untested)| match untested {
-                Some(reason) => (subject, Status::AssembledOnly(reason.to_string())),
-                None => (subject, worst[number].clone()),
+            .map(|(number, subject)| match worst.get(number) {
+                Some(&status) => (subject, status.clone()),
+                None => (subject, Status::AssembledOnly("has no scenario".into())),
             });
         Summary(subjects.collect())
     }

@@ -88,6 +88,9 @@ pub(super) struct Instruction {
     pub transposes_b: bool,
     pub saturates: bool,
     pub sparsity_selector: usize,
+    /// The bits of A that one index of its metadata places: a pair of 4-bit elements before
+    /// `sm_107`, half a `tf32`, or one element.
+    pub unit_bits: usize,
     pub scale: Format,
     /// The byte of its word at which each row's first scale lies, for A and for B.
     pub first_scales: [usize; 2],
@@ -185,8 +188,8 @@ impl Mma {
     fn reserved(&self) -> u32 {
         let always = 1 << 6 | 1 << 23 | 1 << 29;
         match self.kind {
-            Kind::Scaled(_) if self.has_any_scale() => 0x0601_904B,
-            Kind::Scaled(_) if self.has_nibbles() => 0x0701_904B,
+            Kind::Scaled(_) if self.has_any_scale() => 0x0601_804B,
+            Kind::Scaled(_) if self.has_nibbles() => 0x0701_804B,
             Kind::Scaled(_) => 0x8700_004B,
             Kind::I8 => always | 3 << 13,
             Kind::Ti16 => always | 1 << 3 | 3 << 15,
@@ -210,9 +213,7 @@ impl Mma {
         Some(match self.kind {
             _ if !self.gpu.is_rubin => return None,
             Kind::Scaled(_) if has(26) => "the layout of A's scales in 128 lanes",
-            _ if !self.has_nibbles() => return None,
-            _ if has(3) => "a K of 128",
-            _ if self.is_sparse => "the sparsity of 4-bit floats on sm_107",
+            _ if self.has_nibbles() && has(3) => "a K of 128",
             _ => return None,
         })
     }
@@ -248,13 +249,20 @@ impl Mma {
         if (field(2, 1) == 1) != self.is_sparse {
             return Err(refuse("whose bit 2 must be set just for `.sp`"));
         }
+        // A dense product ignores the version, which CUTLASS sets on every target.
+        if self.is_sparse && self.has_nibbles() && (field(12, 1) == 1) != self.gpu.is_rubin {
+            return Err(refuse(
+                "whose sparsity version (bit 12) must be 1 on sm_107, and else 0",
+            ));
+        }
         let d = match field(4, 2) {
             _ if self.is_scaled() => Some(Element::F32),
             code => [Element::F16, Element::F32, Element::S32]
                 .get(code)
                 .copied(),
         };
-        let types = (self.factor(field(7, 3)), self.factor(field(10, 3)), d);
+        let b = self.factor(field(10, if self.has_nibbles() { 2 } else { 3 }));
+        let types = (self.factor(field(7, 3)), b, d);
         let (a, b, d) = match types {
             (Some(a), Some(b), Some(d))
                 if a.multiplies(b, d) || matches!(self.kind, Kind::Ti16) && d == Element::S32 =>
@@ -289,6 +297,7 @@ impl Mma {
             transposes_b: field(16, 1) == 1,
             saturates: field(3, 1) == 1,
             sparsity_selector: if self.is_sparse { field(0, 2) } else { 0 },
+            unit_bits: a.bits().clamp(if self.gpu.is_rubin { 4 } else { 8 }, 16),
             scale,
             first_scales: [field(29, 2), field(4, 2)],
         };

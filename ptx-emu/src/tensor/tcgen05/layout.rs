@@ -4,9 +4,9 @@
 //! sparsity metadata and its scales in its own warp's lanes, which is why kernels repeat those.
 
 use super::Refusal;
-use super::instruction::Mma;
+use super::instruction::{Instruction, Mma};
 use super::memory::{Address, LANES, Region, TensorMemory};
-use crate::tensor::element::{Element, Shape};
+use crate::tensor::element::Shape;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Layout {
@@ -44,21 +44,18 @@ impl Layout {
     }
 }
 
-/// The columns of sparsity metadata: 4 bits for each 2 stored units, and 16 bits make one unit.
-pub(super) fn metadata_columns(element: Element) -> usize {
-    if element.bits() > 8 { 1 } else { 2 }
+/// The columns of sparsity metadata, which has 2 bits for each stored unit.
+pub(super) fn metadata_columns(it: &Instruction) -> usize {
+    it.shape.k * it.a.bits() / it.unit_bits / 16
 }
 
-/// The place along K of each of the `stored` elements of the sparse row in `lane`.
+/// The place along K of each stored element of the sparse row in `lane`.
 pub(super) fn sparse_places(
     memory: &TensorMemory,
     (lane, column): (usize, usize),
-    element: Element,
-    stored: usize,
+    it: &Instruction,
 ) -> Result<Vec<usize>, Refusal> {
-    let bits = element.bits();
-    // A 2-bit index places one unit: a pair of 4-bit elements, half a `tf32`, or one element.
-    let unit_bits = bits.clamp(8, 16);
+    let (bits, unit_bits) = (it.a.bits(), it.unit_bits);
     let place = |at: usize| {
         let unit = at * bits / unit_bits;
         let group = unit / 2;
@@ -79,7 +76,7 @@ pub(super) fn sparse_places(
         let index = indices[unit % 2] as usize;
         Ok((group * 4 + index) * unit_bits / bits + at % (unit_bits / bits).max(1))
     };
-    (0..stored).map(place).collect()
+    (0..it.shape.k).map(place).collect()
 }
 
 /// The scales of the rows of A, or of the columns of B. Each 32 of them fill one column.

@@ -143,7 +143,7 @@ impl Product {
             }
         }
         if self.mma.is_sparse {
-            let region = Region::new(lanes, self.metadata_column(), metadata_columns(it.a));
+            let region = Region::new(lanes, self.metadata_column(), metadata_columns(it));
             regions.push((region, Role::Input));
         }
         if self.mma.has_tables {
@@ -254,7 +254,7 @@ impl Product {
             let term = |k| self.term(it.a, bits(k)).negated_if(it.negates);
             let a: Vec<_> = (0..stored).map(term).collect();
             let places = match self.mma.is_sparse {
-                true => sparse_places(memory, (lane, self.metadata_column()), it.a, stored)?,
+                true => sparse_places(memory, (lane, self.metadata_column()), it)?,
                 false => Vec::new(),
             };
             let mut a_scales = Vec::new();

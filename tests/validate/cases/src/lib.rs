@@ -12,7 +12,6 @@ mod scenario;
 mod single_call;
 mod subject;
 mod trial;
-mod untested;
 
 use ptx_schema::{PtxVersion, Target};
 
@@ -23,7 +22,6 @@ pub use ptx_records::Digest;
 pub use scenario::literals::{Literal, LiteralError, cases as literal_cases};
 pub use subject::Subject;
 pub use trial::{Ending, Expected, Outcome, Shape, Trial};
-pub use untested::Untested;
 
 /// The target of the GPUs that records come from.
 pub const HARDWARE: Target = Target::SM_90A;

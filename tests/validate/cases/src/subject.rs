@@ -2,7 +2,7 @@
 
 use ptx_schema::instruction::{Entry, embedded};
 
-use crate::{Case, Function, Untested, scenario};
+use crate::{Case, Function, scenario};
 
 /// Something to validate.
 #[derive(Clone, Debug)]
@@ -53,17 +53,14 @@ impl Subject {
         }
     }
 
-    /// Kernels that between them call each of its variants, or why there are none.
-    pub fn cases(&self) -> Result<Vec<Case>, Untested> {
+    /// Kernels that between them call each of its variants. A new entry may have none yet.
+    pub fn cases(&self) -> Vec<Case> {
         match self {
-            Self::Instruction { entry, .. } => match Untested::of(entry) {
-                Some(reason) => Err(reason),
-                None => Some(scenario::cases(entry))
-                    .filter(|cases| !cases.is_empty())
-                    .map(|cases| cases.into_iter().map(with_later_target).collect())
-                    .ok_or(Untested::NoScenario),
-            },
-            Self::Function(function) => Ok(scenario::functions::cases(*function)),
+            Self::Instruction { entry, .. } => {
+                let cases = scenario::cases(entry).into_iter();
+                cases.map(with_later_target).collect()
+            }
+            Self::Function(function) => scenario::functions::cases(*function),
         }
     }
 }

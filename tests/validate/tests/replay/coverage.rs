@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ptx_cases::{Function, HARDWARE, Subject, Untested};
+use ptx_cases::{Function, HARDWARE, Subject};
 use ptx_validate::Job;
 
 use crate::PLAN;
@@ -13,9 +13,9 @@ fn each_variant_is_called_and_each_entry_has_values_from_the_manual() {
         .jobs
         .chunk_by(|one, other| one.place.0 == other.place.0);
     let by_subject: HashMap<_, &[Job]> = by_subject.map(|jobs| (jobs[0].place.0, jobs)).collect();
-    for (number, subject, untested) in &PLAN.subjects {
-        assert_ne!(*untested, Some(Untested::NoScenario), "{subject:?}");
-        let (Subject::Instruction { entry, .. }, None) = (subject, untested) else {
+    for (number, subject) in &PLAN.subjects {
+        assert!(by_subject.contains_key(number), "{subject:?} has no case");
+        let Subject::Instruction { entry, .. } = subject else {
             continue;
         };
         let cases = || by_subject[number].iter().map(|job| &job.case);
@@ -43,13 +43,10 @@ fn each_variant_is_called_and_each_entry_has_values_from_the_manual() {
 
 #[test]
 fn each_function_belongs_to_a_subject() {
-    let functions = PLAN
-        .subjects
-        .iter()
-        .flat_map(|(_, subject, _)| match subject {
-            Subject::Instruction { entry, .. } => Function::wrappers(&entry.variant(0)),
-            Subject::Function(function) => vec![*function],
-        });
+    let functions = PLAN.subjects.iter().flat_map(|(_, subject)| match subject {
+        Subject::Instruction { entry, .. } => Function::wrappers(&entry.variant(0)),
+        Subject::Function(function) => vec![*function],
+    });
     let paths: HashSet<_> = functions.map(|function| function.path()).collect();
     for module in ptx_schema::function::embedded() {
         for model in &module.functions {

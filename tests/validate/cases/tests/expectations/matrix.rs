@@ -7,7 +7,7 @@ fn a_wrong_product_is_caught() {
     let subjects = ptx_cases::Subject::all()
         .into_iter()
         .filter(|subject| subject.matches("n8k16."));
-    let cases = subjects.flat_map(|subject| subject.cases().unwrap_or_default());
+    let cases = subjects.flat_map(|subject| subject.cases());
     let cases: Vec<_> = cases.collect();
     for (name, right, wrong) in [
         (

@@ -118,12 +118,14 @@ pub struct Metadata(pub Vec<Vec<u32>>);
 
 impl Metadata {
     pub fn new(a: &Factor, random: &mut Random) -> Self {
-        let (groups, indices): (_, &[u32]) = match a.width {
-            32 => (8, &[0b0100, 0b1110]),
-            width => (
-                if width == 16 { 8 } else { 16 },
-                &[0b0100, 0b1000, 0b1100, 0b1001, 0b1101, 0b1110],
-            ),
+        Self::of_groups(a, if a.width > 8 { 8 } else { 16 }, random)
+    }
+
+    /// With so many groups in each row.
+    pub fn of_groups(a: &Factor, groups: usize, random: &mut Random) -> Self {
+        let indices: &[u32] = match a.width {
+            32 => &[0b0100, 0b1110],
+            _ => &[0b0100, 0b1000, 0b1100, 0b1001, 0b1101, 0b1110],
         };
         let row = |_| (0..groups).map(|_| random.pick(indices)).collect();
         Self(a.lines.iter().map(row).collect())

@@ -16,7 +16,6 @@ mod warp_product;
 
 use ptx_schema::instruction::Entry;
 
-use crate::untested::has_unknown_layout;
 use crate::{Case, Form, HARDWARE};
 
 /// The cases of an entry that Hopper lacks: a few variants that between them have each modifier.
@@ -41,9 +40,5 @@ pub fn cases(entry: &Entry) -> Vec<Case> {
         _ => return Vec::new(),
     };
     let forms = Vec::from_iter(Form::variants(entry).iter().map(Form::new));
-    forms
-        .iter()
-        .filter(|form| !has_unknown_layout(form))
-        .map(case)
-        .collect()
+    forms.iter().map(case).collect()
 }

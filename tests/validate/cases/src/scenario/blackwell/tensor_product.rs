@@ -112,7 +112,8 @@ impl Choices {
         let shape = (self.m as u32 >> 4) << 24 | (self.n as u32 >> 3) << 17;
         let types = self.types[0].1 << 7 | self.types[1].1 << 10;
         let options = flags(self.negated) << 13 | flags(self.transposed) << 15;
-        own | shape | types | options | u32::from(form.has("sp")) << 2
+        let sparsity = u32::from(form.has("sp")) << 2 | u32::from(has_index_per_nibble(form)) << 12;
+        own | shape | types | options | sparsity
     }
 
     /// The lanes that have a block's `row`, each with an equal share of its columns.
@@ -128,6 +129,11 @@ impl Choices {
             format.nearest(value + 0.0) as u32
         })
     }
+}
+
+/// Whether it has the sparsity of `sm_107`, where each 4-bit float has an index, and not each pair.
+fn has_index_per_nibble(form: &Form) -> bool {
+    form.has("sp") && scale_count(form) > 1 && form.needs_sm_107()
 }
 
 pub fn has_a_in_tensor_memory(form: &Form) -> bool {
@@ -151,7 +157,9 @@ fn place_row(
             }
         }
         Some(metadata) => {
-            (0..2).for_each(|word| cells[METADATA + word][lane] = metadata.bits(row, 8 * word, 8));
+            for word in 0..metadata.0[row].len() / 8 {
+                cells[METADATA + word][lane] = metadata.bits(row, 8 * word, 8);
+            }
         }
         None => {}
     }
@@ -182,7 +190,10 @@ pub fn case(form: &Form) -> Case {
     let a = Factor::new(form, it.types[0].0, it.m, 256, random);
     let b_bits = 256 << u32::from(is_sparse);
     let b = Factor::new(form, it.types[1].0, it.n + b_shift, b_bits, random);
-    let metadata = is_sparse.then(|| Metadata::new(&a, random));
+    let metadata = is_sparse.then(|| match has_index_per_nibble(form) {
+        true => Metadata::of_groups(&a, 32, random),
+        false => Metadata::new(&a, random),
+    });
     let b_lines = b.lines.len() / blocks;
     let a_matrix = SharedMatrix::of(0, (&a, it.rows), it.transposed[0], random);
     let b_matrix = SharedMatrix::of(a_matrix.end(), (&b, b_lines), it.transposed[1], random);
