@@ -158,6 +158,16 @@ fn a_missing_event_or_edge_is_a_race() {
 }
 
 #[test]
+fn new_device_memory_is_unwritten() {
+    assert!(emulate(&*WHOLE, &["cleared"]).succeeded);
+    let Outcome {
+        succeeded, stderr, ..
+    } = emulate(&*WHOLE, &["not-cleared"]);
+    let is_reported = stderr.contains("uninitialised") && stderr.contains("thread (31,0,0)");
+    assert!(!succeeded && is_reported, "{stderr}");
+}
+
+#[test]
 fn a_call_that_is_not_supported_fails_and_is_named() {
     let outcome = emulate(&*WHOLE, &["unsupported"]);
     assert!(

@@ -50,6 +50,12 @@ impl Emulator {
         self.memory.allocate(bytes as u64, Owner::Host(None), limit)
     }
 
+    /// Makes the checks take all of the allocation that holds `address` for unwritten, as new memory is
+    /// on a GPU. That ends if it is shared, or if a launch runs without checks.
+    pub fn mark_unwritten(&mut self, address: u64) -> Result<(), Error> {
+        self.memory.make_fresh(address)
+    }
+
     /// Makes reports call the allocation that holds `address` by this name.
     pub fn name_allocation(&mut self, address: u64, name: &str) {
         self.memory.name(address, name);

@@ -202,6 +202,12 @@ int main(int count, char **arguments) {
     if (is("misaligned")) add<<<1, 1>>>((int *)((char *)counting(8) + 1), 1);
     if (is("assert")) fail<<<1, 1>>>(1);
     if (is("trap")) stop<<<1, 1>>>();
+    if (is("cleared") || is("not-cleared")) {
+        int *x;
+        OK(cudaMalloc(&x, 128));
+        OK(cudaMemset(x, 0, is("cleared") ? 128 : 124));
+        add<<<1, 32>>>(x, 1);
+    }
     if (is("unsupported")) {
         CODE(cudaDestroyExternalMemory(nullptr));
     }

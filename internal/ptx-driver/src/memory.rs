@@ -121,7 +121,13 @@ impl Memory {
         })?;
         self.check_room(emulator.options_mut().memory_limit as usize, bytes)?;
         let address = match kind {
-            Kind::Device => self.addresses.allocate(emulator, bytes)?,
+            Kind::Device => {
+                let address = self.addresses.allocate(emulator, bytes)?;
+                if emulator.options_mut().checks {
+                    emulator.mark_unwritten(address)?;
+                }
+                address
+            }
             _ => self.addresses.allocate_mapped(emulator, bytes)?,
         };
         Ok(self.add(address, gpu, kind, source, bytes))

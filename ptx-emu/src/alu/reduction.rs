@@ -37,6 +37,14 @@ enum Operator {
 }
 
 impl Reduction {
+    /// Whether it only sets or clears bits, so that those of its result need no earlier value.
+    pub fn is_mask(self) -> bool {
+        matches!(
+            self.operation,
+            Operation::Int(Operator::And | Operator::Or, _)
+        )
+    }
+
     /// Picks the operation and the type out of a whole mnemonic, and ignores the other modifiers.
     pub fn decode(mnemonic: &str) -> Result<Self, DecodeError> {
         let mut m = Modifiers::new(mnemonic);

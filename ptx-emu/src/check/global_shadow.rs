@@ -1,6 +1,6 @@
 //! The history of global memory in one launch, which all cores share.
 
-use crate::memory::{Allocation, Chunks, Memory};
+use crate::memory::{Allocation, Memory, SavedBits};
 use crate::race::{LINE_BYTES, Line};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -20,7 +20,7 @@ pub struct GlobalShadow {
     /// By allocation.
     slots: Vec<OnceLock<Pages>>,
     /// The undefined bits before the launch, if that can be undone.
-    before: Option<Chunks>,
+    before: Option<SavedBits>,
 }
 
 impl GlobalShadow {

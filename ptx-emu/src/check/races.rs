@@ -9,6 +9,7 @@ use crate::lanes::{first_lane, lanes};
 use crate::machine::{Context, Piece, Place, Signal, Span, Transfer, WarpView, split_shared};
 use crate::memory::slot_of;
 use crate::observe::{Event, Observer, TensorEvent};
+use crate::program::Action;
 use crate::race::{
     AccessKind, Accessor, Agent, Conflict, Entry, LINE_BYTES, Line, Proxy, Record, Scope, Stream,
 };
@@ -224,6 +225,24 @@ impl<'a> Races<'a> {
         })
     }
 
+    /// The texture cache does not follow writes within a launch, so no order makes such a fetch right.
+    fn refuse_written_texels(&mut self, view: &WarpView, span: Span) -> Result<()> {
+        let check = |line: &mut Line, start| {
+            let meets =
+                |it: &&Entry| it.bytes & Entry::new(it.record, start, span.size, 0).bytes != 0;
+            let Some(store) = line.writes().iter().find(meets) else {
+                return Ok(());
+            };
+            let place = view.context.describe(span.place);
+            let message = format!(
+                "a texture fetch reads {place}, which this launch has written, and may give the old value"
+            );
+            let (lane, site) = (first_lane(span.lanes), site_of(view, &store.record));
+            Err(view.fault_with(FaultKind::Race, lane, message, site))
+        };
+        (self.shadows).visit(view.context, span.place, span.size, false, check)
+    }
+
     /// A copy is checked when it starts, and counts as going on until a thread has learnt of its end.
     fn copy(
         &mut self,
@@ -315,7 +334,11 @@ impl Observer for Races<'_> {
                     0
                 };
                 let by = (Agent::new(Stream::THREADS, views.warp), views.now);
-                self.track(view, by, span, kind, stored)
+                self.track(view, by, span, kind, stored)?;
+                match view.op().action {
+                    Action::TextureFetch(_) => self.refuse_written_texels(view, span),
+                    _ => Ok(()),
+                }
             }
             Event::Copy {
                 lane,

@@ -124,8 +124,7 @@ impl UndefinedMemory {
         len: usize,
     ) -> bool {
         if let Place::Global(address) = place {
-            let undefined = &view.context.memory.undefined;
-            return undefined.is_any() && undefined.get(address, len).is_some();
+            return view.context.memory.undefined.get(address, len).is_some();
         }
         self.bytes(view, place, lane, len)
             .iter()

@@ -1,7 +1,7 @@
 //! What global memory held before a launch wrote to it.
 
 use crate::error::Result;
-use crate::memory::{Budget, Chunks, Memory, slot_of};
+use crate::memory::{Budget, Memory, SavedBits, slot_of};
 use std::sync::OnceLock;
 
 const PAGE_BYTES: usize = 4096;
@@ -11,7 +11,7 @@ type Pages = Box<[OnceLock<Box<[u8]>>]>;
 pub struct Journal {
     /// By allocation.
     pages: Vec<OnceLock<Pages>>,
-    undefined: Chunks,
+    undefined: SavedBits,
 }
 
 impl Journal {

@@ -4,6 +4,7 @@
 //! at once, even when it has run far past either end. No two start at the same offset in their
 //! slots, so that an index with a stray high bit does not land in the next.
 
+mod fresh;
 mod multicast;
 mod objects;
 mod undefined;
@@ -13,7 +14,7 @@ use multicast::Endpoint;
 pub use multicast::SharedBuffer;
 pub use objects::Object;
 use objects::Objects;
-pub use undefined::{Chunks, Contents, UndefinedBits};
+pub use undefined::{Contents, SavedBits, UndefinedBits};
 use words::Words;
 
 use crate::error::Error;
@@ -215,7 +216,7 @@ pub struct Memory {
 /// A copy of all that kernels can write.
 pub struct Saved {
     allocations: Vec<Vec<u8>>,
-    undefined: Chunks,
+    undefined: SavedBits,
 }
 
 impl Default for Memory {
@@ -272,6 +273,7 @@ impl Memory {
             {
                 self.used -= found.counted();
                 *found = Allocation::small(0, Owner::Freed);
+                self.undefined.forget_fresh(slot);
                 Ok(())
             }
             _ => Err(Error::Memory(format!(
@@ -302,6 +304,7 @@ impl Memory {
         };
         self.used -= found.counted();
         (found.words, found.len) = (Words::Lent(words), len);
+        self.undefined.forget_fresh(slot);
         Ok(())
     }
 

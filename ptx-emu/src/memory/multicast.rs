@@ -41,6 +41,7 @@ impl Memory {
             Words::Lent(_) => return Err(Error::Memory("cannot share the host's memory".into())),
         };
         allocation.words = Words::Shared(words.clone());
+        self.undefined.forget_fresh(slot);
         Ok(SharedBuffer {
             memory: self.identity,
             address,

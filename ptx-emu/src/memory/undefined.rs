@@ -1,6 +1,9 @@
-//! The undefined bits that kernels have copied to global memory. They outlive a launch.
+//! The undefined bits of global memory: those that kernels have copied there, and the bytes of new
+//! allocations. They outlive a launch.
 
-use super::{Memory, slot_address, slot_of};
+use super::fresh::{Fresh, Recent};
+use super::{Memory, refused, slot_address, slot_of};
+use crate::error::Error;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -31,13 +34,19 @@ struct Chunk {
 
 /// By address, the chunks that have undefined bits.
 #[derive(Clone, Default)]
-pub struct Chunks(BTreeMap<u64, Chunk>);
+struct Chunks(BTreeMap<u64, Chunk>);
+
+/// All that a launch can change of the undefined bits.
+#[derive(Default)]
+pub struct SavedBits(Chunks, Vec<Recent>);
 
 #[derive(Default)]
 pub struct UndefinedBits {
     chunks: Mutex<Chunks>,
     /// Spares most launches the lock.
     is_any: AtomicBool,
+    /// By slot, the allocations that have bytes which were never written.
+    fresh: BTreeMap<usize, Fresh>,
 }
 
 /// Splits `len` bytes into a chunk's address, an offset in it, and a range of those bytes.
@@ -61,13 +70,34 @@ impl UndefinedBits {
         self.chunks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Whether kernels have copied any here.
     #[inline]
     pub fn is_any(&self) -> bool {
         self.is_any.load(Relaxed)
     }
 
+    /// The record of the allocation at `address`, and the offset in it.
+    #[inline]
+    fn fresh(&self, address: u64) -> Option<(&Fresh, usize)> {
+        let slot = slot_of(address);
+        let fresh = self.fresh.get(&slot)?;
+        Some((fresh, address.checked_sub(slot_address(slot))? as usize))
+    }
+
     /// The undefined bits of `len` bytes, if they have some.
+    #[inline]
     pub fn get(&self, address: u64, len: usize) -> Option<Vec<u8>> {
+        let mut bits = self.copied(address, len);
+        if let Some((fresh, offset)) = self.fresh(address) {
+            for at in fresh.unwritten(offset, len) {
+                bits.get_or_insert_with(|| vec![0; len])[at] = u8::MAX;
+            }
+        }
+        bits
+    }
+
+    #[inline]
+    fn copied(&self, address: u64, len: usize) -> Option<Vec<u8>> {
         let (chunks, mut bits) = (self.is_any().then(|| self.lock())?, None);
         for (chunk, offset, bytes) in parts(address, len) {
             if let Some(chunk) = chunks.0.get(&chunk) {
@@ -80,6 +110,9 @@ impl UndefinedBits {
 
     /// Returns how many chunks are new.
     pub fn set(&self, address: u64, bits: &[u8]) -> usize {
+        if let Some((fresh, offset)) = self.fresh(address) {
+            fresh.write(offset, bits.len());
+        }
         self.is_any.store(true, Relaxed);
         let mut chunks = self.lock();
         let before = chunks.0.len();
@@ -93,6 +126,9 @@ impl UndefinedBits {
     /// Makes `len` bytes defined.
     #[inline]
     pub fn define(&self, address: u64, len: usize) {
+        if let Some((fresh, offset)) = self.fresh(address) {
+            fresh.write(offset, len);
+        }
         if !self.is_any() {
             return;
         }
@@ -103,17 +139,35 @@ impl UndefinedBits {
         }
     }
 
-    pub fn save(&self) -> Chunks {
-        self.lock().clone()
+    pub fn save(&self) -> SavedBits {
+        let recent = self.fresh.values().map(Fresh::save);
+        SavedBits(self.lock().clone(), recent.collect())
     }
 
-    pub fn restore(&self, saved: &Chunks) {
-        self.is_any.store(!saved.0.is_empty(), Relaxed);
-        *self.lock() = saved.clone();
+    /// Goes back to an earlier state of the same launch.
+    pub fn restore(&self, SavedBits(chunks, recent): &SavedBits) {
+        self.is_any.store(!chunks.0.is_empty(), Relaxed);
+        *self.lock() = chunks.clone();
+        for (fresh, recent) in self.fresh.values().zip(recent) {
+            fresh.restore(recent);
+        }
+    }
+
+    /// Stops following which bytes of an allocation were ever written.
+    pub(super) fn forget_fresh(&mut self, slot: usize) {
+        self.fresh.remove(&slot);
     }
 }
 
 impl Memory {
+    /// Takes all bytes of the allocation at `address` for unwritten.
+    pub fn make_fresh(&mut self, address: u64) -> Result<(), Error> {
+        let len = self.for_host(address, 0)?.0.len;
+        let fresh = Fresh::new(len).ok_or_else(|| refused(len as u64 / 4, "checks"))?;
+        self.undefined.fresh.insert(slot_of(address), fresh);
+        Ok(())
+    }
+
     /// Keeps the chunks that still exist, have undefined bits, and pass `keeps` with their bytes.
     fn retain_undefined(&mut self, keeps: impl Fn(&mut Chunk, [u8; CHUNK]) -> bool) {
         let mut chunks = self.undefined.lock();
@@ -133,6 +187,7 @@ impl Memory {
     /// write some memory without this emulator's help.
     pub(super) fn forget_overwritten(&mut self) {
         self.retain_undefined(|chunk, values| chunk.values == values);
+        self.undefined.fresh.retain(|_, fresh| fresh.settle());
     }
 
     /// Notes what the chunks hold. A launch without checks may have written any of them.
@@ -141,5 +196,6 @@ impl Memory {
             chunk.values = values;
             was_checked
         });
+        self.undefined.fresh.retain(|_, _| was_checked);
     }
 }

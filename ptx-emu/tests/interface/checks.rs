@@ -130,3 +130,46 @@ fn a_pointer_keeps_its_origin_when_it_is_shuffled_in_halves() {
         );
     }
 }
+
+/// Launches each body in turn, on an allocation of which the host has written only the first word.
+fn on_new_memory(bodies: &[&str], options: Options) -> Result<(), String> {
+    let mut emulator = Emulator::new(options);
+    let out = emulator.allocate(4 * 4099).unwrap();
+    emulator.mark_unwritten(out).unwrap();
+    emulator.write(out, &[0; 4]).unwrap();
+    for body in bodies {
+        let body = format!("mov.u32 r0, %ctaid.x; mad.wide.u32 own, r0, 256, own; {body}");
+        let module = emulator.load(&kernel("", &body)).unwrap();
+        let outcome = emulator.launch(&module, "k", &launch(64, 64), &[&out.to_le_bytes()]);
+        outcome.map_err(|error| error.to_string())?;
+    }
+    Ok(())
+}
+
+#[test]
+fn new_global_memory_is_unwritten_until_something_writes_it() {
+    let clear = "st.global.u32 [own+8], 0;";
+    let add = "ld.global.u32 r1, [own+8]; add.u32 r1, r1, t; st.global.u32 [own+8], r1;";
+    let branch = "ld.global.u32 r1, [own+12]; setp.eq.u32 p, r1, 7; @p trap;";
+    let cases: [(&[&str], _); 9] = [
+        (&[add], Some("or that nothing has written")),
+        (&[clear, add], None),
+        (&["st.global.u16 [own+8], 0;", add], Some("is stored")),
+        (&[clear, branch], Some("decides a branch")),
+        (&["ld.global.u32 r1, [own+8];"], None),
+        (&["red.global.add.u32 [out], 1;"], None),
+        (&["red.global.add.u32 [out+4], 1;"], Some("atomic updates")),
+        (&["red.global.or.b32 [own+8], 1;", add], None),
+        (&["atom.global.exch.b32 r1, [own+8], 1;", add], None),
+    ];
+    for (bodies, words) in cases {
+        // Several cores and several schedules both undo a launch, and run it again.
+        for options in [Options::default(), Options::default().schedules(3)] {
+            match words {
+                Some(words) => assert_has(&on_new_memory(bodies, options).unwrap_err(), words),
+                None => on_new_memory(bodies, options).unwrap(),
+            }
+        }
+    }
+    on_new_memory(&[add], Options::default().checks(false)).unwrap();
+}

@@ -105,3 +105,21 @@ fn only_linear_memory_is_a_row_to_fetch_by_index() {
     assert_fault(run(&fetch("s32"), &array), FaultKind::Misuse, "gives zeros");
     assert_fault(run(&fetch("f32"), linear), FaultKind::Misuse, "by index");
 }
+
+#[test]
+fn no_barrier_lets_a_launch_sample_what_it_has_written() {
+    // Handles count up, so the texture's is the one after the surface's.
+    let both = |emulator: &mut Emulator, at| {
+        let (surface, texture) = (surface(emulator, at), texture(Extent::d1(2))(emulator, at));
+        assert_eq!(texture, surface + 1);
+        surface
+    };
+    let kernel = |written: u32| {
+        format!(
+            "sust.b.1d.b32.trap [h, {{{written}}}], {{7}}; bar.sync 0; add.u64 h, h, 1;
+             tex.1d.v4.f32.f32 {{d0, d1, d2, d3}}, [h, {{t}}]"
+        )
+    };
+    run(&kernel(4), both).unwrap();
+    assert_fault(run(&kernel(0), both), FaultKind::Race, "the old value");
+}

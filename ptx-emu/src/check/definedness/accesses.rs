@@ -6,9 +6,9 @@ use crate::check::undefined::Undefined;
 use crate::check::undefined_global;
 use crate::error::Result;
 use crate::fault::FaultKind;
-use crate::lanes::{extend, from_bytes, lanes, to_bytes};
+use crate::lanes::{extend, first_lane, from_bytes, lanes, to_bytes};
 use crate::machine::{Piece, Place, Span, Transfer, WarpView, holder};
-use crate::program::{Action, Reg};
+use crate::program::{Action, Reg, Update};
 
 /// The largest bulk copy that is taken for a copy of one struct.
 const MOST_STRUCT_BYTES: usize = 64;
@@ -92,6 +92,21 @@ impl Definedness {
                 )?;
             }
         }
+        Ok(())
+    }
+
+    /// An atomic has changed global memory. A sum that starts from garbage is a result, like a store's.
+    pub(super) fn updated(&mut self, view: &WarpView, span: Span, address: u64) -> Result<()> {
+        if let Action::Atomic(atomic) = &view.op().action
+            && matches!(atomic.update, Update::Reduce(reduction) if !reduction.is_mask())
+            && let Some(bits) = view.context.memory.undefined.get(address, span.size)
+            && bits.iter().all(|&byte| byte == UNWRITTEN)
+        {
+            let place = view.context.describe(span.place);
+            let message = format!("an atomic updates {place}, and nothing has written there");
+            return Err(view.fault(FaultKind::Uninitialised, first_lane(span.lanes), message));
+        }
+        self.memory.define(view, span.place, 0, span.size);
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Follows, bit by bit, the values that come from unwritten shared or local memory.
+//! Follows, bit by bit, the values that come from unwritten memory.
 //!
 //! Loading garbage is no fault; libraries do it for partial tiles. It is one when the garbage decides
 //! a branch or an address, is printed, or reaches global memory other than as a part of a value that
@@ -243,9 +243,9 @@ impl Observer for Definedness {
                 element,
             } => self.stored(view, span, values, element)?,
             Event::Updated { span, changed }
-                if changed && matches!(span.place, Place::Global(_)) =>
+                if changed && let Place::Global(address) = span.place =>
             {
-                self.memory.define(view, span.place, 0, span.size)
+                self.updated(view, span, address)?
             }
             Event::Updated { span, .. } => {
                 let bytes = self.memory.bytes(view, span.place, 0, span.size);
@@ -341,7 +341,7 @@ fn used(view: &WarpView, lane: usize, origin: u32, how: &str) -> Box<Error> {
         ),
         action if action.access().is_some_and(|it| it.space == Global) => (
             FaultKind::Uninitialised,
-            "from global memory to which unwritten bytes were copied",
+            "from global memory to which unwritten bytes were copied, or that nothing has written,",
         ),
         Action::Load(load) if load.access.space == Generic => (
             FaultKind::Uninitialised,
