@@ -29,6 +29,12 @@ impl Range {
         (self.0 >= 0).then_some(self)
     }
 
+    /// Of a result that is, unsigned, at most either number.
+    fn below_both(self, other: Range) -> Option<Range> {
+        let naturals = [self, other].into_iter().filter_map(Range::natural);
+        Some(Range(0, naturals.map(|it| it.1).min()?))
+    }
+
     fn union(self, other: Range) -> Range {
         Range(self.0.min(other.0), self.1.max(other.1))
     }
@@ -140,14 +146,7 @@ impl Ranges {
                 }
             }
             LLVMSelect => operand(1).union(operand(2)),
-            LLVMAnd => Range(
-                0,
-                [operand(0), operand(1)]
-                    .into_iter()
-                    .filter_map(Range::natural)
-                    .map(|it| it.1)
-                    .min()?,
-            ),
+            LLVMAnd | LLVMURem => operand(0).below_both(operand(1))?,
             // The bits of either are at most their sum.
             opcode @ (LLVMAdd | LLVMOr) => {
                 let (a, b) = (operand(0), operand(1));
@@ -170,23 +169,8 @@ impl Ranges {
                 operand(0).natural().map_or(u64::MAX.into(), |it| it.1) / shift()?,
             ),
             LLVMUDiv => Range(0, operand(0).natural()?.1),
-            LLVMURem => Range(
-                0,
-                [operand(0), operand(1)]
-                    .into_iter()
-                    .filter_map(Range::natural)
-                    .map(|it| it.1)
-                    .min()?,
-            ),
             LLVMCall => match instruction.intrinsic()?.as_str() {
-                "umin" => Range(
-                    0,
-                    [operand(0), operand(1)]
-                        .into_iter()
-                        .filter_map(Range::natural)
-                        .map(|it| it.1)
-                        .min()?,
-                ),
+                "umin" => operand(0).below_both(operand(1))?,
                 "umax" => operand(0).natural()?.union(operand(1).natural()?),
                 _ => return None,
             },
