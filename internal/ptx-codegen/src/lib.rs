@@ -12,6 +12,7 @@ mod foreign;
 mod inlining;
 mod job;
 mod launch;
+mod layout;
 mod lent;
 mod libm;
 mod lines;
