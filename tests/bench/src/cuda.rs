@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 use ptx_harness::Bundle;
-use ptx_host::Buffer;
+use ptx_host::{Buffer, Device, Module};
 use ptx_schema::Target;
-use ptx_toolchain::{Nvcc, Tools, write_atomically};
+use ptx_toolchain::{Nvcc, Ptxas, Tools, write_atomically};
 use throughput::black_scholes::BlackScholes;
 use throughput::smith_waterman::SmithWaterman;
 
@@ -23,12 +23,23 @@ fn nvcc(sources: &str) -> Result<Nvcc> {
     Ok(nvcc.flags(["-O3"]).include(sources))
 }
 
-/// The PTX of the twins of an `example`: that of the `bundle`, or else new.
-pub fn twins(example: &str, bundle: Option<&Bundle>) -> Result<String> {
-    match bundle {
-        Some(bundle) => bundle.text(&format!("{example}.ptx")),
-        None => Ok(nvcc(&format!("{EXAMPLES}/{example}/twins"))?.ptx("#include \"all.cu\"")?),
-    }
+/// The PTX of the twins of an `example`, and its cubin by the ptxas that assembles the Rust kernels.
+fn compile_twins(example: &str) -> Result<(String, Vec<u8>)> {
+    let ptx = nvcc(&format!("{EXAMPLES}/{example}/twins"))?.ptx("#include \"all.cu\"")?;
+    let cubin = Ptxas::new(&Tools::new().cuda()?, Target::SM_90A).assemble(&ptx)?;
+    Ok((ptx, cubin))
+}
+
+/// The twins of an `example`: those of the `bundle`, or else new ones.
+pub fn twins(device: &Device, example: &str, bundle: Option<&Bundle>) -> Result<Module> {
+    let (ptx, cubin) = match bundle {
+        Some(bundle) => (
+            bundle.text(&format!("{example}.ptx"))?,
+            bundle.get(&format!("{example}.cubin"))?,
+        ),
+        None => compile_twins(example)?,
+    };
+    Ok(device.load_with_cubin(&ptx, Some(&cubin))?)
 }
 
 fn compile() -> Result<Vec<u8>> {
@@ -38,7 +49,9 @@ fn compile() -> Result<Vec<u8>> {
 /// Puts the library and the twins into `bundle`.
 pub fn pack(bundle: &Bundle) -> Result<()> {
     for example in ["plain", "safe"] {
-        bundle.put(&format!("{example}.ptx"), twins(example, None)?.as_bytes())?;
+        let (ptx, cubin) = compile_twins(example)?;
+        bundle.put(&format!("{example}.ptx"), ptx.as_bytes())?;
+        bundle.put(&format!("{example}.cubin"), &cubin)?;
     }
     bundle.put(LIBRARY, &compile()?)
 }

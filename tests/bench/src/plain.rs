@@ -20,7 +20,7 @@ const RACE: Race = Race {
 fn rivals(device: &Device, bundle: Option<&Bundle>, size: Size) -> Result<Rivals> {
     Ok(Rivals {
         kernels: Kernels::new(device)?,
-        twins: device.load(&cuda::twins("plain", bundle)?)?,
+        twins: cuda::twins(device, "plain", bundle)?,
         size,
     })
 }

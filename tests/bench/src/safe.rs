@@ -99,9 +99,7 @@ const UNALIGNED: [(&str, New); 2] = problems! {
 
 pub fn run(gpu: &Gpu) -> Result<Vec<Row>> {
     let kernels = Kernels::new(&gpu.device)?;
-    let twins = gpu
-        .device
-        .load(&cuda::twins("safe", gpu.bundle.as_ref())?)?;
+    let twins = cuda::twins(&gpu.device, "safe", gpu.bundle.as_ref())?;
     let name = format!("CUDA C++, nvcc {}", Peers::get(gpu)?.version("nvcc")?);
     let duel = |(title, new): (&str, New)| -> Result<(Row, [Spread; 2])> {
         let mut twin = new(&gpu.device, true)?;
@@ -147,7 +145,7 @@ pub fn run(gpu: &Gpu) -> Result<Vec<Row>> {
 #[test]
 fn the_twins_are_right() -> Result<()> {
     let device = Device::emulator();
-    let twins = device.load(&cuda::twins("safe", None)?)?;
+    let twins = cuda::twins(&device, "safe", None)?;
     for (title, new) in PROBLEMS.into_iter().chain(UNALIGNED) {
         let mut problem = new(&device, false)?;
         problem.launch_twin(&twins).context(title)?;

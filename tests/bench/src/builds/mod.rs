@@ -128,7 +128,7 @@ impl Project {
     fn race(&self, cuda: &Cuda, twins: &Twins, stop: Stop) -> Result<Row> {
         let (title, ours_stop, nvcc_stop, target) = match stop {
             Stop::AtPtx => ("PTX", Some("--no-resource-check"), "-ptx", Some(2.0)),
-            Stop::AfterPtxas => ("SASS", None, "-cubin", None),
+            Stop::AfterPtxas => ("SASS", None, "-cubin", Some(2.0)),
         };
         let [rust, cpp, out] = ["kernels/src/lib.rs", "twin.cu", "out"].map(|file| self.path(file));
         let mut ours = Command::new(&self.cargo_ptx);
