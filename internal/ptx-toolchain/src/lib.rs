@@ -17,6 +17,7 @@ mod nvdisasm;
 pub mod process;
 pub mod ptxas;
 mod rust;
+mod shared_script;
 mod tools;
 
 pub use cache::{Cache, key, link, lock};
@@ -30,4 +31,5 @@ pub use nvcc::{Nvcc, Translation};
 pub use nvdisasm::Nvdisasm;
 pub use ptxas::Ptxas;
 pub use rust::Rustc;
+pub use shared_script::SharedScript;
 pub use tools::{Policy, Tools};

@@ -24,7 +24,7 @@ pub enum Policy {
 /// The way to every tool. Making one looks for nothing.
 #[derive(Clone)]
 pub struct Tools {
-    variables: BTreeMap<OsString, OsString>,
+    pub(crate) variables: BTreeMap<OsString, OsString>,
     pub(crate) policy: Policy,
     pub(crate) downloads: bool,
     /// What has been looked at so far, so that no list of it has to be kept by hand.

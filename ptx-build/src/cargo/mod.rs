@@ -1,6 +1,7 @@
 //! Runs Cargo for the GPU, and reads what it built.
 
 mod config;
+mod script_output;
 mod unit;
 // Compiled here only to be linted and formatted.
 #[cfg(clippy)]
@@ -15,9 +16,10 @@ use cargo_metadata::{Message, Metadata, MetadataCommand};
 use fs_err as fs;
 use ptx_schema::{Target, TargetSet};
 use ptx_toolchain::process::{output, stdout};
-use ptx_toolchain::{Inputs, Rustc, Stamp, Tools, key, write_atomically};
+use ptx_toolchain::{Inputs, Rustc, SharedScript, Stamp, Tools, key, write_atomically};
 use tempfile::TempDir;
 
+use self::script_output::ScriptOutput;
 use self::unit::{Run, Unit};
 use crate::error::{Error, Result};
 use crate::sysroot::{COMMON_FLAGS, Sysroot, TRIPLE};
@@ -89,6 +91,14 @@ pub(crate) fn metadata(tools: &Tools, manifest: &Path) -> Result<Metadata> {
 
 pub(crate) fn build(job: &Job) -> Result<Built> {
     let mut command = command(job)?;
+    let mut shared = HashMap::new();
+    for script in SharedScript::all(job.tools) {
+        let output = ScriptOutput::read(&script.out_dir)?;
+        for setting in output.settings(&script.links) {
+            command.arg("--config").arg(setting);
+        }
+        shared.insert(fs::canonicalize(script.manifest)?, output);
+    }
     fs::create_dir_all(job.target_dir)?;
     let lock = fs::File::create(job.target_dir.join("ptx-build.lock"))?;
     lock.lock()?;
@@ -103,7 +113,7 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
         };
         let output = output(&mut command)?;
         // A stale dependency may be why the build failed, so those are looked for first.
-        let (crates, units) = read_messages(job, &output, &run)?;
+        let (crates, units) = read_messages(job, &output, &run, &shared)?;
         let mut is_stale = false;
         for unit in &units {
             is_stale |= unit.invalidate_if_stale(&run)?;
@@ -186,7 +196,13 @@ fn wrapper(tools: &Tools, rustc: &Rustc) -> Result<PathBuf> {
 }
 
 /// The crates that are for the GPU, and every step, whether done or skipped.
-fn read_messages(job: &Job, output: &Output, run: &Run) -> Result<(Vec<DeviceCrate>, Vec<Unit>)> {
+/// `shared` has the scripts that were not run again, by their packages' manifests.
+fn read_messages(
+    job: &Job,
+    output: &Output,
+    run: &Run,
+    shared: &HashMap<PathBuf, ScriptOutput>,
+) -> Result<(Vec<DeviceCrate>, Vec<Unit>)> {
     let device_folder = job.target_dir.join(TRIPLE);
     let (mut crates, mut units) = (BTreeMap::new(), Vec::new());
     let (mut folders, mut script_variables) = (HashMap::new(), HashMap::new());
@@ -206,7 +222,10 @@ fn read_messages(job: &Job, output: &Output, run: &Run) -> Result<(Vec<DeviceCra
                 let manifest = PathBuf::from(artifact.manifest_path);
                 folders.insert(id.clone(), manifest.with_file_name(""));
                 if unit.product.starts_with(&device_folder) {
-                    let script_variables = script_variables.remove(&id).unwrap_or_default();
+                    let script_variables = match shared.get(&fs::canonicalize(&manifest)?) {
+                        Some(script) => script.variables(),
+                        None => script_variables.remove(&id).unwrap_or_default(),
+                    };
                     let read = unit.inputs.variables.iter();
                     for variable in read.filter(|&v| !script_variables.contains_key(v)) {
                         config::check_readable(variable, &name, job.tools)?;

@@ -12,6 +12,7 @@ use cargo_metadata::{Artifact, BuildScript, PackageId};
 use fs_err as fs;
 use ptx_toolchain::{Inputs, Stamp, key, prerequisites, write_atomically};
 
+use super::script_output::ScriptOutput;
 use crate::error::{Error, Result};
 
 /// A run of rustc or of a build script.
@@ -66,17 +67,8 @@ impl Unit {
 
     /// The run of the build script of the package in `folder`.
     pub fn script(script: &BuildScript, folder: &Path, run: &Run) -> Result<Unit> {
-        // Cargo's messages leave out what a script asks to be watched, but it keeps the script's output.
-        let kept = ["run/stdout", "output"].map(|name| script.out_dir.with_file_name(name));
-        let product = PathBuf::from(&kept[usize::from(!kept[0].exists())]);
-        let output = fs::read(&product)?;
-        let output = String::from_utf8_lossy(&output);
-        let values = |key: &'static str| {
-            let lines = output
-                .lines()
-                .filter_map(|line| line.strip_prefix("cargo:"));
-            lines.filter_map(move |line| line.trim_start_matches(':').strip_prefix(key))
-        };
+        let output = ScriptOutput::read(script.out_dir.as_ref())?;
+        let (product, values) = (output.file.clone(), |start| output.values(start));
         let mut inputs = Inputs::default();
         let variables = values("rerun-if-env-changed=");
         inputs.variables.extend(variables.map(String::from));

@@ -10,6 +10,7 @@ mod optimising;
 mod panics;
 mod ptxas_faults;
 mod settings;
+mod shared_script;
 mod shims;
 mod stack;
 mod stale;

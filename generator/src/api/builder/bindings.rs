@@ -238,6 +238,7 @@ impl Bindings {
         output.rust(format!("{name}.rs"), items)?;
         output.write(&root)?;
 
+        ptx_toolchain::SharedScript::announce();
         for input in &self.inputs {
             println!("cargo::rerun-if-changed={}", input.display());
         }
