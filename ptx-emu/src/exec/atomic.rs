@@ -40,6 +40,8 @@ impl Turn<'_, '_> {
                 (place, update, self.program.blocks_interact)
             {
                 self.reduce_in_order(address, reduction, &operand[..size])?;
+                let changed = true;
+                self.notify(Event::Updated { span, changed })?;
                 continue;
             }
             if let Update::CompareAndSwap { .. } = update {

@@ -165,9 +165,12 @@ fn new_global_memory_is_unwritten_until_something_writes_it() {
     for (bodies, words) in cases {
         // Several cores and several schedules both undo a launch, and run it again.
         for options in [Options::default(), Options::default().schedules(3)] {
-            match words {
-                Some(words) => assert_has(&on_new_memory(bodies, options).unwrap_err(), words),
-                None => on_new_memory(bodies, options).unwrap(),
+            match (on_new_memory(bodies, options), words) {
+                (Err(report), Some(words)) => assert_has(&report, words),
+                (outcome, _) => assert!(
+                    outcome.is_ok() && words.is_none(),
+                    "{bodies:?}: {outcome:?}"
+                ),
             }
         }
     }
