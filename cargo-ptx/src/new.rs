@@ -22,10 +22,12 @@ const DEPENDENCIES: [&str; 5] = [
 ];
 
 const PROFILE: &str = "\
-# The emulator is slow without optimisation.
 [profile.dev.package]
-ptx-emu = { opt-level = 1, debug = false }
-ptx-float = { opt-level = 1, debug = false }";
+# This shortens the first build.
+'*' = { debug = false, incremental = false }
+# The emulator is slow without optimisation.
+ptx-emu = { opt-level = 1, debug-assertions = false, overflow-checks = false }
+ptx-float.opt-level = 1";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Template {

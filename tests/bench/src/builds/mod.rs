@@ -68,34 +68,55 @@ pub fn edit() -> Result<Vec<Row>> {
     .collect()
 }
 
-/// Nothing is built or cached, but what would be downloaded is there.
+/// The README's first steps. Nothing is built or cached, but what would be downloaded is there.
 pub fn cold() -> Result<Vec<Row>> {
-    let (project, tools) = (Project::new()?, Tools::new());
-    let in_project = |arguments: &[&str]| {
+    let (folder, tools) = (tempfile::tempdir()?, Tools::new());
+    let (project, rust_src) = (
+        folder.path().join("saxpy"),
+        tools.rust_src(&tools.rustc()?)?,
+    );
+    let cargo_in = |place: &Path, arguments: &[&str]| {
         let mut command = cargo();
-        command.args(arguments).current_dir(project.path(""));
+        command.args(arguments).arg("--quiet").current_dir(place);
+        command.env("PTX_CACHE_DIR", folder.path().join("cache"));
+        command.env("RUST_SRC_PATH", &rust_src);
+        command.env_remove("CARGO_INCREMENTAL");
         command
     };
-    run(&mut in_project(&["fetch", "--quiet"]))?;
-    let mut build = in_project(&["build", "--quiet"]);
-    build
-        .env("CARGO_TARGET_DIR", project.path("target"))
-        .env("PTX_CACHE_DIR", project.path("cache"))
-        .env("RUST_SRC_PATH", tools.rust_src(&tools.rustc()?)?);
+    let timed = |command: &mut Command, target: &str| -> Result<(f64, u64)> {
+        let start = Instant::now();
+        let (status, bytes) =
+            memory::peak(command.env("CARGO_TARGET_DIR", folder.path().join(target)))?;
+        ensure!(status.success(), "{command:?} failed");
+        Ok((start.elapsed().as_secs_f64(), bytes))
+    };
 
-    let start = Instant::now();
-    let (status, bytes) = memory::peak(&mut build)?;
-    let seconds = start.elapsed().as_secs_f64();
-    ensure!(status.success(), "a new project does not build");
-    let row = |what, unit, value| Row {
-        title: format!("A new project's first build, {what}"),
+    let mut install = cargo_in(&repository(), &["install", "--locked", "--path=cargo-ptx"]);
+    let (installing, _) = timed(install.arg("--root").arg(folder.path()), "installed")?;
+    run(Command::new(folder.path().join("bin/cargo-ptx"))
+        .arg("new")
+        .arg(&project))?;
+    run(&mut cargo_in(&project, &["fetch"]))?;
+    let (testing, bytes) = timed(&mut cargo_in(&project, &["test"]), "tested")?;
+
+    let row = |title: &str, unit, value| Row {
+        title: title.into(),
         unit,
         ours: Spread::of(vec![value]),
         peer: None,
     };
     Ok(vec![
-        row("time", Unit::Seconds, seconds),
-        row("peak memory", Unit::Bytes, bytes as f64),
+        row(
+            "From `cargo install` to a first passing test",
+            Unit::Seconds,
+            installing + testing,
+        ),
+        row("A new project's first test, time", Unit::Seconds, testing),
+        row(
+            "A new project's first test, peak memory",
+            Unit::Bytes,
+            bytes as f64,
+        ),
     ])
 }
 
