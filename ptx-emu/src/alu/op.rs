@@ -64,7 +64,7 @@ where
 
     #[inline(always)]
     fn warp(&self, sources: &[&Lanes], out: &mut Lanes, second: &mut Lanes) {
-        let sources: [&Lanes; SOURCES] = std::array::from_fn(|index| sources[index]);
+        let sources: [&Lanes; SOURCES] = first(sources);
         let mut lane = 0;
         while lane < 32 {
             let results = self.call(|index| sources[index][lane]);
@@ -95,6 +95,16 @@ impl<F: Function> Function for Avx2<F> {
         // SAFETY: the processor has AVX2 and FMA.
         unsafe { warp(&self.0, sources, out, second) }
     }
+}
+
+// These two stand apart so that they are compiled for each length, and not for each meaning.
+fn masks<const N: usize>(kinds: [Kind; N]) -> [u64; N] {
+    kinds.map(|kind| low_mask(kind.bits()))
+}
+
+#[inline(always)]
+fn first<'a, const N: usize>(sources: &[&'a Lanes]) -> [&'a Lanes; N] {
+    *sources.first_chunk().expect("each source has a register")
 }
 
 impl Op {
@@ -129,7 +139,7 @@ impl Op {
         let op = Self::build(sources, destinations, result_mask, meaning);
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            let source_masks = sources.map(|kind| low_mask(kind.bits()));
+            let source_masks = masks(sources);
             let function = Arc::new(Avx2(Masked {
                 meaning,
                 source_masks,
@@ -174,17 +184,21 @@ impl Op {
         result_mask: u64,
         meaning: impl Fn([u64; N]) -> [u64; RESULTS] + Send + Sync + 'static,
     ) -> Self {
-        let source_masks = sources.map(|kind| low_mask(kind.bits()));
+        let function = Arc::new(Masked {
+            source_masks: masks(sources),
+            meaning,
+            result_mask,
+        });
+        Self::of(&sources, &destinations, function)
+    }
+
+    fn of(sources: &[Kind], destinations: &[Kind], function: Arc<dyn Function>) -> Self {
         Self {
             sources: sources.into(),
             destinations: destinations.into(),
             reads_carry: false,
             writes_carry: false,
-            function: Arc::new(Masked {
-                meaning,
-                source_masks,
-                result_mask,
-            }),
+            function,
         }
     }
 
