@@ -1,5 +1,6 @@
 //! The observers that look for faults which execution alone would not notice.
 
+mod agreement;
 mod definedness;
 mod global_shadow;
 mod in_flight;

@@ -2,8 +2,9 @@
 //!
 //! A compiler may run a pure operation on garbage and then discard the result, and may later expand
 //! that operation into branches, as it does a 128-bit division. So garbage that decides between such
-//! paths is no fault yet. It makes all that any of them writes undefined, where they meet again.
+//! paths is no fault yet. It makes all that they disagree on undefined, where they meet again.
 
+use super::agreement::varying;
 use crate::program::{Action, Callee, Program, Reg, Space};
 use std::collections::HashSet;
 
@@ -18,17 +19,17 @@ pub struct Speculation {
     /// Where the paths meet, and how many frames the lanes' stacks have there.
     pub end: u32,
     pub depth: usize,
-    pub written: Vec<Reg>,
+    pub varying: Vec<Reg>,
 }
 
-/// If the guard of the op at `pc` only chooses between computations: where those end, and all the
-/// registers that they write.
+/// If the guard of the op at `pc` only chooses between computations: where those end, and the
+/// registers that depend on the choice.
 pub fn pure_paths(program: &Program, pc: u32) -> Option<(u32, Vec<Reg>)> {
     let end = match program.ops[pc as usize].action {
         Action::Branch { join, .. } => join?,
         _ => pc + 1,
     };
-    let (mut seen, mut work, mut written) = (HashSet::new(), vec![(pc, false)], Vec::new());
+    let (mut seen, mut work) = (HashSet::new(), vec![(pc, false)]);
     while let Some((pc, is_called)) = work.pop() {
         if pc == end && !is_called || !seen.insert(pc) {
             continue;
@@ -55,7 +56,6 @@ pub fn pure_paths(program: &Program, pc: u32) -> Option<(u32, Vec<Reg>)> {
             _ => return None,
         }
         work.extend(goes_on.then_some((pc + 1, is_called)));
-        written.extend(op.writes.iter().filter(|_| !is_called));
     }
-    Some((end, written))
+    Some((end, varying(program, pc, end)))
 }

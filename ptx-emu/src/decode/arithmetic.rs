@@ -79,8 +79,11 @@ impl<'a> Builder<'a> {
         }
         reads.extend(op.reads_carry().then(|| self.carry()));
         writes.extend(op.writes_carry().then(|| self.carry()));
+        let is_plain =
+            (decorations.iter().chain([&decoration])).all(|it| *it == Decoration::default());
         self.emit(Action::Alu(Alu {
             function: op,
+            mnemonic: is_plain.then(|| m.mnemonic.into()),
             class: classify(m),
             sources: reads.into(),
             result: writes[0],

@@ -217,6 +217,7 @@ impl<'a> Builder<'a> {
         let result = self.temporary();
         self.emit(Action::Alu(Alu {
             function: op.expect("the decoder's own op"),
+            mnemonic: Some(mnemonic.into()),
             class: if mnemonic == "add.u64" {
                 AluClass::Add
             } else {

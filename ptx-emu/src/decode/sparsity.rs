@@ -92,6 +92,7 @@ impl<'a> Builder<'a> {
         let result = self.temporary();
         self.emit(Action::Alu(Alu {
             function,
+            mnemonic: None,
             class: AluClass::Other,
             sources: sources.into(),
             result,

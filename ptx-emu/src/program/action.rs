@@ -257,6 +257,8 @@ impl Action {
 
 pub struct Alu {
     pub function: alu::Op,
+    /// The instruction's name, if that alone tells the function.
+    pub mnemonic: Option<Box<str>>,
     pub class: AluClass,
     pub sources: Regs,
     pub result: Reg,

@@ -50,6 +50,34 @@ fn garbage_may_choose_between_computations_whose_result_is_dropped() {
 }
 
 #[test]
+fn garbage_does_not_spoil_what_all_its_paths_agree_on() {
+    let outcome = |[first, second]: [&str; 2]| {
+        let body = format!(
+            ".local .b32 cell; ld.local.u32 r0, [cell]; setp.ne.u32 p, r0, 0; mov.u32 r1, 1; @p bra other;
+             {first} bra done; other: {second} done: st.u32 [own], r1;"
+        );
+        run(&kernel("", &body), launch(1, 32), |_| {}).map_err(|error| error.to_string())
+    };
+    let (copy, count) = ("mov.u32 r1, t;", "add.u32 r1, r1, 1;");
+    let through = |reg| format!("shl.b32 {reg}, t, 1; add.u32 r1, {reg}, r1;");
+    assert_eq!(outcome([copy; 2]).unwrap()[3], 3);
+    assert_eq!(outcome([count; 2]).unwrap()[3], 2);
+    assert_eq!(outcome([&through("r2"), &through("r3")]).unwrap()[3], 7);
+    for paths in [
+        [copy, ""],
+        [count, "sub.u32 r1, r1, 1;"],
+        [count, &count.repeat(2)],
+        ["mov.u32 r1, r0;"; 2],
+        [
+            count,
+            "again: add.u32 r1, r1, 1; setp.lt.u32 q, r1, t; @q bra again;",
+        ],
+    ] {
+        assert_has(&outcome(paths).unwrap_err(), "is stored to global memory");
+    }
+}
+
+#[test]
 fn the_bytes_of_a_merged_load_that_nothing_uses_do_not_race() {
     for (load, unused) in [
         (

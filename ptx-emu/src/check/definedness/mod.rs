@@ -18,6 +18,7 @@ use crate::lanes::{WARP, first_lane, select};
 use crate::machine::{Context, Need, Place, WarpView};
 use crate::observe::{Event, Observer};
 use crate::program::{Action, CollectiveKind, Reg, TensorOp, Update, Wgmma};
+use std::collections::HashMap;
 
 /// A lane's undefined registers in one activation of a recursive function.
 type Saved = Vec<(Reg, Undefined)>;
@@ -26,6 +27,8 @@ type Saved = Vec<(Reg, Undefined)>;
 struct WarpState {
     registers: UndefinedRegisters,
     speculations: Vec<Speculation>,
+    /// What [`pure_paths`] has found for each op so far.
+    paths: HashMap<u32, Option<(u32, Vec<Reg>)>>,
     /// By lane, one for each recursive call that is active; empty until the first.
     saved: Vec<Vec<Saved>>,
 }
@@ -47,7 +50,7 @@ impl WarpState {
                     padding: 0,
                     origin: it.origin,
                 };
-                it.written
+                it.varying
                     .iter()
                     .for_each(|&reg| self.registers.set(reg, it.lanes & present, &undefined));
                 it.lanes &= !present;
@@ -57,15 +60,17 @@ impl WarpState {
         });
         let guard = view.op().guard.map(|guard| guard.0);
         if let Some((lanes, origin)) = self.registers.first(guard.as_slice(), decided) {
-            let paths = pure_paths(view.context.program, view.pc);
-            let (end, written) =
-                paths.ok_or_else(|| used(view, first_lane(lanes), origin, "decides a branch"))?;
+            let paths = (self.paths.entry(view.pc))
+                .or_insert_with(|| pure_paths(view.context.program, view.pc));
+            let (end, varying) = paths
+                .clone()
+                .ok_or_else(|| used(view, first_lane(lanes), origin, "decides a branch"))?;
             self.speculations.push(Speculation {
                 lanes,
                 origin,
                 end,
                 depth,
-                written,
+                varying,
             });
         }
         Ok(())
