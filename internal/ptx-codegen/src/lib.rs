@@ -12,7 +12,6 @@ mod foreign;
 mod inlining;
 mod job;
 mod launch;
-mod layout;
 mod lent;
 mod libm;
 mod lines;

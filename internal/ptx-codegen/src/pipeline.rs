@@ -9,8 +9,8 @@ use crate::job::Job;
 use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
 use crate::{
-    bounds_checks, counters, culprit, launch, layout, lent, libm, lines, load, narrow, prepare,
-    reductions, runtime, shared, switches, unroll, workarounds,
+    bounds_checks, counters, culprit, launch, lent, libm, lines, load, narrow, prepare, reductions,
+    runtime, shared, switches, unroll, workarounds,
 };
 
 /// One module.
@@ -92,7 +92,6 @@ fn final_ir(job: &Job, machine: &Machine, foreign: &mut Foreign) -> Result<Modul
     if job.workarounds {
         workarounds::apply(module, machine, job)?;
     }
-    layout::move_panics_aside(module);
     lines::blame_callers(module, &job.libraries);
     Ok(module)
 }

@@ -36,10 +36,6 @@ const SOURCE: &str = r#"
         for ((_, x), (_, y)) in x.into_iter().zip(y) { (*x, *y) = (1, 2) }
     }
 
-    #[kernel] pub unsafe fn checked(x: &[u32], at: [usize; 3], y: *mut u32) {
-        unsafe { *y = x[at[0]] + x[at[1]] / x[at[2]] }
-    }
-
     #[kernel] pub unsafe fn ranged(x: &[u8], start: usize, end: usize, y: *mut u8) {
         unsafe { *y = x[start..end][0] }
     }"#;
@@ -68,11 +64,6 @@ fn a_global_address_keeps_its_space_in_a_struct() {
 #[test]
 fn a_slice_is_read_once_through_the_read_only_cache() {
     assert_counts("read_only", &[("ld.global", 1), ("ld.global.nc", 1)]);
-}
-
-#[test]
-fn a_check_that_passes_takes_no_branch() {
-    assert_counts("checked", &[("bra", 4), ("bra.uni", 0)]);
 }
 
 #[test]

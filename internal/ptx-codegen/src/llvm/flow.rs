@@ -35,15 +35,6 @@ impl Block {
         })
     }
 
-    pub fn move_to_end(self) {
-        unsafe {
-            let last = call!(core::LLVMGetLastBasicBlock(self.parent().raw()));
-            if last != self.0 {
-                call!(core::LLVMMoveBasicBlockAfter(self.0, last));
-            }
-        }
-    }
-
     /// The block as an operand of a branch.
     pub fn value(self) -> Value {
         Value(unsafe { call!(core::LLVMBasicBlockAsValue(self.0)) })
