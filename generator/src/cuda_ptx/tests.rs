@@ -226,9 +226,13 @@ fn every_statement_of_the_users_cccl_is_read() {
     let library = other.as_ref().unwrap_or(&PINNED);
     let (module, statements) = (module(library), library.statements().count());
     assert!(statements > 1300, "{statements}");
-    assert_eq!(module.unbound, []);
+    // The CCCL of CUDA 13.1 has these under an `#elif` that no target reaches.
+    for Unbound { reason, .. } in &module.unbound {
+        let is_dead = reason.contains("kind::i8") && reason.ends_with("on no known target");
+        assert!(is_dead, "{reason}");
+    }
     assert_eq!(
-        module.functions.len() + module.equivalents.len(),
+        module.functions.len() + module.equivalents.len() + module.unbound.len(),
         statements
     );
 }
