@@ -1,19 +1,23 @@
 //! What `core` expects of a C library, and copies by whole words, which LLVM does by bytes.
 
+use core::ffi::{c_char, c_int, c_void};
+
+// Later compilers hold these two to C's signatures.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn memcmp(left: *const u8, right: *const u8, length: usize) -> i32 {
+unsafe extern "C" fn memcmp(left: *const c_void, right: *const c_void, length: usize) -> c_int {
+    let (left, right) = (left.cast::<u8>(), right.cast::<u8>());
     for index in 0..length {
         // SAFETY: both sides have `length` bytes.
         let (left, right) = unsafe { (*left.add(index), *right.add(index)) };
         if left != right {
-            return i32::from(left) - i32::from(right);
+            return c_int::from(left) - c_int::from(right);
         }
     }
     0
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn strlen(text: *const u8) -> usize {
+unsafe extern "C" fn strlen(text: *const c_char) -> usize {
     let mut length = 0;
     // SAFETY: the text ends with a zero.
     while unsafe { *text.add(length) } != 0 {
