@@ -40,7 +40,7 @@ fn refusal(what: &str, targets: TargetSet, target: Option<Target>, span: Span) -
         {
             #[inline(never)]
             fn missing_from_target<T>() {
-                const { ::core::panic!("{}", #message) }
+                const { ::ptx_sys::operand::refuse(#message) }
             }
             missing_from_target::<()>();
         }

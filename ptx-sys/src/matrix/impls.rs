@@ -1,6 +1,7 @@
 //! The bodies of the generated impls, each of which is one line.
 //!
-//! An instruction is expanded only for a target that has it, which keeps other builds short.
+//! An instruction is expanded only for a target that has it, and the host gets the traits' own bodies,
+//! which panic. That keeps builds short.
 
 /// One impl of an `mma` trait, from its mnemonic, targets, status, key and fragments.
 macro_rules! mma {
@@ -33,9 +34,12 @@ macro_rules! mma {
             type C = $c;
             type D = $d;
 
+            #[cfg(target_arch = "nvptx64")]
             #[inline(always)]
             #[allow(unused_variables)]
-            unsafe fn $function$(<const $selector: u32>)?(a: $a, b: $b, c: $c, $($parameters)*) -> $d {
+            unsafe fn $function$(<const $selector: u32>)?(
+                a: Self::A, b: Self::B, c: Self::C, $($parameters)*
+            ) -> Self::D {
                 // SAFETY: the caller's contract.
                 require_target!($name, $on, { unsafe { ptx!($name, a, b, c, $($arguments)*) } })
             }
@@ -64,8 +68,10 @@ macro_rules! wgmma {
             type Accumulator = Accumulator<$d, $len>;
 
             // The spelling of A tells `ptx!` which of the two it is.
+            #[cfg(target_arch = "nvptx64")]
             wgmma!(@fn $name $on $shared(a: u64 => a as u64) $sparse $shared_flags);
-            wgmma!(@fn $name $on $held(a: $a => [a[0], a[1], a[2], a[3]]) $sparse $held_flags);
+            #[cfg(target_arch = "nvptx64")]
+            wgmma!(@fn $name $on $held(a: Self::A => [a[0], a[1], a[2], a[3]]) $sparse $held_flags);
         }
     };
     (

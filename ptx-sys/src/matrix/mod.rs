@@ -85,9 +85,12 @@ macro_rules! warp_product {
             ///
             /// # Safety
             /// All 32 threads of the warp run this call together.
+            #[allow(unused_variables)]
             unsafe fn $function$(<const $selector: u32>)?(
                 a: Self::A, b: Self::B, c: Self::C, $($more)*
-            ) -> Self::D;
+            ) -> Self::D {
+                crate::operand::off_device(())
+            }
         }
     };
 }
@@ -155,17 +158,23 @@ macro_rules! warpgroup_product {
             /// All 128 threads of the warpgroup run this call together, after a `wgmma.fence`
             /// that covers `d`. The descriptors are valid, and their matrices stay unchanged
             /// until a `wgmma.wait_group` has ended the product.
+            #[allow(unused_variables)]
             unsafe fn $shared<F: Flags $(, const $selector: u32)?>(
                 d: &mut Self::Accumulator, a: u64, b: u64, $($more)* accumulate: bool,
-            );
+            ) {
+                crate::operand::off_device(())
+            }
 
             /// The same with A in registers.
             ///
             /// # Safety
             /// As above, and the fence and the wait cover `a` too.
+            #[allow(unused_variables)]
             unsafe fn $held<F: Flags $(, const $selector: u32)?>(
                 d: &mut Self::Accumulator, a: Self::A, b: u64, $($more)* accumulate: bool,
-            );
+            ) {
+                crate::operand::off_device(())
+            }
         }
     };
 }

@@ -23,6 +23,12 @@ pub const fn integer<T: Integer>(value: T) -> T {
     value
 }
 
+/// Fails the evaluation of a constant. A call compiles faster than a `panic!` of its own.
+#[track_caller]
+pub const fn refuse(message: &str) {
+    panic!("{}", message)
+}
+
 /// Stands for a safe instruction on the host.
 #[track_caller]
 pub fn off_device<In, Out>(_operands: In) -> Out {

@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use proc_macro2::TokenStream;
+use ptx_schema::TargetSet;
 use ptx_schema::function::{Effect, Module, Pointer, Type};
 use ptx_schema::status::Statuses;
 use ptx_toolchain::Clang;
@@ -90,7 +91,7 @@ impl Crate<'_> {
         if !module.functions.is_empty() {
             output.rust(
                 self.folder(module).join("ffi.rs"),
-                mark_pure(externs, module),
+                annotate(externs, module),
             )?;
         }
         output.text(header_path, header)?;
@@ -106,14 +107,14 @@ impl Crate<'_> {
             let wrapper = wrapper::wrapper(module, function, call, layouts, runs_on_host, status);
             families.entry(&function.family).or_default().push(wrapper);
         }
-        // The suffix keeps a file's name apart from those of the module's types.
-        let files = families
-            .keys()
-            .map(|name| identifier(&format!("{name}_fns")));
-        let files: Vec<_> = files.collect();
+        // They are included, since modules that import each other's names take quadratic time to compile.
+        let files = Vec::from_iter(
+            families
+                .keys()
+                .map(|name| format!("{}.rs", identifier(&format!("{name}_fns")))),
+        );
         for (file, wrappers) in files.iter().zip(families.into_values()) {
-            let path = self.folder(module).join(format!("{file}.rs"));
-            output.rust(path, quote!(use super::*; #(#wrappers)*))?;
+            output.rust(self.folder(module).join(file), quote!(#(#wrappers)*))?;
         }
         let summary = module.summary.lines().map(|line| format!(" {line}"));
         let imports = self.imports(module, layouts);
@@ -136,6 +137,7 @@ impl Crate<'_> {
         let ffi = (!files.is_empty()).then(|| {
             quote!(
                 #[cfg(target_arch = "nvptx64")]
+                #[allow(dead_code)]
                 mod ffi;
             )
         });
@@ -144,13 +146,12 @@ impl Crate<'_> {
         let root = quote! {
             #(#![doc = #summary])*
             #![allow(deprecated, non_camel_case_types, non_snake_case, non_upper_case_globals)]
-            #![allow(unused_imports, unused_parens, clippy::too_many_arguments)]
-            #![cfg_attr(not(target_arch = "nvptx64"), allow(unused_variables))]
+            #![allow(unexpected_cfgs, unused_imports, unused_parens, unused_variables)]
+            #![allow(clippy::too_many_arguments)]
             #lints
             #ffi
-            #(mod #files;)*
             #(use #imports;)*
-            #(pub use #files::*;)*
+            #(include!(#files);)*
             #(#structs)* #(#methods)* #(#enums)* #(#aliases)* #(#constants)*
         };
         output.rust(self.folder(module).join("mod.rs"), root)
@@ -234,19 +235,26 @@ fn externs(header: &str) -> Result<syn::File> {
     syn::parse_file(&bindings.to_string()).map_err(Error::new)
 }
 
-/// Tells the optimiser which shims it may merge, drop, or move out of a loop.
-fn mark_pure(mut externs: syn::File, module: &Module) -> TokenStream {
-    let pure = module.functions.iter().filter(|f| f.effect == Effect::Pure);
-    let pure: HashSet<_> = pure.map(|function| symbol(module, function)).collect();
+/// Leaves out the shims that the target lacks, and tells the optimiser which it may merge, drop, or
+/// move out of a loop.
+fn annotate(mut externs: syn::File, module: &Module) -> TokenStream {
+    let functions = module.functions.iter();
+    let functions: HashMap<_, _> = functions.map(|it| (symbol(module, it), it)).collect();
     for item in &mut externs.items {
         let syn::Item::ForeignMod(block) = item else {
             continue;
         };
         for item in &mut block.items {
             if let syn::ForeignItem::Fn(shim) = item
-                && pure.contains(&shim.sig.ident.to_string())
+                && let Some(function) = functions.get(&shim.sig.ident.to_string())
             {
-                shim.attrs.push(syn::parse_quote!(#[unsafe(ffi_const)]));
+                if function.targets != TargetSet::ALL {
+                    let exists = wrapper::is_one_of(function.targets);
+                    shim.attrs.push(syn::parse_quote!(#[cfg(#exists)]));
+                }
+                if function.effect == Effect::Pure {
+                    shim.attrs.push(syn::parse_quote!(#[unsafe(ffi_const)]));
+                }
             }
         }
     }

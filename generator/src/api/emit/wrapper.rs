@@ -197,6 +197,27 @@ fn methods_of(
     (!methods.is_empty()).then(|| quote!(impl #name { #(#methods)* }))
 }
 
+/// The `cfg` of a build for one of `targets`. Other builds are faster without what it guards.
+pub(super) fn is_one_of(targets: TargetSet) -> TokenStream {
+    if targets == TargetSet::ALL {
+        return quote!(target_arch = "nvptx64");
+    }
+    let (mut rest, mut tests) = (targets, Vec::new());
+    while let Some(target) = rest.iter().next() {
+        let (name, later) = (target.to_string(), TargetSet::including(target));
+        let (test, covered) = match later.difference(targets).is_empty() {
+            true => (quote!(ptx_supports = #name), later),
+            false => (quote!(ptx_target = #name), TargetSet::from_iter([target])),
+        };
+        tests.push(test);
+        rest = rest.difference(covered);
+    }
+    match &tests[..] {
+        [only] => only.clone(),
+        _ => quote!(any(#(#tests),*)),
+    }
+}
+
 /// The wrapper. If it `runs_on_host`, it calls its namesake in `crate::host` there.
 pub(super) fn wrapper(
     module: &Module,
@@ -207,9 +228,13 @@ pub(super) fn wrapper(
     status: Option<&Status>,
 ) -> TokenStream {
     let path = format!("{}::{}", module.name, function.name);
-    let requirement = (function.targets != TargetSet::ALL).then(|| {
+    let exists = is_one_of(function.targets);
+    let refusal = (function.targets != TargetSet::ALL).then(|| {
         let targets = function.targets.to_string();
-        quote!(ptx_sys::require_target!(#path, #targets);)
+        quote! {
+            #[cfg(all(target_arch = "nvptx64", not(#exists)))]
+            { ptx_sys::require_target!(#path, #targets, {}) }
+        }
     });
     let on_host = if runs_on_host {
         let (module, name) = (identifier(&module.name), identifier(&function.name));
@@ -233,8 +258,9 @@ pub(super) fn wrapper(
         #docs
         #[inline(always)]
         #head {
-            #[cfg(target_arch = "nvptx64")]
-            unsafe { #requirement #(#conversions)* #on_device }
+            #[cfg(#exists)]
+            unsafe { #(#conversions)* #on_device }
+            #refusal
             #[cfg(not(target_arch = "nvptx64"))]
             #on_host
         }

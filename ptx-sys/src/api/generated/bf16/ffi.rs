@@ -415,8 +415,10 @@ unsafe extern "C" {
     pub fn ptx_bf16_hsub2_sat(a_in: u32, b_in: u32) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hmul2_sat(a_in: u32, b_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hfma2(a_in: u32, b_in: u32, c_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hfma2_sat(a_in: u32, b_in: u32, c_in: u32) -> u32;
     #[unsafe(ffi_const)]
@@ -443,8 +445,10 @@ unsafe extern "C" {
     pub fn ptx_bf16_hsub_sat(a_in: ptx_u16, b_in: ptx_u16) -> ptx_u16;
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hmul_sat(a_in: ptx_u16, b_in: ptx_u16) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hfma(a_in: ptx_u16, b_in: ptx_u16, c_in: ptx_u16) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hfma_sat(a_in: ptx_u16, b_in: ptx_u16, c_in: ptx_u16) -> ptx_u16;
     #[unsafe(ffi_const)]
@@ -507,6 +511,7 @@ unsafe extern "C" {
     pub fn ptx_bf16_hmax_nan(a_in: ptx_u16, b_in: ptx_u16) -> ptx_u16;
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hmin_nan(a_in: ptx_u16, b_in: ptx_u16) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hfma_relu(a_in: ptx_u16, b_in: ptx_u16, c_in: ptx_u16) -> ptx_u16;
     #[unsafe(ffi_const)]
@@ -517,8 +522,10 @@ unsafe extern "C" {
     pub fn ptx_bf16_hmax2_nan(a_in: u32, b_in: u32) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hmin2_nan(a_in: u32, b_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hfma2_relu(a_in: u32, b_in: u32, c_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     #[unsafe(ffi_const)]
     pub fn ptx_bf16_hcmadd(a_in: u32, b_in: u32, c_in: u32) -> u32;
     #[unsafe(ffi_const)]

@@ -807,10 +807,15 @@ const _: () = {
 };
 
 unsafe extern "C" {
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_barrier_cluster_arrive();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_barrier_cluster_wait();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_barrier_cluster_arrive_release();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_barrier_cluster_arrive_relaxed();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_barrier_cluster_wait_acquire();
     #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_bfind_u32(a_reg_in: u32) -> u32;
@@ -832,62 +837,80 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_bmsk_clamp(a_reg_in: u32, b_reg_in: u32) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_bmsk_wrap(a_reg_in: u32, b_reg_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_try_cancel(addr_in: u32, smem_bar_in: u32);
+    #[cfg(
+        any(ptx_supports = "sm_100f", ptx_supports = "sm_110f", ptx_supports = "sm_120f")
+    )]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_try_cancel_multicast(
         addr_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_is_canceled(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_get_first_ctaid_x(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_get_first_ctaid_y(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_get_first_ctaid_z(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_clusterlaunchcontrol_query_cancel_get_first_ctaid(
         try_cancel_response_at0: u64,
         try_cancel_response_at8: u64,
     ) -> ptx_u32x4;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_cluster_global(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_shared_global(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_cluster_shared(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_global_shared(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_cp_async_bulk_cp_mask(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
         byte_mask_in: ptx_u16,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_commit_group();
+    #[cfg(
+        any(ptx_supports = "sm_90a", ptx_supports = "sm_100f", ptx_supports = "sm_110f")
+    )]
     pub fn ptx_cuda_ptx_cp_async_bulk_cluster_global_cta_mask(
         dst_mem_in: u32,
         src_mem_in: u64,
@@ -895,169 +918,198 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_global_shared_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_global_shared_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_global_shared_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_global_shared_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_global_shared_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_cluster_global(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1065,6 +1117,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_1(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1072,6 +1125,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_cluster_global_cta_group_2(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1079,11 +1133,15 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_scatter4(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(
+        any(ptx_supports = "sm_90a", ptx_supports = "sm_100f", ptx_supports = "sm_110f")
+    )]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_1d_cta_mask(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1091,6 +1149,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1098,6 +1157,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1105,6 +1165,9 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(
+        any(ptx_supports = "sm_90a", ptx_supports = "sm_100f", ptx_supports = "sm_110f")
+    )]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_2d_cta_mask(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1112,6 +1175,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1119,6 +1183,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1126,6 +1191,9 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(
+        any(ptx_supports = "sm_90a", ptx_supports = "sm_100f", ptx_supports = "sm_110f")
+    )]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_3d_cta_mask(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1133,6 +1201,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1140,6 +1209,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1147,6 +1217,9 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(
+        any(ptx_supports = "sm_90a", ptx_supports = "sm_100f", ptx_supports = "sm_110f")
+    )]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_4d_cta_mask(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1154,6 +1227,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1161,6 +1235,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1168,6 +1243,9 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(
+        any(ptx_supports = "sm_90a", ptx_supports = "sm_100f", ptx_supports = "sm_110f")
+    )]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_5d_cta_mask(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1175,6 +1253,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_1_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1182,6 +1261,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_cluster_global_cta_group_2_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -1189,421 +1269,504 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_cp_async_mbarrier_arrive(addr_in: u32);
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_cp_async_mbarrier_arrive_noinc(addr_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_and_b32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_or_b32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_xor_b32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_min_u32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_max_u32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_add_u32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_inc_u32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_dec_u32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_min_s32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_max_s32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_add_s32(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_add_u64(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_cluster_shared_add_s64(
         dst_mem_in: u32,
         src_mem_in: u32,
         size_in: u32,
         rdsmem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_and_b32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_and_b64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_or_b32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_or_b64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_xor_b32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_xor_b64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_min_u32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_max_u32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_add_u32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_inc_u32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_dec_u32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_min_s32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_max_s32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_add_s32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_min_u64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_max_u64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_add_u64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_min_s64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_max_s64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_add_f32(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_add_f64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_add_s64(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_min_bf16(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_max_bf16(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_add_bf16(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_min_f16(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_max_f16(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_global_shared_add_f16(
         dst_mem_in: u64,
         src_mem_in: u32,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_add_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_min_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_max_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_inc_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_dec_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_and_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_or_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_xor_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_add_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_min_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_max_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_inc_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_dec_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_and_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_or_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_xor_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_add_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_min_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_max_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_inc_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_dec_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_and_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_or_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_xor_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_add_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_min_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_max_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_inc_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_dec_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_and_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_or_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_xor_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_add_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_min_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_max_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_inc_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_dec_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_and_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_or_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_global_shared_xor_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
@@ -1613,44 +1776,71 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_fence_sc_cta();
     pub fn ptx_cuda_ptx_fence_sc_gpu();
     pub fn ptx_cuda_ptx_fence_sc_sys();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_sc_cluster();
     pub fn ptx_cuda_ptx_fence_acq_rel_cta();
     pub fn ptx_cuda_ptx_fence_acq_rel_gpu();
     pub fn ptx_cuda_ptx_fence_acq_rel_sys();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_acq_rel_cluster();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_acquire_cta();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_acquire_cluster();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_acquire_gpu();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_acquire_sys();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_release_cta();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_release_cluster();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_release_gpu();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_release_sys();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_mbarrier_init();
     pub fn ptx_cuda_ptx_fence_proxy_alias();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_async();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_async_global();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_async_cluster();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_async_shared();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_async_generic_sync_restrict_acquire_cluster_cluster();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_async_generic_sync_restrict_release_shared_cluster();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_tensormap_generic_release_cta();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_tensormap_generic_release_cluster();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_tensormap_generic_release_gpu();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_tensormap_generic_release_sys();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_tensormap_generic_acquire_cta(
         addr_in: *mut ::core::ffi::c_void,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_tensormap_generic_acquire_cluster(
         addr_in: *mut ::core::ffi::c_void,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_tensormap_generic_acquire_gpu(
         addr_in: *mut ::core::ffi::c_void,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_tensormap_generic_acquire_sys(
         addr_in: *mut ::core::ffi::c_void,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_sync_restrict_acquire_cluster_cluster();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_sync_restrict_release_shared_cluster();
     pub fn ptx_cuda_ptx_get_sreg_tid_x() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_tid_y() -> u32;
@@ -1670,20 +1860,35 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_get_sreg_smid() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_nsmid() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_gridid() -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_is_explicit_cluster() -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_clusterid_x() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_clusterid_y() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_clusterid_z() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_nclusterid_x() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_nclusterid_y() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_nclusterid_z() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_cluster_ctaid_x() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_cluster_ctaid_y() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_cluster_ctaid_z() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_cluster_nctaid_x() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_cluster_nctaid_y() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_cluster_nctaid_z() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_cluster_ctarank() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_cluster_nctarank() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_lanemask_eq() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_lanemask_le() -> u32;
@@ -1697,9 +1902,11 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_get_sreg_globaltimer_lo() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_globaltimer_hi() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_total_smem_size() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_get_sreg_aggr_smem_size() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_dynamic_smem_size() -> u32;
     pub fn ptx_cuda_ptx_get_sreg_current_graph_exec() -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_getctarank(addr_in: u32) -> u32;
     pub fn ptx_cuda_ptx_ld_global_b8(addr_in: u64) -> ptx_u8;
@@ -1717,87 +1924,112 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_L2_128B_global_b32(addr_in: u64) -> u32;
     pub fn ptx_cuda_ptx_ld_L2_128B_global_b64(addr_in: u64) -> u64;
     pub fn ptx_cuda_ptx_ld_L2_128B_global_b128(addr_in: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_256B_global_b128(addr_in: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -1821,89 +2053,114 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_normal_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -1929,91 +2186,116 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_256B_global_b16(
         addr_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2037,89 +2319,114 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2141,89 +2448,114 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2247,89 +2579,114 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2349,87 +2706,112 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_nc_L2_128B_global_b32(addr_in: u64) -> u32;
     pub fn ptx_cuda_ptx_ld_nc_L2_128B_global_b64(addr_in: u64) -> u64;
     pub fn ptx_cuda_ptx_ld_nc_L2_128B_global_b128(addr_in: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_256B_global_b128(addr_in: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2455,91 +2837,116 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_256B_global_b16(
         addr_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_normal_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2573,93 +2980,118 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_256B_global_b8(
         addr_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_256B_global_b16(
         addr_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_unchanged_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2683,89 +3115,114 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2789,89 +3246,114 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
@@ -2895,614 +3377,1019 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_128B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_256B_global_b8(addr_in: u64) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_256B_global_b16(addr_in: u64) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_256B_global_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_256B_global_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_256B_global_b128(
         addr_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_64B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_128B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b8(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u8;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b16(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u16;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b32(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b64(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_L2_256B_global_b128(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_mbarrier_arrive(addr_in: u32) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_count(addr_in: u32, count_in: u32) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_release_cta_shared(addr_in: u32) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_release_cluster_shared(addr_in: u32) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_release_cta_shared_count(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_release_cluster_shared_count(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_release_cluster_cluster(addr_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_release_cluster_cluster_count(
         addr_in: u32,
         count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_relaxed_cta_shared_count(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_relaxed_cluster_shared_count(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_relaxed_cta_shared(addr_in: u32) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_relaxed_cluster_shared(addr_in: u32) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_relaxed_cluster_cluster_count(
         addr_in: u32,
         count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_relaxed_cluster_cluster(addr_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_expect_tx_release_cta_shared(
         addr_in: u32,
         tx_count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_expect_tx_release_cluster_shared(
         addr_in: u32,
         tx_count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_expect_tx_release_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_expect_tx_relaxed_cta_shared(
         addr_in: u32,
         tx_count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_expect_tx_relaxed_cluster_shared(
         addr_in: u32,
         tx_count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_expect_tx_relaxed_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_no_complete(addr_in: u32, count_in: u32) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_expect_tx_relaxed_cta_shared(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_expect_tx_relaxed_cluster_shared(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_expect_tx_relaxed_cta_cluster(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_expect_tx_relaxed_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_mbarrier_init(addr_in: u32, count_in: u32);
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait(addr_in: u32, state_in: u64) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_acquire_cta(
         addr_in: u32,
         state_in: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_acquire_cluster(
         addr_in: u32,
         state_in: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_relaxed_cta(
         addr_in: u32,
         state_in: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_relaxed_cluster(
         addr_in: u32,
         state_in: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_acquire_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_acquire_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_relaxed_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_relaxed_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait(addr_in: u32, state_in: u64) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_acquire_cta(
         addr_in: u32,
         state_in: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_acquire_cluster(
         addr_in: u32,
         state_in: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_acquire_cta_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_acquire_cluster_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_relaxed_cta_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_relaxed_cluster_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_relaxed_cta(
         addr_in: u32,
         state_in: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_relaxed_cluster(
         addr_in: u32,
         state_in: u64,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_acquire_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_acquire_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_acquire_cta_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_acquire_cluster_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_relaxed_cta_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_relaxed_cluster_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_relaxed_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_relaxed_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_min_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_min_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_min_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_min_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_max_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_max_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_max_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_max_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_add_u32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_add_u64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_add_s32(addr_in: u64) -> i32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_add_s64(addr_in: u64) -> i64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_and_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_or_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_xor_b32(addr_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_and_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_or_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_weak_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cta_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_cluster_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_gpu_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_relaxed_sys_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cta_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_cluster_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_gpu_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_ld_reduce_acquire_sys_xor_b64(addr_in: u64) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_min_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_min_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_min_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_min_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_min_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_min_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_min_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_min_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_min_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_min_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_min_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_min_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_min_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_min_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_min_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_min_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_min_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_min_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_min_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_min_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_min_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_min_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_min_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_min_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_min_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_min_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_min_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_min_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_min_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_min_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_min_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_min_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_max_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_max_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_max_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_max_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_max_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_max_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_max_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_max_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_max_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_max_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_max_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_max_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_max_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_max_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_max_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_max_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_max_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_max_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_max_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_max_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_max_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_max_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_max_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_max_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_max_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_max_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_max_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_max_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_max_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_max_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_max_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_max_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_add_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_add_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_add_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_add_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_add_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_add_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_add_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_add_u32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_add_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_add_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_add_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_add_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_add_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_add_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_add_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_add_u64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_add_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_add_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_add_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_add_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_add_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_add_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_add_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_add_s32(addr_in: u64, val_in: i32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_add_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_add_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_add_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_add_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_add_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_add_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_add_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_add_s64(addr_in: u64, val_in: i64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_and_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_and_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_and_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_and_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_and_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_and_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_and_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_and_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_or_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_or_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_or_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_or_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_or_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_or_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_or_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_or_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_xor_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_xor_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_xor_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_xor_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_xor_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_xor_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_xor_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_xor_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_and_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_and_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_and_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_and_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_and_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_and_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_and_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_and_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_or_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_or_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_or_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_or_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_or_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_or_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_or_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_or_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cta_xor_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_cluster_xor_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_gpu_xor_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_relaxed_sys_xor_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cta_xor_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_cluster_xor_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_gpu_xor_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_red_release_sys_xor_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_weak_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_relaxed_cta_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_relaxed_cluster_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_relaxed_gpu_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_relaxed_sys_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_release_cta_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_release_cluster_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_release_gpu_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_release_sys_b32(addr_in: u64, val_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_weak_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_relaxed_cta_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_relaxed_cluster_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_relaxed_gpu_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_relaxed_sys_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_release_cta_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_release_cluster_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_release_gpu_b64(addr_in: u64, val_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_multimem_st_release_sys_b64(addr_in: u64, val_in: u64);
     #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_prmt(a_reg_in: u32, b_reg_in: u32, c_reg_in: u32) -> u32;
@@ -3518,66 +4405,79 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_prmt_ecr(a_reg_in: u32, b_reg_in: u32, c_reg_in: u32) -> u32;
     #[unsafe(ffi_const)]
     pub fn ptx_cuda_ptx_prmt_rc16(a_reg_in: u32, b_reg_in: u32, c_reg_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_inc_u32(
         dest_in: u32,
         value_in: u32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_dec_u32(
         dest_in: u32,
         value_in: u32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_min_u32(
         dest_in: u32,
         value_in: u32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_max_u32(
         dest_in: u32,
         value_in: u32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_add_u32(
         dest_in: u32,
         value_in: u32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_min_s32(
         dest_in: u32,
         value_in: i32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_max_s32(
         dest_in: u32,
         value_in: i32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_add_s32(
         dest_in: u32,
         value_in: i32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_and_b32(
         dest_in: u32,
         value_in: u32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_or_b32(
         dest_in: u32,
         value_in: u32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_xor_b32(
         dest_in: u32,
         value_in: u32,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_add_u64(
         dest_in: u32,
         value_in: u64,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_red_async_add_s64(
         dest_in: u32,
         value_in: i64,
@@ -3654,26 +4554,31 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_st_global_b32(addr_in: u64, src_in: u32);
     pub fn ptx_cuda_ptx_st_global_b64(addr_in: u64, src_in: u64);
     pub fn ptx_cuda_ptx_st_global_b128(addr_in: u64, src_at0: u64, src_at8: u64);
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L2_cache_hint_global_b8(
         addr_in: u64,
         src_in: ptx_u8,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L2_cache_hint_global_b16(
         addr_in: u64,
         src_in: ptx_u16,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L2_cache_hint_global_b32(
         addr_in: u64,
         src_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L2_cache_hint_global_b64(
         addr_in: u64,
         src_in: u64,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L2_cache_hint_global_b128(
         addr_in: u64,
         src_at0: u64,
@@ -3689,26 +4594,31 @@ unsafe extern "C" {
         src_at0: u64,
         src_at8: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_normal_L2_cache_hint_global_b8(
         addr_in: u64,
         src_in: ptx_u8,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_normal_L2_cache_hint_global_b16(
         addr_in: u64,
         src_in: ptx_u16,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_normal_L2_cache_hint_global_b32(
         addr_in: u64,
         src_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_normal_L2_cache_hint_global_b64(
         addr_in: u64,
         src_in: u64,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_normal_L2_cache_hint_global_b128(
         addr_in: u64,
         src_at0: u64,
@@ -3724,26 +4634,31 @@ unsafe extern "C" {
         src_at0: u64,
         src_at8: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_unchanged_L2_cache_hint_global_b8(
         addr_in: u64,
         src_in: ptx_u8,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_unchanged_L2_cache_hint_global_b16(
         addr_in: u64,
         src_in: ptx_u16,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_unchanged_L2_cache_hint_global_b32(
         addr_in: u64,
         src_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_unchanged_L2_cache_hint_global_b64(
         addr_in: u64,
         src_in: u64,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_unchanged_L2_cache_hint_global_b128(
         addr_in: u64,
         src_at0: u64,
@@ -3759,26 +4674,31 @@ unsafe extern "C" {
         src_at0: u64,
         src_at8: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_first_L2_cache_hint_global_b8(
         addr_in: u64,
         src_in: ptx_u8,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_first_L2_cache_hint_global_b16(
         addr_in: u64,
         src_in: ptx_u16,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_first_L2_cache_hint_global_b32(
         addr_in: u64,
         src_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_first_L2_cache_hint_global_b64(
         addr_in: u64,
         src_in: u64,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_first_L2_cache_hint_global_b128(
         addr_in: u64,
         src_at0: u64,
@@ -3794,26 +4714,31 @@ unsafe extern "C" {
         src_at0: u64,
         src_at8: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_last_L2_cache_hint_global_b8(
         addr_in: u64,
         src_in: ptx_u8,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_last_L2_cache_hint_global_b16(
         addr_in: u64,
         src_in: ptx_u16,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_last_L2_cache_hint_global_b32(
         addr_in: u64,
         src_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_last_L2_cache_hint_global_b64(
         addr_in: u64,
         src_in: u64,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_evict_last_L2_cache_hint_global_b128(
         addr_in: u64,
         src_at0: u64,
@@ -3829,252 +4754,370 @@ unsafe extern "C" {
         src_at0: u64,
         src_at8: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_no_allocate_L2_cache_hint_global_b8(
         addr_in: u64,
         src_in: ptx_u8,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_no_allocate_L2_cache_hint_global_b16(
         addr_in: u64,
         src_in: ptx_u16,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_no_allocate_L2_cache_hint_global_b32(
         addr_in: u64,
         src_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_no_allocate_L2_cache_hint_global_b64(
         addr_in: u64,
         src_in: u64,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_st_L1_no_allocate_L2_cache_hint_global_b128(
         addr_in: u64,
         src_at0: u64,
         src_at8: u64,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_st_async_b32(addr_in: u32, value_in: u32, remote_bar_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_st_async_b64(addr_in: u32, value_in: u64, remote_bar_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_st_async_v2_b32(
         addr_in: u32,
         value_in: ptx_u32x2,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_st_async_v2_b64(
         addr_in: u32,
         value_in: ptx_u64x2,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_st_async_v4_b32(
         addr_in: u32,
         value_in: ptx_u32x4,
         remote_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_bulk(addr_in: u32, size_in: u64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_alloc_cta_group_1(dst_in: u32, n_cols_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_alloc_cta_group_2(dst_in: u32, n_cols_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_dealloc_cta_group_1(taddr_in: u32, n_cols_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_dealloc_cta_group_2(taddr_in: u32, n_cols_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_relinquish_alloc_permit_cta_group_1();
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_relinquish_alloc_permit_cta_group_2();
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_commit_cta_group_1(smem_bar_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_commit_cta_group_2(smem_bar_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_commit_multicast_cta_group_1(
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_commit_multicast_cta_group_2(
         smem_bar_in: u32,
         cta_mask_in: ptx_u16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x256b_cta_group_1(taddr_in: u32, s_desc_in: u64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x256b_cta_group_2(taddr_in: u32, s_desc_in: u64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_4x256b_cta_group_1(taddr_in: u32, s_desc_in: u64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_4x256b_cta_group_2(taddr_in: u32, s_desc_in: u64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x128b_cta_group_1(taddr_in: u32, s_desc_in: u64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x128b_cta_group_2(taddr_in: u32, s_desc_in: u64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x256b_b8x16_b6x16_p32_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_4x256b_b8x16_b6x16_p32_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x128b_b8x16_b6x16_p32_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_b8x16_b6x16_p32_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_b8x16_b6x16_p32_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_b8x16_b6x16_p32_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x256b_b8x16_b4x16_p64_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_4x256b_b8x16_b4x16_p64_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_128x128b_b8x16_b4x16_p64_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_02_13_b8x16_b4x16_p64_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_64x128b_warpx2_01_23_b8x16_b4x16_p64_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_1(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_cp_32x128b_warpx4_b8x16_b4x16_p64_cta_group_2(
         taddr_in: u32,
         s_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_fence_before_thread_sync();
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_fence_after_thread_sync();
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_x1(taddr_in: u32) -> u32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x1(taddr_in: u32) -> u32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_x2(taddr_in: u32) -> ptx_u32x2;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x2(taddr_in: u32) -> ptx_u32x2;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_x4(taddr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x4(taddr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_x8(taddr_in: u32) -> ptx_u32x8;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x8(taddr_in: u32) -> ptx_u32x8;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_x16(taddr_in: u32) -> ptx_u32x16;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x16(taddr_in: u32) -> ptx_u32x16;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_x32(taddr_in: u32) -> ptx_u32x32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x32(taddr_in: u32) -> ptx_u32x32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_x64(taddr_in: u32) -> ptx_u32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x64(taddr_in: u32) -> ptx_u32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_x128(taddr_in: u32) -> ptx_u32x128;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x64b_pack_16b_x128(taddr_in: u32) -> ptx_u32x128;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_x1(taddr_in: u32) -> ptx_u32x2;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x1(taddr_in: u32) -> ptx_u32x2;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_x2(taddr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x2(taddr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_x4(taddr_in: u32) -> ptx_u32x8;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x4(taddr_in: u32) -> ptx_u32x8;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_x8(taddr_in: u32) -> ptx_u32x16;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x8(taddr_in: u32) -> ptx_u32x16;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_x16(taddr_in: u32) -> ptx_u32x32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x16(taddr_in: u32) -> ptx_u32x32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_x32(taddr_in: u32) -> ptx_u32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x32(taddr_in: u32) -> ptx_u32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_x64(taddr_in: u32) -> ptx_u32x128;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x128b_pack_16b_x64(taddr_in: u32) -> ptx_u32x128;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_x1(taddr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x1(taddr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_x2(taddr_in: u32) -> ptx_u32x8;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x2(taddr_in: u32) -> ptx_u32x8;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_x4(taddr_in: u32) -> ptx_u32x16;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x4(taddr_in: u32) -> ptx_u32x16;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_x8(taddr_in: u32) -> ptx_u32x32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x8(taddr_in: u32) -> ptx_u32x32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_x16(taddr_in: u32) -> ptx_u32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x16(taddr_in: u32) -> ptx_u32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_x32(taddr_in: u32) -> ptx_u32x128;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_16x256b_pack_16b_x32(taddr_in: u32) -> ptx_u32x128;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_x1(taddr_in: u32) -> u32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x1(taddr_in: u32) -> u32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_x2(taddr_in: u32) -> ptx_u32x2;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x2(taddr_in: u32) -> ptx_u32x2;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_x4(taddr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x4(taddr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_x8(taddr_in: u32) -> ptx_u32x8;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x8(taddr_in: u32) -> ptx_u32x8;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_x16(taddr_in: u32) -> ptx_u32x16;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x16(taddr_in: u32) -> ptx_u32x16;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_x32(taddr_in: u32) -> ptx_u32x32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x32(taddr_in: u32) -> ptx_u32x32;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_x64(taddr_in: u32) -> ptx_u32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x64(taddr_in: u32) -> ptx_u32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_x128(taddr_in: u32) -> ptx_u32x128;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_32x32b_pack_16b_x128(taddr_in: u32) -> ptx_u32x128;
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_f16_cta_group_1_disable_output_lane_scale_input_d(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4084,6 +5127,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_1_disable_output_lane_scale_input_d(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4093,6 +5137,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_f16_cta_group_2_disable_output_lane_scale_input_d(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4102,6 +5147,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_2_disable_output_lane_scale_input_d(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4111,6 +5157,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_f16_cta_group_1_disable_output_lane(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4119,6 +5166,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x4,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_1_disable_output_lane(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4127,6 +5175,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x4,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_f8f6f4_cta_group_1_disable_output_lane(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4135,6 +5184,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x4,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_i8_cta_group_1_disable_output_lane(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4143,6 +5193,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x4,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_f16_cta_group_2_disable_output_lane(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4151,6 +5202,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x8,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_2_disable_output_lane(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4159,6 +5211,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x8,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_f8f6f4_cta_group_2_disable_output_lane(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4167,6 +5220,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x8,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_i8_cta_group_2_disable_output_lane(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4175,6 +5229,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x8,
         enable_input_d_in: bool,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_f16_cta_group_1_scale_input_d(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4183,6 +5238,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_f16_cta_group_2_scale_input_d(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4191,6 +5247,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_1_scale_input_d(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4199,6 +5256,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_2_scale_input_d(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4207,6 +5265,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_f16_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4214,6 +5273,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_f16_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4221,6 +5281,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4228,6 +5289,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tf32_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4235,6 +5297,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_f8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4242,6 +5305,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_f8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4249,6 +5313,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_i8_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4256,6 +5321,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_i8_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4263,6 +5329,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane_scale_input_d(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4272,6 +5339,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane_scale_input_d(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4281,6 +5349,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane_scale_input_d(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4290,6 +5359,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane_scale_input_d(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4299,6 +5369,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_1_disable_output_lane(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4307,6 +5378,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x4,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_1_disable_output_lane(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4315,6 +5387,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x4,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f8f6f4_cta_group_1_disable_output_lane(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4323,6 +5396,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x4,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_i8_cta_group_1_disable_output_lane(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4331,6 +5405,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x4,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_2_disable_output_lane(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4339,6 +5414,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x8,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_2_disable_output_lane(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4347,6 +5423,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x8,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f8f6f4_cta_group_2_disable_output_lane(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4355,6 +5432,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x8,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_i8_cta_group_2_disable_output_lane(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4363,6 +5441,7 @@ unsafe extern "C" {
         disable_output_lane_in: ptx_u32x8,
         enable_input_d_in: bool,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_1_scale_input_d(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4371,6 +5450,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_2_scale_input_d(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4379,6 +5459,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_1_scale_input_d(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4387,6 +5468,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100f")]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_2_scale_input_d(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4395,6 +5477,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         scale_input_d_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4402,6 +5485,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f16_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4409,6 +5493,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4416,6 +5501,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_tf32_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4423,6 +5509,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4430,6 +5517,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_f8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4437,6 +5525,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_i8_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4444,6 +5533,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_tmem_a_i8_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4451,6 +5541,14 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4460,6 +5558,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4469,6 +5575,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4478,6 +5592,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4487,6 +5609,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4496,6 +5626,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4505,6 +5643,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4514,6 +5660,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4523,6 +5677,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4532,6 +5694,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4541,6 +5711,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4550,6 +5728,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4559,6 +5745,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4568,6 +5762,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4577,6 +5779,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4586,6 +5796,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4595,6 +5813,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4604,6 +5830,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_fill_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4613,6 +5847,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4622,6 +5864,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4631,6 +5881,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4640,6 +5898,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4649,6 +5915,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4658,6 +5932,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4667,6 +5949,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4676,6 +5966,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4685,6 +5983,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4694,6 +6000,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4703,6 +6017,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4712,6 +6034,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4721,6 +6051,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4730,6 +6068,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4739,6 +6085,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4748,6 +6102,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_use_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4757,6 +6119,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4766,6 +6136,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4775,6 +6153,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4784,6 +6170,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4793,6 +6187,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4802,6 +6204,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4811,6 +6221,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4820,6 +6238,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4829,6 +6255,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4838,6 +6272,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4847,6 +6289,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4856,6 +6306,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4865,6 +6323,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4874,6 +6340,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4883,6 +6357,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4892,6 +6374,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_lastuse_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4901,6 +6391,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4910,6 +6408,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4919,6 +6425,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4928,6 +6442,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4937,6 +6459,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4946,6 +6476,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -4955,6 +6493,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4964,6 +6510,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4973,6 +6527,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4982,6 +6544,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -4991,6 +6561,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5000,6 +6578,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5009,6 +6595,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5018,6 +6612,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5027,6 +6629,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5036,6 +6646,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_collector_a_discard_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5045,6 +6663,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5054,6 +6680,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5063,6 +6697,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5072,6 +6714,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2x_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5081,6 +6731,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5090,6 +6748,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5099,6 +6765,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5108,6 +6782,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_1x_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5117,6 +6799,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5126,6 +6816,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5135,6 +6833,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5144,6 +6850,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_2_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5153,6 +6867,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5162,6 +6884,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_vec_4x_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5171,6 +6901,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5179,6 +6910,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5187,6 +6919,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5195,6 +6928,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5203,6 +6937,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5210,6 +6945,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5217,6 +6953,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5224,6 +6961,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_fill_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5231,6 +6969,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5239,6 +6978,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5247,6 +6987,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5255,6 +6996,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5263,6 +7005,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5270,6 +7013,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5277,6 +7021,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5284,6 +7029,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_fill_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5291,6 +7037,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5299,6 +7046,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5307,6 +7055,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5315,6 +7064,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5323,6 +7073,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5330,6 +7081,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5337,6 +7089,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5344,6 +7097,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_use_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5351,6 +7105,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5359,6 +7114,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5367,6 +7123,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5375,6 +7132,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5383,6 +7141,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5390,6 +7149,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5397,6 +7157,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5404,6 +7165,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_use_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5411,6 +7173,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5419,6 +7182,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5427,6 +7191,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5435,6 +7200,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5443,6 +7209,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5450,6 +7217,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5457,6 +7225,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5464,6 +7233,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_lastuse_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5471,6 +7241,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5479,6 +7250,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5487,6 +7259,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5495,6 +7268,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5503,6 +7277,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5510,6 +7285,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5517,6 +7293,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5524,6 +7301,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_lastuse_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5531,6 +7309,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5539,6 +7318,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5547,6 +7327,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5555,6 +7336,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5563,6 +7345,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5570,6 +7353,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5577,6 +7361,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5584,6 +7369,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b0_discard_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5591,6 +7377,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5599,6 +7386,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5607,6 +7395,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5615,6 +7404,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5623,6 +7413,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5630,6 +7421,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5637,6 +7429,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5644,6 +7437,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b0_discard_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5651,6 +7445,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5659,6 +7454,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5667,6 +7463,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5675,6 +7472,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5683,6 +7481,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5690,6 +7489,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5697,6 +7497,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5704,6 +7505,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_fill_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5711,6 +7513,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5719,6 +7522,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5727,6 +7531,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5735,6 +7540,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5743,6 +7549,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5750,6 +7557,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5757,6 +7565,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5764,6 +7573,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_fill_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5771,6 +7581,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5779,6 +7590,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5787,6 +7599,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5795,6 +7608,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5803,6 +7617,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5810,6 +7625,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5817,6 +7633,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5824,6 +7641,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_use_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5831,6 +7649,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5839,6 +7658,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5847,6 +7667,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5855,6 +7676,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5863,6 +7685,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5870,6 +7693,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5877,6 +7701,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5884,6 +7709,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_use_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5891,6 +7717,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5899,6 +7726,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5907,6 +7735,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5915,6 +7744,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5923,6 +7753,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5930,6 +7761,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5937,6 +7769,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5944,6 +7777,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_lastuse_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -5951,6 +7785,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5959,6 +7794,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5967,6 +7803,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5975,6 +7812,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5983,6 +7821,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5990,6 +7829,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -5997,6 +7837,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6004,6 +7845,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_lastuse_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6011,6 +7853,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6019,6 +7862,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6027,6 +7871,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6035,6 +7880,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6043,6 +7889,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6050,6 +7897,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6057,6 +7905,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6064,6 +7913,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b1_discard_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6071,6 +7921,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6079,6 +7930,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6087,6 +7939,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6095,6 +7948,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6103,6 +7957,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6110,6 +7965,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6117,6 +7973,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6124,6 +7981,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b1_discard_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6131,6 +7989,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6139,6 +7998,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6147,6 +8007,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6155,6 +8016,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6163,6 +8025,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6170,6 +8033,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6177,6 +8041,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6184,6 +8049,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_fill_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6191,6 +8057,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6199,6 +8066,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6207,6 +8075,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6215,6 +8084,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6223,6 +8093,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6230,6 +8101,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6237,6 +8109,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6244,6 +8117,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_fill_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6251,6 +8125,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6259,6 +8134,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6267,6 +8143,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6275,6 +8152,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6283,6 +8161,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6290,6 +8169,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6297,6 +8177,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6304,6 +8185,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_use_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6311,6 +8193,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6319,6 +8202,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6327,6 +8211,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6335,6 +8220,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6343,6 +8229,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6350,6 +8237,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6357,6 +8245,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6364,6 +8253,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_use_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6371,6 +8261,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6379,6 +8270,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6387,6 +8279,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6395,6 +8288,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6403,6 +8297,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6410,6 +8305,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6417,6 +8313,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6424,6 +8321,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_lastuse_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6431,6 +8329,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6439,6 +8338,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6447,6 +8347,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6455,6 +8356,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6463,6 +8365,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6470,6 +8373,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6477,6 +8381,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6484,6 +8389,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_lastuse_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6491,6 +8397,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6499,6 +8406,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6507,6 +8415,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6515,6 +8424,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6523,6 +8433,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6530,6 +8441,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6537,6 +8449,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6544,6 +8457,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b2_discard_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6551,6 +8465,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6559,6 +8474,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6567,6 +8483,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6575,6 +8492,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6583,6 +8501,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6590,6 +8509,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6597,6 +8517,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6604,6 +8525,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b2_discard_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6611,6 +8533,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6619,6 +8542,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6627,6 +8551,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6635,6 +8560,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6643,6 +8569,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6650,6 +8577,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6657,6 +8585,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6664,6 +8593,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_fill_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6671,6 +8601,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6679,6 +8610,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6687,6 +8619,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6695,6 +8628,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6703,6 +8637,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6710,6 +8645,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6717,6 +8653,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6724,6 +8661,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_fill_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6731,6 +8669,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6739,6 +8678,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6747,6 +8687,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6755,6 +8696,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6763,6 +8705,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6770,6 +8713,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6777,6 +8721,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6784,6 +8729,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_use_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6791,6 +8737,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6799,6 +8746,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6807,6 +8755,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6815,6 +8764,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6823,6 +8773,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6830,6 +8781,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6837,6 +8789,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6844,6 +8797,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_use_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6851,6 +8805,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6859,6 +8814,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6867,6 +8823,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6875,6 +8832,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6883,6 +8841,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6890,6 +8849,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6897,6 +8857,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6904,6 +8865,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_lastuse_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6911,6 +8873,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6919,6 +8882,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6927,6 +8891,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6935,6 +8900,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6943,6 +8909,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6950,6 +8917,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6957,6 +8925,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6964,6 +8933,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_lastuse_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -6971,6 +8941,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6979,6 +8950,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6987,6 +8959,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -6995,6 +8968,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -7003,6 +8977,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_f16(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -7010,6 +8985,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_tf32(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -7017,6 +8993,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -7024,6 +9001,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_collector_b3_discard_cta_group_1_i8(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -7031,6 +9009,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -7039,6 +9018,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -7047,6 +9027,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -7055,6 +9036,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8_zero_column_mask_desc(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -7063,6 +9045,7 @@ unsafe extern "C" {
         enable_input_d_in: bool,
         zero_column_mask_desc_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f16(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -7070,6 +9053,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_tf32(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -7077,6 +9061,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_f8f6f4(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -7084,6 +9069,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_ws_tmem_a_collector_b3_discard_cta_group_1_i8(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -7091,261 +9077,525 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_shift_down_cta_group_1(taddr_in: u32);
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_shift_down_cta_group_2(taddr_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_x1(taddr_in: u32, values_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x1(taddr_in: u32, values_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_x2(taddr_in: u32, values_in: ptx_u32x2);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x2(
         taddr_in: u32,
         values_in: ptx_u32x2,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_x4(taddr_in: u32, values_in: ptx_u32x4);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x4(
         taddr_in: u32,
         values_in: ptx_u32x4,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_x8(taddr_in: u32, values_in: ptx_u32x8);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x8(
         taddr_in: u32,
         values_in: ptx_u32x8,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_x16(taddr_in: u32, values_in: ptx_u32x16);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x16(
         taddr_in: u32,
         values_in: ptx_u32x16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_x32(taddr_in: u32, values_in: ptx_u32x32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x32(
         taddr_in: u32,
         values_in: ptx_u32x32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_x64(taddr_in: u32, values_in: ptx_u32x64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x64(
         taddr_in: u32,
         values_in: ptx_u32x64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_x128(taddr_in: u32, values_in: ptx_u32x128);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x64b_unpack_16b_x128(
         taddr_in: u32,
         values_in: ptx_u32x128,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_x1(taddr_in: u32, values_in: ptx_u32x2);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x1(
         taddr_in: u32,
         values_in: ptx_u32x2,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_x2(taddr_in: u32, values_in: ptx_u32x4);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x2(
         taddr_in: u32,
         values_in: ptx_u32x4,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_x4(taddr_in: u32, values_in: ptx_u32x8);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x4(
         taddr_in: u32,
         values_in: ptx_u32x8,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_x8(taddr_in: u32, values_in: ptx_u32x16);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x8(
         taddr_in: u32,
         values_in: ptx_u32x16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_x16(taddr_in: u32, values_in: ptx_u32x32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x16(
         taddr_in: u32,
         values_in: ptx_u32x32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_x32(taddr_in: u32, values_in: ptx_u32x64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x32(
         taddr_in: u32,
         values_in: ptx_u32x64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_x64(taddr_in: u32, values_in: ptx_u32x128);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x128b_unpack_16b_x64(
         taddr_in: u32,
         values_in: ptx_u32x128,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_x1(taddr_in: u32, values_in: ptx_u32x4);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x1(
         taddr_in: u32,
         values_in: ptx_u32x4,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_x2(taddr_in: u32, values_in: ptx_u32x8);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x2(
         taddr_in: u32,
         values_in: ptx_u32x8,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_x4(taddr_in: u32, values_in: ptx_u32x16);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x4(
         taddr_in: u32,
         values_in: ptx_u32x16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_x8(taddr_in: u32, values_in: ptx_u32x32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x8(
         taddr_in: u32,
         values_in: ptx_u32x32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_x16(taddr_in: u32, values_in: ptx_u32x64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x16(
         taddr_in: u32,
         values_in: ptx_u32x64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_x32(taddr_in: u32, values_in: ptx_u32x128);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_16x256b_unpack_16b_x32(
         taddr_in: u32,
         values_in: ptx_u32x128,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_x1(taddr_in: u32, values_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x1(taddr_in: u32, values_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_x2(taddr_in: u32, values_in: ptx_u32x2);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x2(
         taddr_in: u32,
         values_in: ptx_u32x2,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_x4(taddr_in: u32, values_in: ptx_u32x4);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x4(
         taddr_in: u32,
         values_in: ptx_u32x4,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_x8(taddr_in: u32, values_in: ptx_u32x8);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x8(
         taddr_in: u32,
         values_in: ptx_u32x8,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_x16(taddr_in: u32, values_in: ptx_u32x16);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x16(
         taddr_in: u32,
         values_in: ptx_u32x16,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_x32(taddr_in: u32, values_in: ptx_u32x32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x32(
         taddr_in: u32,
         values_in: ptx_u32x32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_x64(taddr_in: u32, values_in: ptx_u32x64);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x64(
         taddr_in: u32,
         values_in: ptx_u32x64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_x128(taddr_in: u32, values_in: ptx_u32x128);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_st_32x32b_unpack_16b_x128(
         taddr_in: u32,
         values_in: ptx_u32x128,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_wait_ld();
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_wait_st();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_tensormap_cp_fenceproxy_release_cta(dst_in: u64, src_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_tensormap_cp_fenceproxy_release_cluster(
         dst_in: u64,
         src_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_tensormap_cp_fenceproxy_release_gpu(dst_in: u64, src_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_tensormap_cp_fenceproxy_release_sys(dst_in: u64, src_in: u32);
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_global_address_global(
         tm_addr_in: u64,
         new_val_in: u64,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_global_address_shared(
         tm_addr_in: u32,
         new_val_in: u64,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_rank_global(tm_addr_in: u64, new_val_in: u32);
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_rank_shared(tm_addr_in: u32, new_val_in: u32);
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_box_dim_global(
         tm_addr_in: u64,
         ord_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_box_dim_shared(
         tm_addr_in: u32,
         ord_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_global_dim_global(
         tm_addr_in: u64,
         ord_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_global_dim_shared(
         tm_addr_in: u32,
         ord_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_global_stride_global(
         tm_addr_in: u64,
         ord_in: u32,
         new_val_in: u64,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_global_stride_shared(
         tm_addr_in: u32,
         ord_in: u32,
         new_val_in: u64,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_element_stride_global(
         tm_addr_in: u64,
         ord_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_element_stride_shared(
         tm_addr_in: u32,
         ord_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_element_size_global(
         tm_addr_in: u64,
         ord_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_element_size_shared(
         tm_addr_in: u32,
         ord_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_elemtype_global(
         tm_addr_in: u64,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_elemtype_shared(
         tm_addr_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_interleave_layout_global(
         tm_addr_in: u64,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_interleave_layout_shared(
         tm_addr_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_swizzle_mode_global(
         tm_addr_in: u64,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_swizzle_mode_shared(
         tm_addr_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_fill_mode_global(
         tm_addr_in: u64,
         new_val_in: u32,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_90a",
+            ptx_supports = "sm_100f",
+            ptx_supports = "sm_110f",
+            ptx_supports = "sm_120f"
+        )
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_fill_mode_shared(
         tm_addr_in: u32,
         new_val_in: u32,
     );
+    #[cfg(
+        any(ptx_supports = "sm_100f", ptx_supports = "sm_110f", ptx_supports = "sm_120f")
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_swizzle_atomicity_global(
         tm_addr_in: u64,
         new_val_in: u32,
     );
+    #[cfg(
+        any(ptx_supports = "sm_100f", ptx_supports = "sm_110f", ptx_supports = "sm_120f")
+    )]
     pub fn ptx_cuda_ptx_tensormap_replace_swizzle_atomicity_shared(
         tm_addr_in: u32,
         new_val_in: u32,
     );
     pub fn ptx_cuda_ptx_trap();
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_applypriority_async_bulk_L2_evict_normal(
         src_mem_in: u64,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_ignore_oob(
         dst_mem_in: u32,
         src_mem_in: u64,
@@ -7354,66 +9604,77 @@ unsafe extern "C" {
         ignore_bytes_right_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_shared_global_report_valid_per_element_ff(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_cluster_global_report_valid_per_element_ff(
         dst_mem_in: u32,
         src_mem_in: u64,
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global(
         dst_mem_in: u32,
         src_mem_in: u64,
@@ -7421,6 +9682,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         src_mem_in: u64,
@@ -7428,6 +9690,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         src_mem_in: u64,
@@ -7435,6 +9698,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         src_mem_in: u64,
@@ -7442,6 +9706,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         src_mem_in: u64,
@@ -7449,6 +9714,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_multicast_32b_cluster_global_report_valid_per_element_ff(
         dst_mem_in: u32,
         src_mem_in: u64,
@@ -7456,60 +9722,72 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch(
         src_mem_in: u64,
         size_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_L2_evict_last(
         src_mem_in: u64,
         size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_global_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_global_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_global_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_global_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_global_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         cache_policy_in: u64,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_tile_gather4(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_global_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7517,27 +9795,32 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_size_to_override_in: ptx_u16,
         tensor_coords_in: i32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_global_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7548,6 +9831,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7557,21 +9841,25 @@ unsafe extern "C" {
         tensor_upper_stride_to_override_in: ptx_u16,
         tensor_coords_in: ptx_i32x2,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_global_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7583,6 +9871,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7593,21 +9882,25 @@ unsafe extern "C" {
         tensor_upper_stride_to_override_in: ptx_u16,
         tensor_coords_in: ptx_i32x3,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_global_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7620,6 +9913,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7631,21 +9925,25 @@ unsafe extern "C" {
         tensor_upper_stride_to_override_in: ptx_u16,
         tensor_coords_in: ptx_i32x4,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_global_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_override_global_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7659,6 +9957,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_L2_evict_last_override_global_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7671,93 +9970,109 @@ unsafe extern "C" {
         tensor_upper_stride_to_override_in: ptx_u16,
         tensor_coords_in: ptx_i32x5,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_tile_gather4_L2_evict_last(
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_tile_gather4_override(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_prefetch_tensor_tile_gather4_L2_evict_last_override(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7765,6 +10080,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7772,6 +10088,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7779,6 +10096,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7786,6 +10104,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7793,6 +10112,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7800,6 +10120,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7807,6 +10128,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7814,6 +10136,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7821,6 +10144,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7828,6 +10152,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7835,6 +10160,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7842,12 +10168,14 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7856,6 +10184,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7864,6 +10193,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7872,6 +10202,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7880,6 +10211,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7888,6 +10220,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7896,6 +10229,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7904,6 +10238,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7912,6 +10247,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7920,6 +10256,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7928,6 +10265,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7936,6 +10274,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -7944,6 +10283,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -7951,78 +10291,91 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8030,6 +10383,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8037,6 +10391,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8044,6 +10399,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8051,6 +10407,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8058,6 +10415,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8065,6 +10423,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8072,6 +10431,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8079,6 +10439,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8086,6 +10447,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8093,6 +10455,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8100,6 +10463,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8107,12 +10471,14 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8124,6 +10490,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8135,6 +10502,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8146,6 +10514,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8157,6 +10526,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8168,6 +10538,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8179,6 +10550,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8190,6 +10562,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8201,6 +10574,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8212,6 +10586,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8223,6 +10598,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8234,6 +10610,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8245,6 +10622,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -8255,78 +10633,91 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8334,6 +10725,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8341,6 +10733,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8348,6 +10741,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8355,6 +10749,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8362,6 +10757,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8369,6 +10765,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8376,6 +10773,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8383,6 +10781,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8390,6 +10789,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8397,6 +10797,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8404,6 +10805,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8411,12 +10813,14 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8429,6 +10833,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8441,6 +10846,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8453,6 +10859,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8465,6 +10872,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8477,6 +10885,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8489,6 +10898,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8501,6 +10911,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8513,6 +10924,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8525,6 +10937,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8537,6 +10950,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8549,6 +10963,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8561,6 +10976,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -8572,78 +10988,91 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8651,6 +11080,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8658,6 +11088,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8665,6 +11096,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8672,6 +11104,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8679,6 +11112,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8686,6 +11120,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8693,6 +11128,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8700,6 +11136,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8707,6 +11144,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8714,6 +11152,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8721,6 +11160,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8728,12 +11168,14 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8747,6 +11189,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8760,6 +11203,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8773,6 +11217,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8786,6 +11231,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8799,6 +11245,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8812,6 +11259,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8825,6 +11273,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8838,6 +11287,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8851,6 +11301,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8864,6 +11315,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8877,6 +11329,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8890,6 +11343,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -8902,78 +11356,91 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_disabled_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_80_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_16bytes_8_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_1_report_valid_per_element_ff_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_disabled_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_80_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_16bytes_8_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_shared_global_cta_group_2_report_valid_per_element_ff_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8981,6 +11448,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8988,6 +11456,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -8995,6 +11464,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9002,6 +11472,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9009,6 +11480,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9016,6 +11488,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9023,6 +11496,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9030,6 +11504,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9037,6 +11512,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9044,6 +11520,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9051,6 +11528,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9058,12 +11536,14 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_disabled_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9078,6 +11558,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9092,6 +11573,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9106,6 +11588,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9120,6 +11603,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9134,6 +11618,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9148,6 +11633,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_disabled_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9162,6 +11648,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9176,6 +11663,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9190,6 +11678,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9204,6 +11693,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9218,6 +11708,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_shared_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9232,6 +11723,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_override_global_shared_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -9245,78 +11737,91 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_disabled(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_1_report_valid_per_element_ff(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_disabled(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_shared_global_cta_group_2_report_valid_per_element_ff(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_disabled(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9324,6 +11829,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9331,6 +11837,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9338,6 +11845,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9345,6 +11853,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9352,6 +11861,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9359,6 +11869,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_disabled(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9366,6 +11877,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9373,6 +11885,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9380,6 +11893,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9387,6 +11901,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9394,6 +11909,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9401,6 +11917,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_disabled(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9408,6 +11925,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9415,6 +11933,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9422,6 +11941,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9429,6 +11949,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9436,6 +11957,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_1_report_valid_per_element_ff(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9443,6 +11965,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_disabled(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9450,6 +11973,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9457,6 +11981,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9464,6 +11989,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9471,6 +11997,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9478,6 +12005,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_override_shared_global_cta_group_2_report_valid_per_element_ff(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9485,6 +12013,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_disabled(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9493,6 +12022,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9501,6 +12031,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9509,6 +12040,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9517,6 +12049,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9525,6 +12058,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9533,6 +12067,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_disabled(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9541,6 +12076,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9549,6 +12085,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9557,6 +12094,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9565,6 +12103,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9573,6 +12112,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_gather4_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9581,12 +12121,14 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_tile_scatter4_override(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9594,6 +12136,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9601,6 +12144,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9608,6 +12152,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9615,6 +12160,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9622,6 +12168,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9629,6 +12176,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9636,6 +12184,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9643,6 +12192,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9650,6 +12200,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9657,6 +12208,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9664,6 +12216,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9671,6 +12224,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9679,6 +12233,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9687,6 +12242,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9695,6 +12251,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9703,6 +12260,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9711,6 +12269,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9719,6 +12278,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9727,6 +12287,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9735,6 +12296,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9743,6 +12305,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9751,6 +12314,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9759,6 +12323,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9767,6 +12332,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9776,6 +12342,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9785,6 +12352,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9794,6 +12362,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9803,6 +12372,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9812,6 +12382,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9821,6 +12392,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9830,6 +12402,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9839,6 +12412,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9848,6 +12422,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9857,6 +12432,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9866,6 +12442,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_1d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9875,6 +12452,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9882,6 +12460,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9889,6 +12468,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9896,6 +12476,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9903,6 +12484,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9910,6 +12492,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9917,6 +12500,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9924,6 +12508,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9931,6 +12516,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9938,6 +12524,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9945,6 +12532,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9952,6 +12540,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9959,6 +12548,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9967,6 +12557,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9975,6 +12566,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9983,6 +12575,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9991,6 +12584,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -9999,6 +12593,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10007,6 +12602,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10015,6 +12611,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10023,6 +12620,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10031,6 +12629,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10039,6 +12638,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10047,6 +12647,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10055,6 +12656,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10067,6 +12669,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10079,6 +12682,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10091,6 +12695,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10103,6 +12708,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10115,6 +12721,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10127,6 +12734,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10139,6 +12747,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10151,6 +12760,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10163,6 +12773,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10175,6 +12786,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10187,6 +12799,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_2d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10199,6 +12812,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10206,6 +12820,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10213,6 +12828,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10220,6 +12836,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10227,6 +12844,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10234,6 +12852,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10241,6 +12860,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10248,6 +12868,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10255,6 +12876,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10262,6 +12884,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10269,6 +12892,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10276,6 +12900,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10283,6 +12908,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10291,6 +12917,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10299,6 +12926,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10307,6 +12935,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10315,6 +12944,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10323,6 +12953,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10331,6 +12962,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10339,6 +12971,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10347,6 +12980,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10355,6 +12989,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10363,6 +12998,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10371,6 +13007,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10379,6 +13016,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10392,6 +13030,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10405,6 +13044,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10418,6 +13058,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10431,6 +13072,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10444,6 +13086,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10457,6 +13100,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10470,6 +13114,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10483,6 +13128,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10496,6 +13142,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10509,6 +13156,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10522,6 +13170,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_3d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10535,6 +13184,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10542,6 +13192,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10549,6 +13200,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10556,6 +13208,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10563,6 +13216,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10570,6 +13224,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10577,6 +13232,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10584,6 +13240,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10591,6 +13248,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10598,6 +13256,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10605,6 +13264,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10612,6 +13272,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10619,6 +13280,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10627,6 +13289,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10635,6 +13298,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10643,6 +13307,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10651,6 +13316,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10659,6 +13325,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10667,6 +13334,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10675,6 +13343,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10683,6 +13352,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10691,6 +13361,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10699,6 +13370,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10707,6 +13379,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10715,6 +13388,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10729,6 +13403,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10743,6 +13418,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10757,6 +13433,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10771,6 +13448,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10785,6 +13463,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10799,6 +13478,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10813,6 +13493,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10827,6 +13508,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10841,6 +13523,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10855,6 +13538,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10869,6 +13553,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_4d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10883,6 +13568,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_disabled_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10890,6 +13576,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10897,6 +13584,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10904,6 +13592,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10911,6 +13600,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10918,6 +13608,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_1_report_valid_per_element_ff_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10925,6 +13616,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_disabled_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10932,6 +13624,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10939,6 +13632,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10946,6 +13640,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10953,6 +13648,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10960,6 +13656,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_cluster_global_cta_group_2_report_valid_per_element_ff_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10967,6 +13664,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10975,6 +13673,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10983,6 +13682,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10991,6 +13691,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -10999,6 +13700,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11007,6 +13709,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11015,6 +13718,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11023,6 +13727,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11031,6 +13736,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11039,6 +13745,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11047,6 +13754,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11055,6 +13763,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11063,6 +13772,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_disabled_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11078,6 +13788,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80000000_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11093,6 +13804,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8000_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11108,6 +13820,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_80_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11123,6 +13836,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_16bytes_8_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11138,6 +13852,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_1_report_valid_per_element_ff_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11153,6 +13868,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_disabled_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11168,6 +13884,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80000000_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11183,6 +13900,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8000_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11198,6 +13916,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_80_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11213,6 +13932,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_16bytes_8_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11228,6 +13948,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_async_bulk_tensor_multicast_32b_override_cluster_global_cta_group_2_report_valid_per_element_ff_5d_tensor_size(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -11243,54 +13964,63 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11298,6 +14028,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11305,6 +14036,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11312,6 +14044,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11319,6 +14052,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11326,6 +14060,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11333,6 +14068,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11340,6 +14076,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_1d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11347,54 +14084,63 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11405,6 +14151,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11415,6 +14162,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11425,6 +14173,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11435,6 +14184,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11445,6 +14195,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11455,6 +14206,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11465,6 +14217,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_2d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11475,54 +14228,63 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11534,6 +14296,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11545,6 +14308,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11556,6 +14320,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11567,6 +14332,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11578,6 +14344,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11589,6 +14356,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11600,6 +14368,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_3d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11611,54 +14380,63 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11671,6 +14449,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11683,6 +14462,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11695,6 +14475,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11707,6 +14488,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11719,6 +14501,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11731,6 +14514,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11743,6 +14527,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_4d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11755,54 +14540,63 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_add_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11816,6 +14610,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_min_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11829,6 +14624,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_max_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11842,6 +14638,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_inc_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11855,6 +14652,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_dec_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11868,6 +14666,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_and_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11881,6 +14680,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_or_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11894,6 +14694,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_cp_reduce_async_bulk_tensor_override_global_shared_xor_5d_tensor_size(
         tensor_map_in: *mut ::core::ffi::c_void,
         g_addr_to_override_in: *mut ::core::ffi::c_void,
@@ -11907,10 +14708,15 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         src_mem_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_elect_sync(membermask_in: u32) -> bool;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_submit();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_submit_op_restrict_fetching();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_submit_commit_group();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_and_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11918,6 +14724,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_and_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11926,6 +14733,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_xor_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11933,6 +14741,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_xor_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11941,6 +14750,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_or_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11948,6 +14758,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_or_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11956,6 +14767,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_and_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11963,6 +14775,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_and_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11971,6 +14784,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_xor_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11978,6 +14792,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_xor_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11986,6 +14801,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_or_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -11993,6 +14809,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_or_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12001,6 +14818,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_exch_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12008,6 +14826,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_exch_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12016,6 +14835,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_cas_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12023,6 +14843,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_cas_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12031,6 +14852,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_exch_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12038,6 +14860,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_exch_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12046,6 +14869,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_cas_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12053,6 +14877,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_cas_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12061,6 +14886,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_exch_b128(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12068,6 +14894,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_exch_b128(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12076,6 +14903,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_cas_b128(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12083,6 +14911,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_cas_b128(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12091,6 +14920,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_min_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12098,6 +14928,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_min_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12106,6 +14937,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_max_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12113,6 +14945,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_max_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12121,6 +14954,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_min_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12128,6 +14962,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_min_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12136,6 +14971,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_max_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12143,6 +14979,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_max_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12151,6 +14988,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_min_f16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12158,6 +14996,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_min_f16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12166,6 +15005,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_max_f16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12173,6 +15013,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_max_f16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12181,6 +15022,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_min_bf16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12188,6 +15030,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_min_bf16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12196,6 +15039,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_max_bf16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12203,6 +15047,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_max_bf16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12211,6 +15056,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_add_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12218,6 +15064,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12226,6 +15073,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_add_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12233,6 +15081,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12241,6 +15090,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_add_f16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12248,6 +15098,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_f16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12256,6 +15107,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_add_bf16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12263,6 +15115,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_bf16x2(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12271,6 +15124,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_add_f32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12278,6 +15132,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_f32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12286,6 +15141,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_shared_relaxed_sys_add_f64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12293,6 +15149,7 @@ unsafe extern "C" {
         smem_src_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_atom_L2_cache_hint_shared_relaxed_sys_add_f64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12301,6 +15158,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_get(
         dst_mem_in: u32,
         src_le_id_in: u32,
@@ -12308,6 +15166,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_shared_relaxed_sys_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12316,6 +15175,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12325,6 +15185,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_shared_relaxed_sys_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12334,6 +15195,7 @@ unsafe extern "C" {
         tensor_coords_in: i32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_1d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12344,6 +15206,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_shared_relaxed_sys_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12352,6 +15215,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12361,6 +15225,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_shared_relaxed_sys_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12373,6 +15238,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x2,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_2d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12386,6 +15252,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_shared_relaxed_sys_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12394,6 +15261,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12403,6 +15271,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_shared_relaxed_sys_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12416,6 +15285,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x3,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_3d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12430,6 +15300,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_shared_relaxed_sys_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12438,6 +15309,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12447,6 +15319,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_shared_relaxed_sys_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12461,6 +15334,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x4,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_4d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12476,6 +15350,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_shared_relaxed_sys_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12484,6 +15359,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_L2_cache_hint_shared_relaxed_sys_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12493,6 +15369,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_shared_relaxed_sys_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12508,6 +15385,7 @@ unsafe extern "C" {
         tensor_coords_in: ptx_i32x5,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_get_tensor_override_L2_cache_hint_shared_relaxed_sys_5d(
         dst_mem_in: u32,
         tensor_map_in: *mut ::core::ffi::c_void,
@@ -12524,6 +15402,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_and_relaxed_sys_shared_b32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12531,6 +15410,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_xor_relaxed_sys_shared_b32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12538,6 +15418,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_or_relaxed_sys_shared_b32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12545,6 +15426,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_and_relaxed_sys_shared_b64(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12552,6 +15434,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_xor_relaxed_sys_shared_b64(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12559,6 +15442,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_or_relaxed_sys_shared_b64(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12566,6 +15450,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_min_relaxed_sys_shared_u32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12573,6 +15458,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_max_relaxed_sys_shared_u32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12580,6 +15466,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_min_relaxed_sys_shared_s32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12587,6 +15474,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_max_relaxed_sys_shared_s32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12594,6 +15482,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_min_relaxed_sys_shared_u64(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12601,6 +15490,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_max_relaxed_sys_shared_u64(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12608,6 +15498,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_min_relaxed_sys_shared_s64(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12615,6 +15506,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_max_relaxed_sys_shared_s64(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12622,6 +15514,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_min_relaxed_sys_shared_f16(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12629,6 +15522,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_max_relaxed_sys_shared_f16(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12636,6 +15530,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_min_relaxed_sys_shared_bf16(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12643,6 +15538,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_max_relaxed_sys_shared_bf16(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12650,6 +15546,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_add_relaxed_sys_shared_u32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12657,6 +15554,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_add_relaxed_sys_shared_u64(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12664,6 +15562,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_add_relaxed_sys_shared_f16(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12671,6 +15570,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_add_relaxed_sys_shared_bf16(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12678,6 +15578,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_pullred_add_relaxed_sys_shared_f32(
         dst_in: u32,
         src_le_id_in: u32,
@@ -12685,6 +15586,9 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(
+        any(ptx_supports = "sm_100f", ptx_supports = "sm_110f", ptx_supports = "sm_120f")
+    )]
     pub fn ptx_cuda_ptx_fabric_try_pullred_acc_f32_add_relaxed_sys_shared_f16(
         dst_mem_in: u32,
         src_le_id_in: u32,
@@ -12692,6 +15596,9 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(
+        any(ptx_supports = "sm_100f", ptx_supports = "sm_110f", ptx_supports = "sm_120f")
+    )]
     pub fn ptx_cuda_ptx_fabric_try_pullred_acc_f32_add_relaxed_sys_shared_bf16(
         dst_mem_in: u32,
         src_le_id_in: u32,
@@ -12699,6 +15606,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_put(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12706,6 +15614,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_put_cp_mask(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12714,6 +15623,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         bytemask_in: ptx_u16,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_put_counted(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12722,6 +15632,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_put_multimem(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12729,6 +15640,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_put_multimem_cp_mask(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12737,6 +15649,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         bytemask_in: ptx_u16,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_put_multimem_counted(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -12745,6 +15658,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12754,6 +15668,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12764,6 +15679,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12774,6 +15690,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12785,6 +15702,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12794,6 +15712,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12804,6 +15723,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12814,6 +15734,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12825,6 +15746,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12835,6 +15757,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12846,6 +15769,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12857,6 +15781,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12869,6 +15794,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12879,6 +15805,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12890,6 +15817,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12901,6 +15829,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shared_relaxed_sys_1d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12913,6 +15842,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12922,6 +15852,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12932,6 +15863,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12942,6 +15874,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12953,6 +15886,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12962,6 +15896,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12972,6 +15907,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12982,6 +15918,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -12993,6 +15930,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13006,6 +15944,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13020,6 +15959,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13034,6 +15974,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13049,6 +15990,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13062,6 +16004,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13076,6 +16019,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13090,6 +16034,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shared_relaxed_sys_2d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13105,6 +16050,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13114,6 +16060,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13124,6 +16071,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13134,6 +16082,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13145,6 +16094,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13154,6 +16104,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13164,6 +16115,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13174,6 +16126,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13185,6 +16138,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13199,6 +16153,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13214,6 +16169,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13229,6 +16185,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13245,6 +16202,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13259,6 +16217,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13274,6 +16233,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13289,6 +16249,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shared_relaxed_sys_3d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13305,6 +16266,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13314,6 +16276,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13324,6 +16287,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13334,6 +16298,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13345,6 +16310,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13354,6 +16320,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13364,6 +16331,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13374,6 +16342,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13385,6 +16354,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13400,6 +16370,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13416,6 +16387,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13432,6 +16404,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13449,6 +16422,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13464,6 +16438,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13480,6 +16455,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13496,6 +16472,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shared_relaxed_sys_4d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13513,6 +16490,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13522,6 +16500,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_L2_cache_hint_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13532,6 +16511,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13542,6 +16522,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_L2_cache_hint_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13553,6 +16534,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13562,6 +16544,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_L2_cache_hint_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13572,6 +16555,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13582,6 +16566,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_L2_cache_hint_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13593,6 +16578,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13609,6 +16595,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_override_L2_cache_hint_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13626,6 +16613,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13643,6 +16631,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_counted_override_L2_cache_hint_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13661,6 +16650,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13677,6 +16667,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_override_L2_cache_hint_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13694,6 +16685,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13711,6 +16703,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_fabric_try_put_tensor_multimem_counted_override_L2_cache_hint_shared_relaxed_sys_5d(
         tensor_map_in: *mut ::core::ffi::c_void,
         dst_le_id_in: u32,
@@ -13729,6 +16722,7 @@ unsafe extern "C" {
         smem_bar_in: u32,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_and_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13736,6 +16730,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_and_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13744,6 +16739,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_and_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13751,6 +16747,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_and_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13759,6 +16756,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_xor_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13766,6 +16764,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_xor_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13774,6 +16773,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_xor_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13781,6 +16781,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_xor_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13789,6 +16790,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_or_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13796,6 +16798,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_or_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13804,6 +16807,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_or_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13811,6 +16815,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_or_shared_relaxed_sys_b32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13819,6 +16824,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_and_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13826,6 +16832,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_and_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13834,6 +16841,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_and_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13841,6 +16849,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_and_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13849,6 +16858,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_xor_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13856,6 +16866,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_xor_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13864,6 +16875,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_xor_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13871,6 +16883,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_xor_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13879,6 +16892,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_or_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13886,6 +16900,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_or_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13894,6 +16909,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_or_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13901,6 +16917,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_or_shared_relaxed_sys_b64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13909,6 +16926,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_min_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13916,6 +16934,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_min_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13924,6 +16943,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_min_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13931,6 +16951,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_min_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13939,6 +16960,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_max_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13946,6 +16968,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_max_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13954,6 +16977,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_max_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13961,6 +16985,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_max_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13969,6 +16994,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_min_shared_relaxed_sys_s32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13976,6 +17002,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_min_shared_relaxed_sys_s32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13984,6 +17011,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_min_shared_relaxed_sys_s32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13991,6 +17019,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_min_shared_relaxed_sys_s32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -13999,6 +17028,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_max_shared_relaxed_sys_s32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14006,6 +17036,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_max_shared_relaxed_sys_s32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14014,6 +17045,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_max_shared_relaxed_sys_s32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14021,6 +17053,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_max_shared_relaxed_sys_s32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14029,6 +17062,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_min_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14036,6 +17070,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_min_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14044,6 +17079,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_min_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14051,6 +17087,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_min_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14059,6 +17096,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_max_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14066,6 +17104,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_max_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14074,6 +17113,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_max_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14081,6 +17121,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_max_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14089,6 +17130,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_min_shared_relaxed_sys_s64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14096,6 +17138,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_min_shared_relaxed_sys_s64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14104,6 +17147,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_min_shared_relaxed_sys_s64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14111,6 +17155,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_min_shared_relaxed_sys_s64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14119,6 +17164,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_max_shared_relaxed_sys_s64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14126,6 +17172,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_max_shared_relaxed_sys_s64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14134,6 +17181,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_max_shared_relaxed_sys_s64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14141,6 +17189,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_max_shared_relaxed_sys_s64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14149,6 +17198,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_min_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14156,6 +17206,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_min_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14164,6 +17215,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_min_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14171,6 +17223,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_min_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14179,6 +17232,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_max_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14186,6 +17240,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_max_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14194,6 +17249,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_max_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14201,6 +17257,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_max_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14209,6 +17266,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_min_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14216,6 +17274,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_min_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14224,6 +17283,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_min_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14231,6 +17291,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_min_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14239,6 +17300,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_max_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14246,6 +17308,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_max_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14254,6 +17317,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_max_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14261,6 +17325,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_max_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14269,6 +17334,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_add_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14276,6 +17342,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_add_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14284,6 +17351,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_add_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14291,6 +17359,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_add_shared_relaxed_sys_u32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14299,6 +17368,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_add_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14306,6 +17376,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_add_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14314,6 +17385,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_add_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14321,6 +17393,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_add_shared_relaxed_sys_u64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14329,6 +17402,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_add_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14336,6 +17410,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_add_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14344,6 +17419,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_add_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14351,6 +17427,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_add_shared_relaxed_sys_f16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14359,6 +17436,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_add_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14366,6 +17444,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_add_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14374,6 +17453,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_add_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14381,6 +17461,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_add_shared_relaxed_sys_bf16(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14389,6 +17470,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_add_shared_relaxed_sys_f32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14396,6 +17478,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_add_shared_relaxed_sys_f32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14404,6 +17487,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_add_shared_relaxed_sys_f32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14411,6 +17495,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_add_shared_relaxed_sys_f32(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14419,6 +17504,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_add_shared_relaxed_sys_f64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14426,6 +17512,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_counted_add_shared_relaxed_sys_f64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14434,6 +17521,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_add_shared_relaxed_sys_f64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14441,6 +17529,7 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_try_red_multimem_counted_add_shared_relaxed_sys_f64(
         dst_le_id_in: u32,
         dst_data_off_in: u64,
@@ -14449,54 +17538,82 @@ unsafe extern "C" {
         size_in: u32,
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fabric_wait();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_alias_sync_restrict_read_release_sys();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_alias_acquire();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_alias_release();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_async_generic_sync_restrict_release_cluster_cta();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_fence_proxy_async_generic_sync_restrict_release_cluster_cluster();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fence_proxy_fabric_fabric_alias_acquire();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fence_proxy_fabric_fabric_alias_release();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fence_proxy_fabric_generic_alias_acquire();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fence_proxy_fabric_generic_alias_release();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fence_proxy_generic_fabric_alias_acquire();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_fence_proxy_generic_fabric_alias_release();
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_global_v4_b256(addr_in: u64) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_global_v4_b256(addr_in: u64) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_L1_evict_first_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_global_v4_b256(addr_in: u64) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_L1_evict_last_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_global_v4_b256(addr_in: u64) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_L1_no_allocate_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_nc_global_v4_b256(addr_in: u64) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_nc_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_global_v4_b256(addr_in: u64) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_first_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_global_v4_b256(addr_in: u64) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_nc_L1_evict_last_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         cache_policy_in: u64,
     ) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_global_v4_b256(addr_in: u64) -> ptx_u64x4;
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_ld_nc_L1_no_allocate_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         cache_policy_in: u64,
@@ -14507,403 +17624,502 @@ unsafe extern "C" {
     pub fn ptx_cuda_ptx_ldmatrix_m8n8_trans_shared_x1(smem_ptr_in: u32) -> u32;
     pub fn ptx_cuda_ptx_ldmatrix_m8n8_trans_shared_x2(smem_ptr_in: u32) -> ptx_u32x2;
     pub fn ptx_cuda_ptx_ldmatrix_m8n8_trans_shared_x4(smem_ptr_in: u32) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_ldmatrix_m8n16_b8x16_b6x16_p32_shared_x1(
         smem_ptr_in: u32,
     ) -> u32;
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_ldmatrix_m8n16_b8x16_b4x16_p64_shared_x1(
         smem_ptr_in: u32,
     ) -> u32;
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_ldmatrix_m8n16_b8x16_b6x16_p32_shared_x2(
         smem_ptr_in: u32,
     ) -> ptx_u32x2;
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_ldmatrix_m8n16_b8x16_b4x16_p64_shared_x2(
         smem_ptr_in: u32,
     ) -> ptx_u32x2;
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_ldmatrix_m8n16_b8x16_b6x16_p32_shared_x4(
         smem_ptr_in: u32,
     ) -> ptx_u32x4;
+    #[cfg(any(ptx_supports = "sm_100a", ptx_supports = "sm_110a"))]
     pub fn ptx_cuda_ptx_ldmatrix_m8n16_b8x16_b4x16_p64_shared_x4(
         smem_ptr_in: u32,
     ) -> ptx_u32x4;
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_multicast_32b_release_cluster_cluster(
         addr_in: u32,
         count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_multicast_32b_relaxed_cluster_cluster(
         addr_in: u32,
         count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_expect_tx_multicast_32b_release_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_expect_tx_multicast_32b_relaxed_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_release_cta_shared(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_release_cluster_shared(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_release_cluster_cluster(
         addr_in: u32,
         count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_relaxed_cta_shared(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_relaxed_cluster_shared(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_relaxed_cluster_cluster(
         addr_in: u32,
         count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_multicast_release_cluster_cluster(
         addr_in: u32,
         count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_multicast_relaxed_cluster_cluster(
         addr_in: u32,
         count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_expect_tx_multicast_release_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_expect_tx_multicast_relaxed_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_no_complete(
         addr_in: u32,
         count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_expect_tx_release_cta_shared(
         addr_in: u32,
         tx_count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_expect_tx_release_cluster_shared(
         addr_in: u32,
         tx_count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_expect_tx_release_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_expect_tx_relaxed_cta_shared(
         addr_in: u32,
         tx_count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_expect_tx_relaxed_cluster_shared(
         addr_in: u32,
         tx_count_in: u32,
     ) -> u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_arrive_drop_expect_tx_relaxed_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_check_layout_layout_v0(addr_in: u32) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_check_layout_layout_v1(addr_in: u32) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_complete_tx_relaxed_cta_shared(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_complete_tx_relaxed_cluster_shared(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_complete_tx_relaxed_cta_cluster(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_complete_tx_relaxed_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_complete_tx_multicast_32b_relaxed_cta_cluster(
         addr_in: u32,
         tx_count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_mbarrier_complete_tx_multicast_32b_relaxed_cluster_cluster(
         addr_in: u32,
         tx_count_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_init_layout_v0(addr_in: u32, count_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_init_layout_v1(addr_in: u32, count_in: u32);
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_mbarrier_inval(addr_in: u32);
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_mbarrier_pending_count(state_in: u64) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_primary_acquire_cta(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_primary_acquire_cluster(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_primary_relaxed_cta(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_primary_relaxed_cluster(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_primary_acquire_cta_report_value(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_primary_acquire_cluster_report_value(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_primary_relaxed_cta_report_value(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_primary_relaxed_cluster_report_value(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_primary_acquire_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_primary_acquire_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_primary_relaxed_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_primary_relaxed_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_primary_acquire_cta_report_value(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_primary_acquire_cluster_report_value(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_primary_relaxed_cta_report_value(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_primary_relaxed_cluster_report_value(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_conditional_acquire_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_conditional_acquire_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_conditional_relaxed_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_test_wait_parity_conditional_relaxed_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cta(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cluster(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cta(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cluster(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cta_report_value(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cluster_report_value(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cta_report_value(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cluster_report_value(
         addr_in: u32,
         state_in: u64,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cta_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cluster_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cta_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cluster_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cta_report_value_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_acquire_cluster_report_value_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cta_report_value_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_primary_relaxed_cluster_report_value_suspend_time_hint(
         addr_in: u32,
         state_in: u64,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cta_report_value(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cluster_report_value(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cta_report_value(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cluster_report_value(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_acquire_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_acquire_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_relaxed_cta(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_relaxed_cluster(
         addr_in: u32,
         phase_parity_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cta_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cluster_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cta_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cluster_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cta_report_value_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_acquire_cluster_report_value_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cta_report_value_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_primary_relaxed_cluster_report_value_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_acquire_cta_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_acquire_cluster_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_relaxed_cta_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
         suspend_time_hint_in: u32,
     ) -> bool;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_mbarrier_try_wait_parity_conditional_relaxed_cluster_suspend_time_hint(
         addr_in: u32,
         phase_parity_in: u32,
@@ -14911,285 +18127,403 @@ unsafe extern "C" {
     ) -> bool;
     pub fn ptx_cuda_ptx_prefetch_L1(addr_in: u64);
     pub fn ptx_cuda_ptx_prefetch_L2(addr_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_prefetch_L1_32B(addr_in: u64);
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_prefetch_L2_evict_last(addr_in: u64);
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_cuda_ptx_prefetch_L2_evict_normal(addr_in: u64);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_prefetch_tensormap(addr_in: *mut ::core::ffi::c_void);
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_global_v4_b256(addr_in: u64, src_in: ptx_u64x4);
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         src_in: ptx_u64x4,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_L1_evict_first_global_v4_b256(
         addr_in: u64,
         src_in: ptx_u64x4,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_L1_evict_first_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         src_in: ptx_u64x4,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_L1_evict_last_global_v4_b256(addr_in: u64, src_in: ptx_u64x4);
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_L1_evict_last_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         src_in: ptx_u64x4,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_L1_no_allocate_global_v4_b256(
         addr_in: u64,
         src_in: ptx_u64x4,
     );
+    #[cfg(ptx_supports = "sm_100")]
     pub fn ptx_cuda_ptx_st_L1_no_allocate_L2_cache_hint_global_v4_b256(
         addr_in: u64,
         src_in: ptx_u64x4,
         cache_policy_in: u64,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_stmatrix_m8n8_x1(gmem_ptr_in: u32, input_var_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_stmatrix_m8n8_x2(gmem_ptr_in: u32, input_var_in: ptx_u32x2);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_stmatrix_m8n8_x4(gmem_ptr_in: u32, input_var_in: ptx_u32x4);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_stmatrix_m8n8_trans_x1(gmem_ptr_in: u32, input_var_in: u32);
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_stmatrix_m8n8_trans_x2(
         gmem_ptr_in: u32,
         input_var_in: ptx_u32x2,
     );
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_cuda_ptx_stmatrix_m8n8_trans_x4(
         gmem_ptr_in: u32,
         input_var_in: ptx_u32x4,
     );
+    #[cfg(
+        any(ptx_supports = "sm_100f", ptx_supports = "sm_110f", ptx_supports = "sm_120f")
+    )]
     pub fn ptx_cuda_ptx_stmatrix_m16n8_trans_x1(gmem_ptr_in: u32, input_var_in: u32);
+    #[cfg(
+        any(ptx_supports = "sm_100f", ptx_supports = "sm_110f", ptx_supports = "sm_120f")
+    )]
     pub fn ptx_cuda_ptx_stmatrix_m16n8_trans_x2(
         gmem_ptr_in: u32,
         input_var_in: ptx_u32x2,
     );
+    #[cfg(
+        any(ptx_supports = "sm_100f", ptx_supports = "sm_110f", ptx_supports = "sm_120f")
+    )]
     pub fn ptx_cuda_ptx_stmatrix_m16n8_trans_x4(
         gmem_ptr_in: u32,
         input_var_in: ptx_u32x4,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_alloc_exclusive_cta_group_1(dst_in: u32, n_cols_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_alloc_exclusive_cta_group_2(dst_in: u32, n_cols_in: u32);
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_dealloc_exclusive_cta_group_1(
         taddr_in: u32,
         n_cols_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_dealloc_exclusive_cta_group_2(
         taddr_in: u32,
         n_cols_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_tcgen05_commit_multicast_32b_cta_group_1(
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_tcgen05_commit_multicast_32b_cta_group_2(
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_1(
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_tcgen05_commit_sync_restrict_shared_read_mma_a_cta_group_2(
         smem_bar_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_1(
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(ptx_supports = "sm_107f")]
     pub fn ptx_cuda_ptx_tcgen05_commit_sync_restrict_shared_read_mma_a_multicast_32b_cta_group_2(
         smem_bar_in: u32,
         cta_mask_in: u32,
     );
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x2_u32(taddr_in: u32) -> ptx_u32_u32x2;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x2_u32(taddr_in: u32) -> ptx_u32_u32x2;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x2_s32(taddr_in: u32) -> ptx_i32_i32x2;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x2_s32(taddr_in: u32) -> ptx_i32_i32x2;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x2(taddr_in: u32) -> ptx_f32_f32x2;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x2(taddr_in: u32) -> ptx_f32_f32x2;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x2_f32(taddr_in: u32) -> ptx_f32_f32x2;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x2_f32(taddr_in: u32) -> ptx_f32_f32x2;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x4_u32(taddr_in: u32) -> ptx_u32_u32x4;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x4_u32(taddr_in: u32) -> ptx_u32_u32x4;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x4_s32(taddr_in: u32) -> ptx_i32_i32x4;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x4_s32(taddr_in: u32) -> ptx_i32_i32x4;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x4(taddr_in: u32) -> ptx_f32_f32x4;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x4(taddr_in: u32) -> ptx_f32_f32x4;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x4_f32(taddr_in: u32) -> ptx_f32_f32x4;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x4_f32(taddr_in: u32) -> ptx_f32_f32x4;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x8_u32(taddr_in: u32) -> ptx_u32_u32x8;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x8_u32(taddr_in: u32) -> ptx_u32_u32x8;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x8_s32(taddr_in: u32) -> ptx_i32_i32x8;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x8_s32(taddr_in: u32) -> ptx_i32_i32x8;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x8(taddr_in: u32) -> ptx_f32_f32x8;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x8(taddr_in: u32) -> ptx_f32_f32x8;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x8_f32(taddr_in: u32) -> ptx_f32_f32x8;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x8_f32(taddr_in: u32) -> ptx_f32_f32x8;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x16_u32(
         taddr_in: u32,
     ) -> ptx_u32_u32x16;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x16_u32(
         taddr_in: u32,
     ) -> ptx_u32_u32x16;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x16_s32(
         taddr_in: u32,
     ) -> ptx_i32_i32x16;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x16_s32(
         taddr_in: u32,
     ) -> ptx_i32_i32x16;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x16(
         taddr_in: u32,
     ) -> ptx_f32_f32x16;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x16(
         taddr_in: u32,
     ) -> ptx_f32_f32x16;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x16_f32(
         taddr_in: u32,
     ) -> ptx_f32_f32x16;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x16_f32(
         taddr_in: u32,
     ) -> ptx_f32_f32x16;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x32_u32(
         taddr_in: u32,
     ) -> ptx_u32_u32x32;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x32_u32(
         taddr_in: u32,
     ) -> ptx_u32_u32x32;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x32_s32(
         taddr_in: u32,
     ) -> ptx_i32_i32x32;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x32_s32(
         taddr_in: u32,
     ) -> ptx_i32_i32x32;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x32(
         taddr_in: u32,
     ) -> ptx_f32_f32x32;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x32(
         taddr_in: u32,
     ) -> ptx_f32_f32x32;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x32_f32(
         taddr_in: u32,
     ) -> ptx_f32_f32x32;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x32_f32(
         taddr_in: u32,
     ) -> ptx_f32_f32x32;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x64_u32(
         taddr_in: u32,
     ) -> ptx_u32_u32x64;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x64_u32(
         taddr_in: u32,
     ) -> ptx_u32_u32x64;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x64_s32(
         taddr_in: u32,
     ) -> ptx_i32_i32x64;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x64_s32(
         taddr_in: u32,
     ) -> ptx_i32_i32x64;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x64(
         taddr_in: u32,
     ) -> ptx_f32_f32x64;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x64(
         taddr_in: u32,
     ) -> ptx_f32_f32x64;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x64_f32(
         taddr_in: u32,
     ) -> ptx_f32_f32x64;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x64_f32(
         taddr_in: u32,
     ) -> ptx_f32_f32x64;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x128_u32(
         taddr_in: u32,
     ) -> ptx_u32_u32x128;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x128_u32(
         taddr_in: u32,
     ) -> ptx_u32_u32x128;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x128_s32(
         taddr_in: u32,
     ) -> ptx_i32_i32x128;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x128_s32(
         taddr_in: u32,
     ) -> ptx_i32_i32x128;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_min_x128(
         taddr_in: u32,
     ) -> ptx_f32_f32x128;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_abs_max_x128(
         taddr_in: u32,
     ) -> ptx_f32_f32x128;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_min_x128_f32(
         taddr_in: u32,
     ) -> ptx_f32_f32x128;
+    #[cfg(any(ptx_supports = "sm_103f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_32x32b_max_x128_f32(
         taddr_in: u32,
     ) -> ptx_f32_f32x128;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x4(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x2;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x4(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x2;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x4(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x2;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x4(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x2;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x8(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x4;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x8(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x4;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x8(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x4;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x8(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x4;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x16(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x8;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x16(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x8;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x16(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x8;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x16(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x8;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x32(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x16;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x32(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x16;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x32(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x16;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x32(
         taddr_in: u32,
     ) -> ptx_f32_u32_f32x16;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x64(
         taddr_in: u32,
     ) -> ptx_f32_u32x2_f32x32;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x64(
         taddr_in: u32,
     ) -> ptx_f32_u32x2_f32x32;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x64(
         taddr_in: u32,
     ) -> ptx_f32_u32x2_f32x32;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x64(
         taddr_in: u32,
     ) -> ptx_f32_u32x2_f32x32;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_min_x128(
         taddr_in: u32,
     ) -> ptx_f32_u32x4_f32x64;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_abs_max_x128(
         taddr_in: u32,
     ) -> ptx_f32_u32x4_f32x64;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_min_x128(
         taddr_in: u32,
     ) -> ptx_f32_u32x4_f32x64;
+    #[cfg(ptx_supports = "sm_107a")]
     pub fn ptx_cuda_ptx_tcgen05_ld_red_spcompress_32x32b_max_x128(
         taddr_in: u32,
     ) -> ptx_f32_u32x4_f32x64;
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15199,6 +18533,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15208,6 +18543,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15217,6 +18553,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15226,6 +18563,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15235,6 +18573,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15244,6 +18583,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15253,6 +18593,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15262,6 +18603,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15271,6 +18613,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15280,6 +18623,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15289,6 +18633,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15298,6 +18643,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15307,6 +18653,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15316,6 +18663,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15325,6 +18673,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15334,6 +18683,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15343,6 +18693,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15352,6 +18703,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15361,6 +18713,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15370,6 +18723,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15379,6 +18733,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15388,6 +18743,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15397,6 +18753,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15406,6 +18763,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15415,6 +18773,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15424,6 +18783,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15433,6 +18793,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15442,6 +18803,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15451,6 +18813,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15460,6 +18823,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15469,6 +18833,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15478,6 +18843,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15487,6 +18853,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15496,6 +18863,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15505,6 +18873,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15514,6 +18883,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15523,6 +18893,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15532,6 +18903,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15541,6 +18913,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15550,6 +18923,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15559,6 +18933,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15568,6 +18943,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15577,6 +18953,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15586,6 +18963,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15595,6 +18973,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15604,6 +18983,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15613,6 +18993,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15622,6 +19003,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15631,6 +19013,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15640,6 +19023,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15649,6 +19033,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15658,6 +19043,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15667,6 +19053,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15676,6 +19063,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15685,6 +19073,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15694,6 +19083,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15703,6 +19093,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15712,6 +19103,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15721,6 +19113,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15730,6 +19123,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15739,6 +19133,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15748,6 +19143,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15757,6 +19153,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15766,6 +19163,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15775,6 +19173,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15784,6 +19183,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15793,6 +19193,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15802,6 +19203,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15811,6 +19213,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15820,6 +19223,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15829,6 +19233,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15838,6 +19243,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15847,6 +19253,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15856,6 +19263,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15865,6 +19273,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15874,6 +19283,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15883,6 +19293,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15892,6 +19303,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15901,6 +19313,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15910,6 +19323,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_f16_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15918,6 +19332,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_f16_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15926,6 +19341,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_f8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15934,6 +19350,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_f8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15942,6 +19359,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_tmem_a_f16_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15950,6 +19368,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_tmem_a_f16_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15958,6 +19377,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_tmem_a_f8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15966,6 +19386,7 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_tmem_a_f8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -15974,6 +19395,14 @@ unsafe extern "C" {
         idesc_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15984,6 +19413,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -15994,6 +19431,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16004,6 +19442,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16014,6 +19453,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16024,6 +19471,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16034,6 +19489,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16044,6 +19507,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16054,6 +19525,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16064,6 +19543,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16074,6 +19561,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16084,6 +19572,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16094,6 +19583,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16104,6 +19601,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16114,6 +19619,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16124,6 +19637,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16134,6 +19655,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16144,6 +19673,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16154,6 +19691,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16164,6 +19702,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16174,6 +19713,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16184,6 +19731,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16194,6 +19749,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16204,6 +19767,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16214,6 +19785,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16224,6 +19803,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16234,6 +19821,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16244,6 +19832,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16254,6 +19843,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16264,6 +19861,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16274,6 +19879,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16284,6 +19897,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_fill_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16294,6 +19915,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16304,6 +19933,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16314,6 +19951,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16324,6 +19962,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16334,6 +19973,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16344,6 +19991,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16354,6 +20009,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16364,6 +20027,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16374,6 +20045,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16384,6 +20063,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16394,6 +20081,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16404,6 +20092,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16414,6 +20103,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16424,6 +20121,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16434,6 +20139,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16444,6 +20157,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_use_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16454,6 +20175,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16464,6 +20193,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16474,6 +20211,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16484,6 +20222,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16494,6 +20233,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16504,6 +20251,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16514,6 +20269,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16524,6 +20287,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16534,6 +20305,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16544,6 +20323,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16554,6 +20341,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16564,6 +20352,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16574,6 +20363,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16584,6 +20381,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16594,6 +20399,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16604,6 +20417,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_lastuse_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16614,6 +20435,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16624,6 +20453,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16634,6 +20471,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16644,6 +20482,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16654,6 +20493,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16664,6 +20511,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16674,6 +20529,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16684,6 +20547,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_desc_in: u64,
@@ -16694,6 +20565,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16704,6 +20583,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block16_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16714,6 +20601,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16724,6 +20612,7 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(any(ptx_supports = "sm_100f", ptx_supports = "sm_110f"))]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf8f6f4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16734,6 +20623,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16744,6 +20641,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16754,6 +20659,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_1(
         d_tmem_in: u32,
         a_tmem_in: u32,
@@ -16764,6 +20677,14 @@ unsafe extern "C" {
         scale_b_tmem_in: u32,
         enable_input_d_in: bool,
     );
+    #[cfg(
+        any(
+            ptx_supports = "sm_100a",
+            ptx_supports = "sm_103a",
+            ptx_supports = "sm_107a",
+            ptx_supports = "sm_110a"
+        )
+    )]
     pub fn ptx_cuda_ptx_tcgen05_mma_sp_block_scale_block32_tmem_a_collector_a_discard_mxf4nvf4_cta_group_2(
         d_tmem_in: u32,
         a_tmem_in: u32,

@@ -531,11 +531,13 @@ unsafe extern "C" {
         address_in: *mut ::core::ffi::c_void,
         val_in: f64,
     ) -> f64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicAdd_float2(
         address_in: *mut ::core::ffi::c_void,
         val_at0: f32,
         val_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicAdd_float4(
         address_in: *mut ::core::ffi::c_void,
         val_at0: f32,
@@ -820,11 +822,13 @@ unsafe extern "C" {
         address_in: *mut ::core::ffi::c_void,
         val_in: f64,
     ) -> f64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicAdd_block_float2(
         address_in: *mut ::core::ffi::c_void,
         val_at0: f32,
         val_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicAdd_block_float4(
         address_in: *mut ::core::ffi::c_void,
         val_at0: f32,
@@ -852,11 +856,13 @@ unsafe extern "C" {
         address_in: *mut ::core::ffi::c_void,
         val_in: f64,
     ) -> f64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicAdd_system_float2(
         address_in: *mut ::core::ffi::c_void,
         val_at0: f32,
         val_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicAdd_system_float4(
         address_in: *mut ::core::ffi::c_void,
         val_at0: f32,
@@ -1950,60 +1956,90 @@ unsafe extern "C" {
     pub fn ptx_intrinsics_match_all_sync_f32(mask_in: u32, value_in: f32) -> ptx_u32_i32;
     pub fn ptx_intrinsics_match_all_sync_f64(mask_in: u32, value_in: f64) -> ptx_u32_i32;
     pub fn ptx_intrinsics_nanosleep(ns_in: u32);
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_add_sync_u32(mask_in: u32, value_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_add_sync_i32(mask_in: u32, value_in: i32) -> i32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_min_sync_u32(mask_in: u32, value_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_min_sync_i32(mask_in: u32, value_in: i32) -> i32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_max_sync_u32(mask_in: u32, value_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_max_sync_i32(mask_in: u32, value_in: i32) -> i32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_and_sync(mask_in: u32, value_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_or_sync(mask_in: u32, value_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_reduce_xor_sync(mask_in: u32, value_in: u32) -> u32;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_nv_associate_access_property(
         ptr_in: *mut ::core::ffi::c_void,
         property_in: u64,
     ) -> *mut ::core::ffi::c_void;
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_nv_memcpy_async_shared_global_4(
         dst_in: *mut ::core::ffi::c_void,
         src_in: *mut ::core::ffi::c_void,
         src_size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_nv_memcpy_async_shared_global_8(
         dst_in: *mut ::core::ffi::c_void,
         src_in: *mut ::core::ffi::c_void,
         src_size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_80")]
     pub fn ptx_intrinsics_nv_memcpy_async_shared_global_16(
         dst_in: *mut ::core::ffi::c_void,
         src_in: *mut ::core::ffi::c_void,
         src_size_in: u32,
     );
+    #[cfg(ptx_supports = "sm_90")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_isCtaShared(ptr_in: *mut ::core::ffi::c_void) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_isClusterShared(ptr_in: *mut ::core::ffi::c_void) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_cluster_map_shared_rank(
         ptr_in: *mut ::core::ffi::c_void,
         target_block_rank_in: u32,
     ) -> *mut ::core::ffi::c_void;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_cluster_query_shared_rank(
         ptr_in: *mut ::core::ffi::c_void,
     ) -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_cluster_map_shared_multicast(
         ptr_in: *mut ::core::ffi::c_void,
         cluster_cta_mask_in: u32,
     ) -> ptx_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_clusterDimIsSpecified() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_clusterDim() -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_clusterRelativeBlockIdx() -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_clusterGridDimInClusters() -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_clusterIdx() -> ptx_u32_u32_u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_clusterRelativeBlockRank() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_clusterSizeInBlocks() -> u32;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_cluster_barrier_arrive();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_cluster_barrier_arrive_relaxed();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_cluster_barrier_wait();
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_threadfence_cluster();
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_ffma2_rn(
         x_at0: f32,
@@ -2013,6 +2049,7 @@ unsafe extern "C" {
         z_at0: f32,
         z_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_ffma2_rz(
         x_at0: f32,
@@ -2022,6 +2059,7 @@ unsafe extern "C" {
         z_at0: f32,
         z_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_ffma2_rd(
         x_at0: f32,
@@ -2031,6 +2069,7 @@ unsafe extern "C" {
         z_at0: f32,
         z_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_ffma2_ru(
         x_at0: f32,
@@ -2040,6 +2079,7 @@ unsafe extern "C" {
         z_at0: f32,
         z_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fadd2_rn(
         x_at0: f32,
@@ -2047,6 +2087,7 @@ unsafe extern "C" {
         y_at0: f32,
         y_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fadd2_rz(
         x_at0: f32,
@@ -2054,6 +2095,7 @@ unsafe extern "C" {
         y_at0: f32,
         y_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fadd2_rd(
         x_at0: f32,
@@ -2061,6 +2103,7 @@ unsafe extern "C" {
         y_at0: f32,
         y_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fadd2_ru(
         x_at0: f32,
@@ -2068,6 +2111,7 @@ unsafe extern "C" {
         y_at0: f32,
         y_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fmul2_rn(
         x_at0: f32,
@@ -2075,6 +2119,7 @@ unsafe extern "C" {
         y_at0: f32,
         y_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fmul2_rz(
         x_at0: f32,
@@ -2082,6 +2127,7 @@ unsafe extern "C" {
         y_at0: f32,
         y_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fmul2_rd(
         x_at0: f32,
@@ -2089,6 +2135,7 @@ unsafe extern "C" {
         y_at0: f32,
         y_at4: f32,
     ) -> ptx_f32_f32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_intrinsics_fmul2_ru(
         x_at0: f32,
@@ -2168,6 +2215,7 @@ unsafe extern "C" {
         lane_mask_in: i32,
         width_in: i32,
     ) -> f64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicCAS_u128(
         address_in: *mut ::core::ffi::c_void,
         compare_at0: u64,
@@ -2175,6 +2223,7 @@ unsafe extern "C" {
         val_at0: u64,
         val_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicCAS_block_u128(
         address_in: *mut ::core::ffi::c_void,
         compare_at0: u64,
@@ -2182,6 +2231,7 @@ unsafe extern "C" {
         val_at0: u64,
         val_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicCAS_system_u128(
         address_in: *mut ::core::ffi::c_void,
         compare_at0: u64,
@@ -2189,16 +2239,19 @@ unsafe extern "C" {
         val_at0: u64,
         val_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicExch_u128(
         address_in: *mut ::core::ffi::c_void,
         val_at0: u64,
         val_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicExch_block_u128(
         address_in: *mut ::core::ffi::c_void,
         val_at0: u64,
         val_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_90")]
     pub fn ptx_intrinsics_atomicExch_system_u128(
         address_in: *mut ::core::ffi::c_void,
         val_at0: u64,

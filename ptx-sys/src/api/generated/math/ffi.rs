@@ -717,36 +717,52 @@ unsafe extern "C" {
     pub fn ptx_math_fdividef(x_in: f32, y_in: f32) -> f32;
     #[unsafe(ffi_const)]
     pub fn ptx_math_fdivide(x_in: f64, y_in: f64) -> f64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_sqrt(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_sin(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_cos(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_tan(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_asin(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_acos(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_atan(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_exp(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_exp2(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_exp10(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_expm1(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_log(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_log2(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_log10(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_log1p(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_pow(
         x_at0: u64,
@@ -754,30 +770,43 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_sinh(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_cosh(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_tanh(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_asinh(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_acosh(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_atanh(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_trunc(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_floor(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_ceil(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_round(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_rint(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_fabs(x_at0: u64, x_at8: u64) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_copysign(
         x_at0: u64,
@@ -785,6 +814,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_fmax(
         x_at0: u64,
@@ -792,6 +822,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_fmin(
         x_at0: u64,
@@ -799,6 +830,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_fdim(
         x_at0: u64,
@@ -806,6 +838,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_fmod(
         x_at0: u64,
@@ -813,6 +846,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_remainder(
         x_at0: u64,
@@ -820,10 +854,13 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_frexp(x_at0: u64, x_at8: u64) -> ptx_u64_u64_i32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_modf(x_at0: u64, x_at8: u64) -> ptx_u64_u64_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_hypot(
         x_at0: u64,
@@ -831,6 +868,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_fma(
         x_at0: u64,
@@ -840,10 +878,13 @@ unsafe extern "C" {
         z_at0: u64,
         z_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_ldexp(x_at0: u64, x_at8: u64, exp_in: i32) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_ilogb(x_at0: u64, x_at8: u64) -> i32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_mul(
         x_at0: u64,
@@ -851,6 +892,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_add(
         x_at0: u64,
@@ -858,6 +900,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_sub(
         x_at0: u64,
@@ -865,6 +908,7 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_div(
         x_at0: u64,
@@ -872,8 +916,10 @@ unsafe extern "C" {
         y_at0: u64,
         y_at8: u64,
     ) -> ptx_u64_u64;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_isnan(x_at0: u64, x_at8: u64) -> i32;
+    #[cfg(ptx_supports = "sm_100")]
     #[unsafe(ffi_const)]
     pub fn ptx_math_nv_fp128_isunordered(
         x_at0: u64,
