@@ -91,7 +91,7 @@ pub fn cold() -> Result<Vec<Row>> {
         Ok((start.elapsed().as_secs_f64(), bytes))
     };
 
-    let mut install = cargo_in(&repository(), &["install", "--locked", "--path=cargo-ptx"]);
+    let mut install = cargo_in(repository(), &["install", "--locked", "--path=cargo-ptx"]);
     let (installing, _) = timed(install.arg("--root").arg(folder.path()), "installed")?;
     run(Command::new(folder.path().join("bin/cargo-ptx"))
         .arg("new")
