@@ -1,6 +1,9 @@
 //! Runs Cargo for the GPU, and reads what it built.
 
+mod call;
 mod config;
+mod messages;
+mod recipe;
 mod script_output;
 mod unit;
 // Compiled here only to be linted and formatted.
@@ -8,19 +11,22 @@ mod unit;
 #[allow(dead_code)]
 mod wrapper;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
-use cargo_metadata::{Message, Metadata, MetadataCommand};
+use cargo_metadata::{Metadata, MetadataCommand};
 use fs_err as fs;
 use ptx_schema::{Target, TargetSet};
 use ptx_toolchain::process::{output, stdout};
 use ptx_toolchain::{Inputs, Rustc, SharedScript, Stamp, Tools, key, write_atomically};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use self::messages::{Messages, Report};
+use self::recipe::Recipe;
 use self::script_output::ScriptOutput;
-use self::unit::{Run, Unit};
+use self::unit::Run;
 use crate::error::{Error, Result};
 use crate::sysroot::{COMMON_FLAGS, Sysroot, TRIPLE};
 
@@ -50,11 +56,14 @@ pub(crate) struct Job<'a> {
 }
 
 /// One crate that was compiled for the GPU.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct DeviceCrate {
     pub name: String,
     pub manifest: PathBuf,
     pub rlib: PathBuf,
     pub sources: Vec<PathBuf>,
+    /// The variables that its code reads.
+    pub variables: BTreeSet<String>,
     /// What its build script set with `cargo::rustc-env`.
     pub script_variables: HashMap<String, String>,
 }
@@ -102,25 +111,39 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
     fs::create_dir_all(job.target_dir)?;
     let lock = fs::File::create(job.target_dir.join("ptx-build.lock"))?;
     lock.lock()?;
-    for _ in 0..MOST_RUNS {
+    let begin = || -> Result<Run> {
         fs::write(lock.path(), "locked")?;
-        let run = Run {
+        let start = Stamp::of(lock.path()).map(|stamp| stamp.changed);
+        Ok(Run {
             target_dir: job.target_dir,
             workspace: job.workspace,
-            start: Stamp::of(lock.path())
-                .map(|stamp| stamp.changed)
-                .unwrap_or_default(),
-        };
-        let output = output(&mut command)?;
+            start: start.unwrap_or_default(),
+        })
+    };
+    if let Some(report) = Recipe::follow(job, &command, &begin()?)? {
+        return finish(job, report);
+    }
+    for _ in 0..MOST_RUNS {
+        let (run, output) = (begin()?, output(&mut command)?);
         // A stale dependency may be why the build failed, so those are looked for first.
-        let (crates, units) = read_messages(job, &output, &run, &shared)?;
+        let Messages {
+            report,
+            units,
+            call,
+        } = messages::read(job, &command, &output, &run, &shared)?;
         let mut is_stale = false;
         for unit in &units {
             is_stale |= unit.invalidate_if_stale(&run)?;
         }
-        if !is_stale {
-            return finish(job, &output, crates, units);
+        if is_stale {
+            continue;
         }
+        if let (Some(call), Some(own), true) = (call, report.crates.first(), report.has_succeeded) {
+            let products = units.into_iter().map(|unit| unit.product);
+            let products = products.filter(|it| *it != own.rlib).collect();
+            Recipe::save(job, &command, &run, call, products, &report)?;
+        }
+        return finish(job, report);
     }
     Err(Error::Invalid(format!(
         "the sources of {} keep changing while it is built: does a build script write to them?",
@@ -137,7 +160,7 @@ fn command(job: &Job) -> Result<Command> {
         "--target",
         TRIPLE,
     ]);
-    command.arg("--message-format=json-render-diagnostics");
+    command.arg("--message-format=json");
     command.arg("--target-dir").arg(job.target_dir);
     command.args(job.features.iter().map(|name| format!("--features={name}")));
     command.args((!job.default_features).then_some("--no-default-features"));
@@ -148,6 +171,12 @@ fn command(job: &Job) -> Result<Command> {
     let key = r#"target.'cfg(target_os = "cuda")'.rustflags"#;
     command.arg("--config").arg(format!("{key}={flags}"));
     config::isolate(&mut command);
+    // The wrapper gives this to the kernel crate alone, since that is what gets edited.
+    let incremental = job.target_dir.join(format!("incremental/{}", job.target));
+    match job.tools.variable("CARGO_INCREMENTAL") {
+        Some(value) if value == "0" => command.env_remove("PTX_INCREMENTAL"),
+        _ => command.env("PTX_INCREMENTAL", incremental),
+    };
     command
         .env("CARGO_BUILD_BUILD_DIR", job.target_dir)
         .env("CARGO_INCREMENTAL", "0")
@@ -195,94 +224,25 @@ fn wrapper(tools: &Tools, rustc: &Rustc) -> Result<PathBuf> {
     Ok(folder.join(program))
 }
 
-/// The crates that are for the GPU, and every step, whether done or skipped.
-/// `shared` has the scripts that were not run again, by their packages' manifests.
-fn read_messages(
-    job: &Job,
-    output: &Output,
-    run: &Run,
-    shared: &HashMap<PathBuf, ScriptOutput>,
-) -> Result<(Vec<DeviceCrate>, Vec<Unit>)> {
-    let device_folder = job.target_dir.join(TRIPLE);
-    let (mut crates, mut units) = (BTreeMap::new(), Vec::new());
-    let (mut folders, mut script_variables) = (HashMap::new(), HashMap::new());
-    let mut scripts = Vec::new();
-    for message in Message::parse_stream(&output.stdout[..]) {
-        match message? {
-            Message::BuildScriptExecuted(script) => {
-                if script.out_dir.starts_with(&device_folder) {
-                    let variables = HashMap::from_iter(script.env.iter().cloned());
-                    script_variables.insert(script.package_id.clone(), variables);
-                }
-                scripts.push(script);
-            }
-            Message::CompilerArtifact(artifact) => {
-                let (unit, sources) = Unit::compilation(&artifact, run)?;
-                let (id, name) = (artifact.package_id, artifact.target.name);
-                let manifest = PathBuf::from(artifact.manifest_path);
-                folders.insert(id.clone(), manifest.with_file_name(""));
-                if unit.product.starts_with(&device_folder) {
-                    let script_variables = match shared.get(&fs::canonicalize(&manifest)?) {
-                        Some(script) => script.variables(),
-                        None => script_variables.remove(&id).unwrap_or_default(),
-                    };
-                    let read = unit.inputs.variables.iter();
-                    for variable in read.filter(|&v| !script_variables.contains_key(v)) {
-                        config::check_readable(variable, &name, job.tools)?;
-                    }
-                    // Cargo reports crates as they finish.
-                    let order = (manifest != job.manifest, name.clone(), id);
-                    let rlib = unit.product.clone();
-                    crates.insert(
-                        order,
-                        DeviceCrate {
-                            name,
-                            manifest,
-                            rlib,
-                            sources,
-                            script_variables,
-                        },
-                    );
-                }
-                units.push(unit);
-            }
-            _ => {}
+fn finish(job: &Job, report: Report) -> Result<Built> {
+    let (mut crates, mut inputs) = (report.crates, report.surroundings);
+    for built in &crates {
+        let read = built.variables.iter();
+        for variable in read.filter(|&it| !built.script_variables.contains_key(it)) {
+            config::check_readable(variable, &built.name, job.tools)?;
         }
     }
-    for script in &scripts {
-        if let Some(folder) = folders.get(&script.package_id) {
-            units.push(Unit::script(script, folder, run)?);
-        }
-    }
-    Ok((crates.into_values().collect(), units))
-}
-
-fn finish(
-    job: &Job,
-    output: &Output,
-    mut crates: Vec<DeviceCrate>,
-    units: Vec<Unit>,
-) -> Result<Built> {
-    let diagnostics = String::from_utf8_lossy(&output.stderr)
-        .trim_end()
-        .to_owned();
-    if !output.status.success() {
+    let diagnostics = report.other_diagnostics + &report.own_diagnostics;
+    let diagnostics = diagnostics.trim_end().to_owned();
+    if !report.has_succeeded {
         return Err(Error::Compile {
             target: job.target,
             diagnostics: with_advice(diagnostics, job.rustc),
         });
     }
-    let mut inputs = config::inputs(job.tools)?;
-    units
-        .into_iter()
-        .for_each(|unit| inputs.extend(unit.inputs));
-    for name in ["Cargo.toml", "Cargo.lock"] {
-        inputs.add_optional(job.workspace.join(name));
-    }
-    // A new `build.rs` is found by its name alone.
-    let local = crates.iter().filter(|c| inputs.files.contains(&c.manifest));
-    for script in Vec::from_iter(local.map(|c| c.folder().join("build.rs"))) {
-        inputs.add_optional(script);
+    if let Some(own) = crates.first() {
+        inputs.files.extend(own.sources.iter().cloned());
+        inputs.variables.extend(own.variables.iter().cloned());
     }
     let kept = tempfile::tempdir_in(job.target_dir)?;
     for (index, DeviceCrate { rlib, .. }) in crates.iter_mut().enumerate() {

@@ -2,9 +2,10 @@
 //!
 //! Cargo skips a step if no input is newer than its output. That misses a file that was replaced by
 //! an older one. It also takes one project's crate for another's, if they share a target folder and
-//! the crates have the same name and place. So each step of a local package has a record of its
+//! the crates have the same name and place. So each step has a record of its
 //! inputs' paths and stamps, and a skipped step whose record differs is done again.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,12 +15,12 @@ use ptx_toolchain::{Inputs, Stamp, key, prerequisites, write_atomically};
 
 use super::script_output::ScriptOutput;
 use crate::error::{Error, Result};
+use crate::sysroot::TRIPLE;
 
 /// A run of rustc or of a build script.
 pub struct Unit {
     /// The file without which Cargo does the step again.
     pub product: PathBuf,
-    /// No file of a package from a registry or git is among them: those never change.
     pub inputs: Inputs,
     was_skipped: bool,
 }
@@ -33,27 +34,54 @@ pub struct Run<'a> {
     pub start: Duration,
 }
 
-fn is_local(package: &PackageId) -> bool {
+impl Run<'_> {
+    /// Whether the file is where Cargo, rustc and build scripts put what they make.
+    pub fn has_written(&self, file: &Path) -> bool {
+        let outputs = [TRIPLE, "release"].map(|name| self.target_dir.join(name));
+        outputs.iter().any(|folder| file.starts_with(folder))
+    }
+}
+
+pub fn is_local(package: &PackageId) -> bool {
     package.repr.starts_with("path+")
+}
+
+/// The files in the `folder` of a package from a registry or git never do.
+fn may_change(file: &Path, package: &PackageId, folder: &Path) -> bool {
+    is_local(package) || !file.starts_with(folder)
+}
+
+/// The files and the variables that rustc has listed as a crate's inputs.
+pub fn read_dep_info(file: &Path, run: &Run) -> Result<(Vec<PathBuf>, BTreeSet<String>)> {
+    let text = fs::read_to_string(file)?;
+    let sources = prerequisites(&text).into_iter();
+    let variables = text.lines().filter_map(|l| l.strip_prefix("# env-dep:"));
+    let names = variables.filter_map(|variable| variable.split('=').next());
+    Ok((
+        sources.map(|file| run.workspace.join(file)).collect(),
+        names.map(String::from).collect(),
+    ))
+}
+
+/// Where rustc lists the inputs of this library.
+pub fn dep_info_of(product: &Path) -> PathBuf {
+    let stem = product.file_stem().unwrap_or_default().to_string_lossy();
+    product.with_file_name(format!("{}.d", stem.strip_prefix("lib").unwrap_or(&stem)))
 }
 
 impl Unit {
     /// The unit, and the source files of its crate.
     pub fn compilation(artifact: &Artifact, run: &Run) -> Result<(Unit, Vec<PathBuf>)> {
         let (product, dep_info) = files_of(artifact)?;
-        let dep_info = fs::read_to_string(dep_info)?;
-        let sources = prerequisites(&dep_info).into_iter();
-        let sources: Vec<_> = sources.map(|file| run.workspace.join(file)).collect();
-        let mut inputs = Inputs::default();
-        let variables = dep_info
-            .lines()
-            .filter_map(|l| l.strip_prefix("# env-dep:"));
-        let names = variables.filter_map(|variable| variable.split('=').next());
-        inputs.variables.extend(names.map(String::from));
-        if is_local(&artifact.package_id) {
-            inputs.files.extend(sources.iter().cloned());
-            inputs.files.insert(artifact.manifest_path.clone().into());
-        }
+        let (sources, variables) = read_dep_info(&dep_info, run)?;
+        let manifest = PathBuf::from(&artifact.manifest_path);
+        let folder = manifest.with_file_name("");
+        let files = sources.iter().cloned().chain([manifest]);
+        let inputs = Inputs {
+            files: (files.filter(|it| may_change(it, &artifact.package_id, &folder))).collect(),
+            variables,
+            ..Inputs::default()
+        };
         let was_skipped = artifact.fresh;
         Ok((
             Unit {
@@ -72,12 +100,13 @@ impl Unit {
         let mut inputs = Inputs::default();
         let variables = values("rerun-if-env-changed=");
         inputs.variables.extend(variables.map(String::from));
-        if is_local(&script.package_id) {
-            values("rerun-if-changed=").for_each(|path| inputs.add_optional(folder.join(path)));
-            // A script that names nothing depends on its whole package.
-            if values("rerun-if-").next().is_none() {
-                inputs.files.extend(children(folder));
-            }
+        let named = values("rerun-if-changed=").map(|path| folder.join(path));
+        for path in named.filter(|it| may_change(it, &script.package_id, folder)) {
+            inputs.add_optional(path);
+        }
+        // A script that names nothing depends on its whole package.
+        if is_local(&script.package_id) && values("rerun-if-").next().is_none() {
+            inputs.files.extend(children(folder));
         }
         let was_skipped = Stamp::of(&product).is_some_and(|stamp| stamp.changed < run.start);
         Ok(Unit {
@@ -92,10 +121,7 @@ impl Unit {
         if self.inputs.files.is_empty() {
             return Ok(false);
         }
-        let mut stamps = Vec::new();
-        for path in &self.inputs.files {
-            add_stamps(path, &mut stamps);
-        }
+        let stamps = stamps(&self.inputs.files);
         // A hard link to the product moves its time of change.
         let mut record = format!("{:?}\n", Stamp::of(&self.product).map(|s| s.modified));
         for (path, stamp) in &stamps {
@@ -142,10 +168,8 @@ fn files_of(artifact: &Artifact) -> Result<(PathBuf, PathBuf)> {
             dep_info,
         ));
     }
-    let stem = product.file_stem().ok_or_else(unknown)?;
-    let dep_info = format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem));
-    let dep_info = product.with_file_name(dep_info);
-    Ok((product.into(), dep_info.into()))
+    let dep_info = dep_info_of(product.as_ref());
+    Ok((product.into(), dep_info))
 }
 
 /// What is in `folder`, but for hidden files, target folders and the lock file, which builds write.
@@ -157,6 +181,13 @@ fn children(folder: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::from_iter(paths.filter(|path| !path.join("CACHEDIR.TAG").exists()));
     paths.sort();
     paths
+}
+
+/// Each file that is among `paths` or lies in one, with its stamp.
+pub fn stamps(paths: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Stamp)> {
+    let mut stamps = Vec::new();
+    paths.iter().for_each(|path| add_stamps(path, &mut stamps));
+    stamps
 }
 
 fn add_stamps(path: &Path, stamps: &mut Vec<(PathBuf, Stamp)>) {

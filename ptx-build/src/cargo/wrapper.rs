@@ -1,13 +1,15 @@
-//! A program that Cargo runs in rustc's place. It allows unstable features in device crates alone.
+//! A program that Cargo runs in rustc's place. It allows unstable features in device crates alone,
+//! and tells how the kernel crate is compiled.
 //!
 //! It is compiled on the user's machine, so it uses `std` alone.
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 fn main() -> io::Result<ExitCode> {
-    let mut arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let mut arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let rustc = arguments.remove(0);
     if !arguments.iter().any(|word| word == "nvptx64-nvidia-cuda") {
         return Command::new(rustc).args(arguments).status().map(exit_code);
@@ -17,6 +19,15 @@ fn main() -> io::Result<ExitCode> {
             "error: remove `-C{flag}` from rustflags: a build chooses its GPU with `--arch` or `Build::target`"
         );
         return Ok(ExitCode::FAILURE);
+    }
+    if env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
+        tell_call()?;
+        // rustc's defaults for these depend on whether it is incremental, and the PTX must not.
+        let inlining = ["-Zinline-mir=yes", "-Zcross-crate-inline-threshold=never"];
+        arguments.extend(inlining.map(OsString::from));
+        if let Some(folder) = env::var_os("PTX_INCREMENTAL") {
+            arguments.push(OsString::from_iter(["-Cincremental=".into(), folder]));
+        }
     }
     loop {
         let mut command = Command::new(&rustc);
@@ -39,13 +50,20 @@ fn main() -> io::Result<ExitCode> {
     }
 }
 
+/// Prints the line that `call.rs` reads. Cargo passes it on.
+fn tell_call() -> io::Result<()> {
+    let bytes = OsString::into_encoded_bytes;
+    let folder = bytes(env::current_dir()?.into());
+    let arguments = Vec::from_iter(env::args_os().map(bytes));
+    let variables = Vec::from_iter(env::vars_os().map(|(name, value)| [name, value].map(bytes)));
+    let line = format!("ptx-call [{folder:?}, {arguments:?}, {variables:?}]\n");
+    io::stdout().write_all(line.as_bytes())
+}
+
 /// Takes out the flags that describe the host's processor, which `[target.'cfg(all())']` gives to
 /// every target. One that asks for another GPU than the build's is an error.
 fn drop_processor_flags(arguments: &mut Vec<OsString>) -> Result<(), String> {
-    let own = format!(
-        "target-cpu={}",
-        std::env::var("PTX_TARGET").unwrap_or_default()
-    );
+    let own = format!("target-cpu={}", env::var("PTX_TARGET").unwrap_or_default());
     for index in (1..arguments.len()).rev() {
         let Some(word) = arguments.get(index).and_then(|word| word.to_str()) else {
             continue;

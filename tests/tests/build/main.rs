@@ -9,6 +9,7 @@ mod names;
 mod optimising;
 mod panics;
 mod ptxas_faults;
+mod recipes;
 mod settings;
 mod shared_script;
 mod shims;

@@ -156,7 +156,8 @@ impl Project {
         ours.args(["build", "--arch=sm_90a"]).args(ours_stop);
         ours.arg("--out")
             .arg(&out)
-            .current_dir(self.path("kernels"));
+            .current_dir(self.path("kernels"))
+            .env_remove("CARGO_INCREMENTAL");
         let nvcc = Nvcc::new(&Tools::new(), cuda, Target::SM_90A)?.flags(["-O3"]);
         let nvcc = nvcc.command(nvcc_stop, &cpp, &out)?;
 

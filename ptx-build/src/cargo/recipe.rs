@@ -1,0 +1,163 @@
+//! Compiles the kernel crate as Cargo last did, where nothing but its sources has changed.
+//!
+//! Cargo takes half as long to find that out as rustc takes to compile a small crate. A recipe is only a
+//! cache: if it is missing, unreadable or in any doubt, Cargo runs.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use cargo_metadata::diagnostic::Diagnostic;
+use fs_err as fs;
+use ptx_toolchain::process::output;
+use ptx_toolchain::{Inputs, Stamp, key, write_atomically};
+use serde::{Deserialize, Serialize};
+
+use super::call::Call;
+use super::messages::Report;
+use super::unit::{self, Run};
+use super::{DeviceCrate, Job};
+use crate::error::Result;
+
+/// Changes whenever the fields or their meaning do.
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Recipe {
+    version: u32,
+    call: Call,
+    /// All else that Cargo would look at.
+    watched: Watched,
+    /// The key of that, and of Cargo's environment.
+    state: String,
+    /// The key of the kernel crate's sources and rlib, as of `report`. It is empty if they may not match.
+    compiled: String,
+    report: Report,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Watched {
+    /// Files and folders, there or not.
+    paths: BTreeSet<PathBuf>,
+    /// What Cargo has made, which another build in the same folder may replace.
+    products: Vec<PathBuf>,
+}
+
+impl Watched {
+    fn sources_of(kernels: &DeviceCrate) -> Watched {
+        Watched {
+            paths: kernels.sources.iter().cloned().collect(),
+            products: vec![kernels.rlib.clone()],
+        }
+    }
+
+    /// A key that changes with any of them, and whether all were as now when the `run` began.
+    fn stamp(&self, run: &Run) -> (String, bool) {
+        let stamps = unit::stamps(&self.paths);
+        let is_settled =
+            (stamps.iter()).all(|(path, stamp)| stamp.changed < run.start || run.has_written(path));
+        let files = (stamps.iter()).map(|(path, stamp)| format!("{stamp} {}", path.display()));
+        // A hard link to a product moves its time of change.
+        let products = (self.products.iter())
+            .map(|path| format!("{:?}", Stamp::of(path).map(|it| (it.size, it.modified))));
+        (key(files.chain(products)), is_settled)
+    }
+}
+
+/// There is one for each way of calling Cargo.
+fn file(job: &Job, cargo: &Command) -> PathBuf {
+    let name = key(cargo.get_args().map(OsStr::as_encoded_bytes));
+    job.target_dir.join("recipes").join(name)
+}
+
+/// The whole environment counts, since only Cargo knows what it reads of it.
+fn state(job: &Job, cargo: &Command, files: &str) -> Result<String> {
+    let folder = std::env::current_dir()?;
+    let variables = Call::variables_of(cargo)
+        .into_iter()
+        .flat_map(<[_; 2]>::from);
+    let others = [files, job.rustc.identity()].map(OsStr::new);
+    let parts = variables.chain(others).chain([folder.as_os_str()]);
+    Ok(key(parts.map(OsStr::as_encoded_bytes)))
+}
+
+impl Recipe {
+    /// Keeps what a `run` of `cargo` has shown, in which the kernel crate was compiled by this `call`.
+    pub fn save(
+        job: &Job,
+        cargo: &Command,
+        run: &Run,
+        call: Call,
+        products: Vec<PathBuf>,
+        report: &Report,
+    ) -> Result<()> {
+        let Inputs { files, absent, .. } = &report.surroundings;
+        let paths = files.union(absent).cloned().collect();
+        let watched = Watched { paths, products };
+        let (files, true) = watched.stamp(run) else {
+            return Ok(());
+        };
+        let recipe = Recipe {
+            version: VERSION,
+            call,
+            watched,
+            state: state(job, cargo, &files)?,
+            compiled: String::new(),
+            report: report.clone(),
+        };
+        recipe.write(&file(job, cargo), run).map(drop)
+    }
+
+    /// Records that the kernel crate was compiled in this `run`.
+    fn write(mut self, file: &Path, run: &Run) -> Result<Report> {
+        let (sources, is_settled) = Watched::sources_of(&self.report.crates[0]).stamp(run);
+        self.compiled = if is_settled { sources } else { String::new() };
+        // JSON cannot hold a path that is no UTF-8.
+        if let Ok(text) = serde_json::to_vec(&self) {
+            write_atomically(file, text)?;
+        }
+        Ok(self.report)
+    }
+
+    /// What `cargo` would report, if a recipe can tell.
+    pub fn follow(job: &Job, cargo: &Command, run: &Run) -> Result<Option<Report>> {
+        let file = file(job, cargo);
+        let read = || serde_json::from_slice::<Recipe>(&fs::read(&file).ok()?).ok();
+        let Some(mut recipe) = read().filter(|it| it.version == VERSION) else {
+            return Ok(None);
+        };
+        if recipe.state != state(job, cargo, &recipe.watched.stamp(run).0)? {
+            return Ok(None);
+        }
+        let report = &mut recipe.report;
+        if recipe.compiled == Watched::sources_of(&report.crates[0]).stamp(run).0 {
+            return Ok(Some(recipe.report));
+        }
+        let output = output(&mut recipe.call.command(cargo))?;
+        report.own_diagnostics = rendered(&String::from_utf8_lossy(&output.stderr));
+        report.has_succeeded = output.status.success();
+        if !report.has_succeeded {
+            return Ok(Some(recipe.report));
+        }
+        let kernels = &mut report.crates[0];
+        let dep_info = unit::dep_info_of(&kernels.rlib);
+        (kernels.sources, kernels.variables) = unit::read_dep_info(&dep_info, run)?;
+        recipe.write(&file, run).map(Some)
+    }
+}
+
+/// rustc's messages as Cargo passes them on, which is without the closing counts.
+fn rendered(lines: &str) -> String {
+    let render = |line| match serde_json::from_str::<Diagnostic>(line) {
+        Ok(diagnostic) => {
+            let text = &diagnostic.message;
+            let is_count = text.starts_with("aborting due to")
+                || text.ends_with("warning emitted")
+                || text.ends_with("warnings emitted");
+            diagnostic.rendered.filter(|_| !is_count)
+        }
+        Err(_) => Some(format!("{line}\n")),
+    };
+    lines.lines().filter_map(render).collect()
+}
