@@ -10,8 +10,12 @@ use ptx_host::Device;
 
 /// No side is a multiple of its tile. On the emulator, a cluster takes more than one tile.
 const SMALL: Size = Size::new(137, 779, 70);
-/// On a Hopper GPU, whole tiles are followed by shared ones.
-const LARGE: Size = Size::new(2300, 2100, 5000);
+/// On a Hopper GPU, whole tiles of the first are followed by shared ones. The others have a thin A.
+const LARGE: [Size; 3] = [
+    Size::new(2300, 2100, 5000),
+    Size::new(13, 20_001, 1100),
+    Size::new(100, 20_001, 1100),
+];
 
 fn main() -> Result<()> {
     let (flags, sizes): (Vec<_>, Vec<_>) =
@@ -21,7 +25,7 @@ fn main() -> Result<()> {
     let device = Device::new()?;
     if sizes.is_empty() {
         sizes.push(SMALL);
-        sizes.extend(device.is_gpu().then_some(LARGE));
+        sizes.extend(LARGE.into_iter().filter(|_| device.is_gpu()));
     }
     if !flags.is_empty() {
         for size in sizes {

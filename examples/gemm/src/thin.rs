@@ -1,7 +1,7 @@
 //! The launch of the kernel for an A of few rows.
 
 use anyhow::Result;
-use gemm_kernels::thin::{COLUMNS, Storage, THREADS};
+use gemm_kernels::thin::{BLOCKS, COLUMNS, Storage, THREADS};
 use ptx_host::Launch;
 use ptx_sys::Bf16;
 
@@ -14,13 +14,12 @@ pub(crate) fn plan<'a>(
     [a, b, c]: [&Matrix<Bf16>; 3],
 ) -> Result<Option<Plan<'a>>> {
     macro_rules! instance {
-        ($kernel:ident<$rows:literal, $share:literal, $k:literal, $stages:literal>) => {{
-            let blocks = b.shape[0]
-                .div_ceil(COLUMNS)
-                .next_multiple_of($rows / $share);
-            let launch = Launch::new(blocks as u32, THREADS)
+        ($kernel:ident<$rows:literal, $k:literal, $stages:literal>) => {{
+            let blocks = b.shape[0].div_ceil(COLUMNS) as u32 * BLOCKS;
+            let launch = Launch::new(blocks, THREADS)
                 .shared_bytes(size_of::<Storage<$rows, $k, $stages>>() as u32);
-            let (steps, a, b, c) = (a.shape[1].div_ceil($k) as u32, a.map()?, b.map()?, c.map()?);
+            let steps = (a.shape[1] as u32).div_ceil($k * BLOCKS);
+            let (a, b, c) = (a.map()?, b.map()?, c.map()?);
             // SAFETY: the kernel waits for the one before it. Its maps are of the matrices that the
             // launch was made for, which are freed in stream order.
             Some(Box::new(move || unsafe {
@@ -29,8 +28,8 @@ pub(crate) fn plan<'a>(
         }};
     }
     Ok(match a.shape[0] {
-        ..=16 => instance!(thin_16<16, 16, 256, 5>),
-        17..=128 => instance!(thin_128<128, 64, 128, 4>),
+        ..=16 => instance!(thin_16<16, 128, 6>),
+        17..=128 => instance!(thin_128<128, 64, 7>),
         _ => None,
     })
 }

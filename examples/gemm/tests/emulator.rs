@@ -55,9 +55,9 @@ fn a_product_that_has_not_run_fails_both_checks() -> Result<()> {
     Ok(())
 }
 
-/// Each goes round its ring. The last block of the second has no columns, and only fetches A.
+/// Each goes round its ring, and one block's last step is beyond K. The last block of the second writes nothing.
 #[test]
 fn thin_products_with_ragged_edges() -> Result<()> {
-    check(BF16, Size::new(13, 70, 1400))?;
-    check(BF16, Size::new(100, 131, 600))
+    check(BF16, Size::new(13, 70, 1600))?;
+    check(BF16, Size::new(100, 131, 950))
 }

@@ -30,11 +30,11 @@ impl<L, const RANK: usize> Copy for TileMap<L, RANK> {}
 /// the position, and `$panel` is the panel's address.
 macro_rules! copy {
     (
-        $map:ident $tile:ident $at:ident $panel:ident:
+        $map:ident $at:ident $(, $tile:ident $panel:ident)?:
         $head:literal $tail:literal $(, $before:ident)?; .. $(, $after:expr)*
     ) => {
         for index in 0..COLUMNS / Self::BOX[1] {
-            let $panel: Shared<u8> = $tile.start.byte_add(index * $tile.panel_stride);
+            $(let $panel: Shared<u8> = $tile.start.byte_add(index * $tile.panel_stride);)?
             let [a, b, c, d, e] = [
                 $at[RANK - 1] + (index * Self::BOX[1]) as i32,
                 $at[RANK - 2],
@@ -95,6 +95,17 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize, S: Swizzle, const RANK
         unsafe { ptx!("prefetch.tensormap", self) }
     }
 
+    /// Has L2 start to fetch the tile at the position `at`. It reads nothing for the program, so it may
+    /// come before [`grid::wait_for_previous`](crate::grid::wait_for_previous).
+    ///
+    /// # Safety
+    /// As for [`Self::prefetch`], and the tensor is still allocated.
+    #[inline(always)]
+    pub unsafe fn prefetch_tile(&self, at: [i32; RANK]) {
+        // SAFETY: the caller's contract.
+        unsafe { copy!(self at: "cp.async.bulk.prefetch.tensor" ".L2.global"; ..) }
+    }
+
     /// Starts to fill `tile` from the position `at`. [`Tile::BYTES`] bytes complete on `barrier`.
     ///
     /// # Safety
@@ -110,9 +121,33 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize, S: Swizzle, const RANK
         // SAFETY: the caller's contract.
         unsafe {
             copy! {
-                self tile at panel:
+                self at, tile panel:
                 "cp.async.bulk.tensor" ".shared::cluster.global.mbarrier::complete_tx::bytes",
                 panel; .., barrier.address()
+            }
+        }
+    }
+
+    /// [`Self::load`] of what will not be read again soon, so that L2 drops it before other data.
+    ///
+    /// # Safety
+    /// As for that.
+    #[doc(alias = "evict_first")]
+    #[inline(always)]
+    pub unsafe fn load_once(
+        &self,
+        tile: SharedTile<Tile<T, ROWS, COLUMNS, S>>,
+        at: [i32; RANK],
+        barrier: Mbarrier,
+    ) {
+        let policy = ptx!("createpolicy.fractional.L2::evict_first.b64");
+        // SAFETY: the caller's contract.
+        unsafe {
+            copy! {
+                self at, tile panel:
+                "cp.async.bulk.tensor"
+                ".shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint",
+                panel; .., barrier.address(), policy
             }
         }
     }
@@ -133,7 +168,7 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize, S: Swizzle, const RANK
         // SAFETY: the caller's contract.
         unsafe {
             copy! {
-                self tile at panel:
+                self at, tile panel:
                 "cp.async.bulk.tensor"
                 ".shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster",
                 panel; .., barrier.address(), blocks
@@ -152,7 +187,7 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize, S: Swizzle, const RANK
     pub unsafe fn store(&self, tile: SharedTile<Tile<T, ROWS, COLUMNS, S>>, at: [i32; RANK]) {
         // SAFETY: the caller's contract.
         unsafe {
-            copy!(self tile at panel: "cp.async.bulk.tensor" ".global.shared::cta.bulk_group"; .., panel)
+            copy!(self at, tile panel: "cp.async.bulk.tensor" ".global.shared::cta.bulk_group"; .., panel)
         }
     }
 }

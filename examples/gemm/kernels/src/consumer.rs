@@ -1,13 +1,19 @@
 //! What the two multiplying warpgroups do.
 
 use ptx_device::wgmma::{self, Product, Sums};
-use ptx_device::{Fragment, SharedTile, Stage, TileMap, cluster, field, tma, warp};
+use ptx_device::{Fragment, SharedTile, Stage, TileMap, block, cluster, field, tma, warp};
 use ptx_sys::{Bf16, Shared, unroll};
 
-use crate::{CLUSTER, Operands, PANEL_N, Panel, Relay, Ring, Schedule, TILE_N};
+use crate::{
+    CLUSTER, CONSUMER_WARPS, Operands, PANEL_N, Panel, Relay, Ring, STAGES, Schedule, TILE_N,
+};
+
+/// How many steps one warpgroup can start while the other still holds a stage.
+const LEAD: u32 = STAGES as u32 - 1;
 
 /// The tensor cores would idle while a tile is written. So a finished tile waits in registers, as
-/// bf16, and leaves a panel at a time during the first steps of the next.
+/// bf16, and leaves a panel at a time during the first steps of the next. The last has no next, so the
+/// second warpgroup lets the first go ahead, and multiplies while that one writes.
 ///
 /// # Safety
 /// Every consuming thread runs this call, with its own `warp` and `writer`, once the ring is set up.
@@ -42,8 +48,17 @@ pub unsafe fn consume<T: Product<TILE_N>, const K: usize>(
                 }
             });
             // The first step, and one for each panel, have started.
-            for _ in 5..piece.steps {
+            let staggers = schedule.is_among_last(piece) && piece.steps >= 5 + LEAD;
+            let is_second = multiplier.warpgroup == 1;
+            let pause = (staggers && is_second).then(|| piece.steps - LEAD);
+            for step in 5..piece.steps {
+                if Some(step) == pause {
+                    block::sync_some(1, CONSUMER_WARPS * warp::SIZE);
+                }
                 stage = multiplier.step(stage);
+            }
+            if staggers && !is_second {
+                block::arrive(1, CONSUMER_WARPS * warp::SIZE);
             }
             let sums = multiplier.finish(stage);
             if schedule.ends_tile(piece) {

@@ -117,6 +117,12 @@ impl Schedule {
         })
     }
 
+    /// Whether no tile is left for the round after this piece's.
+    #[inline(always)]
+    pub(crate) fn is_among_last(self, piece: Piece) -> bool {
+        piece.tile + self.clusters >= self.rows * self.columns
+    }
+
     /// Whether the piece has its tile's last step.
     #[inline(always)]
     pub(crate) fn ends_tile(self, piece: Piece) -> bool {
