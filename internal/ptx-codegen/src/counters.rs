@@ -4,6 +4,7 @@
 //! becomes `k += (k < n) as usize`. The loop goes on only if `k < n`, so there it is `k += 1`. LLVM
 //! does not see that, and then neither unrolls the loop nor simplifies its addresses.
 
+use crate::assembly::Assembly;
 use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
 use crate::loops::Loop;
 
@@ -24,10 +25,10 @@ pub fn simplify(module: Module) {
 }
 
 fn has_barrier(body: &Loop) -> bool {
-    let mut texts = body
-        .instructions()
-        .filter_map(|i| i.as_call()?.assembly_text());
-    texts.any(|text| text.contains("bar.") || text.contains("barrier."))
+    let mut all = (body.instructions()).filter_map(|it| Assembly::of(it.as_call()?));
+    all.any(|assembly| {
+        assembly.may_have(|it| matches!(it.opcode(), "bar" | "barrier" | "mbarrier" | "membar"))
+    })
 }
 
 fn simplify_edges(from: Block) {

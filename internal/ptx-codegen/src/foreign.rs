@@ -64,7 +64,7 @@ impl Foreign {
                 self.resolve(module, function, &owners)?;
             }
             for call in function.calls() {
-                if let Some(text) = assembly(call)
+                if let Some(text) = call.assembly_text()
                     && !file_of(*call).is_some_and(|file| is_within(&file, &job.libraries))
                 {
                     self.assembly.insert(text);
@@ -167,19 +167,6 @@ fn copy_attributes(from: Instruction, to: Function) {
             call!(core::LLVMAddAttributeAtIndex(to.raw(), index, attribute));
         }
     }
-}
-
-fn assembly(call: Call) -> Option<String> {
-    call.asm_has_side_effects()?;
-    let mut length = 0;
-    // SAFETY: the callee is inline assembly, and LLVM gives the text's length.
-    Some(unsafe {
-        let start = call!(core::LLVMGetInlineAsmAsmString(
-            call.callee().raw(),
-            &mut length
-        ));
-        counted_text(start, length)
-    })
 }
 
 impl Signature {

@@ -4,6 +4,7 @@
 //! no flag mends all that. So rustc stops before LLVM's passes, and this crate finishes the job.
 //! It is internal to ptx-rs: any release may change it.
 
+mod assembly;
 mod bounds_checks;
 mod counters;
 mod culprit;
@@ -27,6 +28,7 @@ mod prepare;
 mod reductions;
 mod runtime;
 mod shared;
+mod strides;
 mod switches;
 mod unroll;
 mod workarounds;

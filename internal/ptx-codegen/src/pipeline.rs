@@ -10,7 +10,7 @@ use crate::llvm::{Global, Llvm, Machine, Module, Opcode};
 use crate::panics::Panics;
 use crate::{
     bounds_checks, counters, culprit, extremes, launch, lent, libm, lines, load, narrow, prepare,
-    reductions, runtime, shared, switches, unroll, workarounds,
+    reductions, runtime, shared, strides, switches, unroll, workarounds,
 };
 
 /// One module.
@@ -150,6 +150,7 @@ fn optimise(
     unroll::counted_loops(module);
     machine.run_passes(module, "default<O3>")?;
     bounds_checks::merge(module);
+    strides::prefetch(module);
     switches::lower(module)?;
     narrow::apply(module);
     extremes::widen(module);

@@ -1,5 +1,6 @@
 //! What LLVM must know before it optimises, and rustc does not tell it.
 
+use crate::assembly::Assembly;
 use crate::launch::{is_marker, is_plain};
 use crate::llvm::{Attribute, Builder, Function, Global, Module, Opcode, Space, Type};
 
@@ -27,11 +28,8 @@ pub fn mark_convergent(module: Module) {
 pub fn free_accesses(module: Module) {
     let kernels = module.functions().into_iter().filter(|&it| is_plain(it));
     for call in kernels.flat_map(Function::calls) {
-        let text = call.assembly_text().unwrap_or_default();
-        let is_access = ["atom.", "red.", "ld.", "st."]
-            .iter()
-            .any(|it| text.starts_with(it));
-        if is_access && text.matches(';').count() == 1 {
+        let instruction = Assembly::of(call).and_then(Assembly::only);
+        if instruction.is_some_and(|it| matches!(it.opcode(), "atom" | "red" | "ld" | "st")) {
             call.remove(Attribute::Convergent);
         }
     }

@@ -3,18 +3,19 @@
 //! ptxas does so only in a kernel with no fence, since `red` acquires nothing through a later one. But
 //! every panic has a fence, and no thread goes on from there.
 
+use crate::assembly::Assembly;
 use crate::llvm::{Attribute, Builder, Call, Effects, Module, Opcode, Type};
 use crate::loops::never_returns;
 
-const OPERATIONS: [&str; 6] = [".add.", ".and.", ".or.", ".xor.", ".min.", ".max."];
+const OPERATIONS: [&str; 6] = ["add", "and", "or", "xor", "min", "max"];
 
 pub fn apply(module: Module) {
     for kernel in module.functions().into_iter().filter(|it| it.is_kernel()) {
         let mut instructions = kernel
             .instructions()
             .filter(|it| !never_returns(it.block()));
-        let may_fence = |call: Call| match call.assembly_text() {
-            Some(text) => text.contains("fence") || text.contains("membar"),
+        let may_fence = |call: Call| match Assembly::of(call) {
+            Some(assembly) => assembly.may_have(|it| matches!(it.opcode(), "fence" | "membar")),
             None => call.has(Attribute::Convergent),
         };
         if instructions
@@ -23,7 +24,7 @@ pub fn apply(module: Module) {
             continue;
         }
         for call in kernel.calls().filter(|call| call.users().is_empty()) {
-            if let Some(text) = call.assembly_text().and_then(|text| reduction(&text)) {
+            if let Some(text) = reduction(call) {
                 let arguments = call.arguments();
                 let new = Builder::before(*call).assembly(
                     &text,
@@ -38,10 +39,13 @@ pub fn apply(module: Module) {
     }
 }
 
-fn reduction(text: &str) -> Option<String> {
-    let (modifiers, operands) = text.strip_prefix("atom.relaxed")?.split_once(' ')?;
-    let has_twin =
-        modifiers.contains(".global.") && OPERATIONS.iter().any(|it| modifiers.contains(it));
-    (has_twin && operands.starts_with("${0}, [${1}], ${2};") && text.matches(';').count() == 1)
+/// The text of the `red` that does what the call does, with the same arguments.
+fn reduction(call: Call) -> Option<String> {
+    let atom = Assembly::of(call)?.only()?;
+    let modifiers = atom.mnemonic.strip_prefix("atom.relaxed")?;
+    let has_twin = atom.modifiers().any(|it| it == "global")
+        && atom.modifiers().any(|it| OPERATIONS.contains(&it));
+    let operands = Vec::from_iter(atom.operands.iter().map(ToString::to_string));
+    (has_twin && operands == ["$0", "[$1]", "$2"])
         .then(|| format!("red.relaxed{modifiers} [$0], $1;"))
 }

@@ -8,6 +8,8 @@ use crate::loops::{Loop, never_returns};
 
 /// The most instructions that a loop may become in order to free an array.
 const MOST_INSTRUCTIONS: u64 = 4096;
+/// The instructions of the longest counted loop that is unrolled.
+pub const LONGEST: usize = 160;
 /// Only the linker knows a shim's length. A loop that calls more is surely long.
 const MOST_CALLS: usize = 3;
 
@@ -70,7 +72,7 @@ pub fn counted_loops(module: Module) {
                 _ if latch.has_loop_hints() => {}
                 (true, ..=24) => latch.set_unroll(Unroll::By(8)),
                 (true, ..=64) => latch.set_unroll(Unroll::By(4)),
-                (true, ..=160) => latch.set_unroll(Unroll::By(2)),
+                (true, ..=LONGEST) => latch.set_unroll(Unroll::By(2)),
                 _ if exits > 1 => latch.set_unroll(Unroll::OnlyIfConstant),
                 _ => {}
             }

@@ -6,7 +6,7 @@ use ptx_build::{Compiled, Target};
 use ptx_host::{Device, Launch};
 use ptx_tests::repository;
 
-use crate::{assert_has, count, kernels};
+use crate::{assert_has, count, kernels, ptx};
 
 const SOURCE: &str = r#"
     use ptx_device::{Output, block, thread};
@@ -103,5 +103,41 @@ fn a_bad_range_is_reported_as_on_the_host() {
         let outcome = unsafe { module.launch("ranged", Launch::new(1, 1), &arguments) };
         let expected = panic.downcast_ref::<String>().unwrap();
         assert_has(&outcome.unwrap_err().to_string(), &[expected]);
+    }
+}
+
+#[test]
+fn a_long_loop_prefetches_its_next_row() {
+    let ptx = ptx(r#"
+        #[inline(always)]
+        fn fold(data: &[u32], step: usize) -> u32 {
+            let (mut at, mut state) = (0, 1u32);
+            while let Some(&word) = data.get(at) {
+                unroll!(for ROUND in 0..64 { state = (state ^ word).rotate_left(5).wrapping_mul(3) });
+                at += step;
+            }
+            state
+        }
+        #[kernel] pub fn column(data: &[u32], step: usize, out: Global<u32>) { unsafe { out.write(fold(data, step)) } }
+        #[kernel] pub fn row(data: &[u32], out: Global<u32>) { unsafe { out.write(fold(data, 1)) } }"#);
+    assert_eq!(count(&ptx, "column", "prefetch"), 1, "{ptx}");
+    assert_eq!(count(&ptx, "row", "prefetch"), 0, "{ptx}");
+
+    let device = Device::emulator();
+    let module = device.load(&ptx).unwrap();
+    let words = Vec::from_iter(10..20u32);
+    let (data, out) = (
+        device.upload(&words).unwrap(),
+        device.zeros::<u32>(1).unwrap(),
+    );
+    for step in [1, 3, 10, u64::MAX - 10] {
+        let arguments = [data.address(), 10, step, out.address()].map(u64::to_le_bytes);
+        let (launch, arguments) = (Launch::new(1, 1), arguments.each_ref().map(|it| &it[..]));
+        // SAFETY: these are the kernel's parameters.
+        unsafe { module.launch("column", launch, &arguments).unwrap() };
+        let round = |state: u32, word: &u32| (state ^ word).rotate_left(5).wrapping_mul(3);
+        let read = words.iter().step_by(step as usize);
+        let right = read.flat_map(|word| [word; 64]).fold(1, round);
+        assert_eq!(out.to_vec().unwrap(), [right]);
     }
 }

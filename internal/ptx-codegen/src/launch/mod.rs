@@ -8,6 +8,7 @@ mod usual;
 
 pub use buffers::{Buffer, origins};
 
+use crate::assembly::{self, Assembly};
 use crate::error::Result;
 use crate::llvm::{Attribute, Block, Call, Function, Module, Type, Value};
 use crate::loops::never_returns;
@@ -48,8 +49,8 @@ fn promised_in(block: Block) -> Vec<Call> {
 
 /// Whether it is a kernel that reaches no barrier or collective.
 pub fn is_plain(function: Function) -> bool {
-    let cooperates = |call: Call| match call.assembly_text() {
-        Some(text) => text.contains("sync") || text.contains("bar"),
+    let cooperates = |call: Call| match Assembly::of(call) {
+        Some(assembly) => assembly.may_have(assembly::cooperates),
         None => call.has(Attribute::Convergent) && !never_returns(call.block()),
     };
     function.is_kernel() && !function.calls().any(cooperates)

@@ -12,6 +12,7 @@ use ptx_abi::usual::{Id, Input, Operation, Source};
 use super::draft::Draft;
 use super::shims;
 use super::terms::Term;
+use crate::assembly::Assembly;
 use crate::dominators::Dominators;
 use crate::launch::{Buffer, origins};
 use crate::llvm::Comparison::LLVMIntULT;
@@ -138,10 +139,8 @@ fn steps_to(address: Value, axis: u8, instructions: &[Instruction]) -> Option<Ve
             .iter()
             .any(|&it| steps.iter().any(|step| **step == it));
         let is_linear = match step.opcode() {
-            LLVMCall => step
-                .as_call()?
-                .assembly_text()
-                .is_some_and(|it| it.starts_with("mul.wide.")),
+            LLVMCall => (Assembly::of(step.as_call()?).and_then(Assembly::only))
+                .is_some_and(|it| it.mnemonic.starts_with("mul.wide.")),
             LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMZExt | LLVMSExt | LLVMTrunc
             | LLVMFreeze | LLVMGetElementPtr => true,
             _ => step.is_disjoint(),

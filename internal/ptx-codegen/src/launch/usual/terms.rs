@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use ptx_abi::usual::Sign::{Signed, Unsigned};
 use ptx_abi::usual::{Input, Operation, Relation};
 
+use crate::assembly::Assembly;
 use crate::llvm::Comparison::*;
 use crate::llvm::Opcode::*;
-use crate::llvm::{Comparison, Function, Instruction, Phi, Value};
+use crate::llvm::{Call, Comparison, Function, Instruction, Phi, Value};
 
 /// How an integer comes about.
 #[derive(Clone, Copy)]
@@ -60,7 +61,7 @@ impl Term {
                 Some("umax") => Operation::Max(Unsigned),
                 Some("smin") => Operation::Min(Signed),
                 Some("smax") => Operation::Max(Signed),
-                _ => match moved(&instruction.as_call()?.assembly_text()?)? {
+                _ => match &*moved(instruction.as_call()?)? {
                     "$1" => return unary(Unsigned),
                     register => return special(register),
                 },
@@ -102,12 +103,14 @@ fn relation(comparison: Comparison) -> Relation {
     }
 }
 
-/// What it gives, if the text is one 32-bit `mov` as `ptx!` or this crate writes it.
-fn moved(text: &str) -> Option<&str> {
-    let (instruction, rest) = text.split_once(';')?;
-    let mut starts = ["mov.u32 ${0}, ", "mov.b32 $0, "].into_iter();
-    let source = starts.find_map(|start| instruction.strip_prefix(start));
-    source.filter(|_| !rest.contains(';'))
+/// What it gives, if it is assembly of one 32-bit `mov`.
+fn moved(call: Call) -> Option<String> {
+    let only = Assembly::of(call)?.only()?;
+    let [to, from] = &only.operands[..] else {
+        return None;
+    };
+    (matches!(&*only.mnemonic, "mov.u32" | "mov.b32") && to.to_string() == "$0")
+        .then(|| from.to_string())
 }
 
 fn special(register: &str) -> Option<Term> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::assembly::Assembly;
 use crate::llvm::{Call, Function, Instruction, Opcode, Value};
 
 /// The intrinsics and PTX opcodes that treat all NaNs alike.
@@ -96,13 +97,13 @@ fn is_arithmetic_call(call: Call) -> bool {
     if let Some(intrinsic) = call.intrinsic() {
         return is_listed(&intrinsic);
     }
-    if let Some(text) = call.assembly_text() {
-        // One instruction alone: `min.xorsign` reads signs, and `cvt.f32.f32` copies.
-        let mut parts = text.trim_start().split(['.', ' ']);
-        let is_exception = text.contains("xorsign") || text.contains("cvt.f");
-        return parts.next().is_some_and(is_listed)
-            && text.matches(';').count() == 1
-            && !is_exception;
+    if let Some(assembly) = Assembly::of(call) {
+        return assembly.only().is_some_and(|it| {
+            // `min.xorsign` reads signs, and `cvt.f32.f32` copies.
+            let is_exception =
+                it.modifiers().any(|it| it == "xorsign") || it.mnemonic.starts_with("cvt.f");
+            is_listed(it.opcode()) && !is_exception
+        });
     }
     let name = call.callee().name();
     CUDA_SHIMS.iter().any(|prefix| name.starts_with(prefix))
