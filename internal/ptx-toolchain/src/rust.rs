@@ -3,8 +3,9 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::cache::lock;
+use crate::cache::{key, lock};
 use crate::error::{Error, Result};
+use crate::inputs::Stamp;
 use crate::install::Package;
 use crate::process::{announce, run_with_progress, stdout};
 use crate::tools::{Policy, Tools, folder_holding};
@@ -147,9 +148,13 @@ impl Tools {
             Some(sysroot) => sysroot.to_owned(),
             None => (stdout(self.command(named).args(["--print", "sysroot"]))?.trim_end()).into(),
         };
-        let program = Some(sysroot.join("bin/rustc")).filter(|real| real.is_file());
-        let program = program.unwrap_or(named.to_owned());
-        let identity = stdout(self.command(&program).arg("-vV"))?;
+        let real = sysroot.join("bin/rustc");
+        let program = if real.is_file() { &real } else { named }.to_owned();
+        let identity = self.remembered(
+            &key([real.as_os_str().as_encoded_bytes()]),
+            || Stamp::of(&real).map(|stamp| stamp.to_string()),
+            || stdout(self.command(&program).arg("-vV")),
+        )?;
         let release = identity.lines().find_map(|l| l.strip_prefix("release: "));
         let release = release
             .ok_or_else(|| Error::Invalid(format!("{} names no release", program.display())))?;

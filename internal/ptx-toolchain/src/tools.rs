@@ -1,14 +1,15 @@
 //! The settings by which tools are found.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{env, fs};
 
 use crate::cache::Cache;
 use crate::error::{Error, Result};
+use crate::file::write_atomically;
 use crate::inputs::Inputs;
 
 /// Which copy of a tool will do.
@@ -118,6 +119,32 @@ impl Tools {
     #[doc(hidden)]
     pub fn cache(&self) -> Result<Cache> {
         Ok(Cache::new(&self.cache_dir()?))
+    }
+
+    /// What `ask` last said to this `question`, if `state` is as it was then. Otherwise it is asked again.
+    ///
+    /// That saves starting a program, which would take a tenth of a small build. A state of `None` is unknown.
+    #[doc(hidden)]
+    pub fn remembered(
+        &self,
+        question: &str,
+        state: impl Fn() -> Option<String>,
+        ask: impl FnOnce() -> Result<String>,
+    ) -> Result<String> {
+        let (Ok(cache), Some(before)) = (self.cache(), state()) else {
+            return ask();
+        };
+        let file = cache.path("answers").join(question);
+        let old = fs::read_to_string(&file).unwrap_or_default();
+        if let Some((_, answer)) = old.split_once('\n').filter(|(state, _)| *state == before) {
+            return Ok(answer.to_owned());
+        }
+        let answer = ask()?;
+        if state().as_ref() == Some(&before) {
+            // A cache that cannot be written only costs time.
+            let _ = write_atomically(file, format!("{before}\n{answer}"));
+        }
+        Ok(answer)
     }
 
     /// The value of a variable that is set and not empty.

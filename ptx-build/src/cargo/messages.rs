@@ -1,7 +1,7 @@
 //! Reads what a run of Cargo has built, and from what.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use cargo_metadata::{Message, PackageId};
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::call::Call;
 use super::script_output::ScriptOutput;
 use super::unit::{Run, Unit, is_local};
-use super::{DeviceCrate, Job, config};
+use super::{DeviceCrate, Job, config, workspace};
 use crate::error::Result;
 use crate::sysroot::TRIPLE;
 
@@ -143,25 +143,9 @@ fn manifests_read(job: &Job, manifests: &HashMap<PackageId, PathBuf>) -> Inputs 
     }
     for (_, manifest) in manifests.iter().filter(|(id, _)| is_local(id)) {
         inputs.files.insert(manifest.clone());
-        inputs.files.extend(workspace_of(manifest));
+        inputs.files.extend(workspace::inherited_from(manifest));
         // A new `build.rs` is found by its name alone.
         inputs.add_optional(manifest.with_file_name("build.rs"));
     }
     inputs
-}
-
-/// The manifests from which a package may inherit.
-fn workspace_of(manifest: &Path) -> Vec<PathBuf> {
-    let table = fs::read_to_string(manifest).unwrap_or_default();
-    let table: toml::Table = table.parse().unwrap_or_default();
-    if table.contains_key("workspace") {
-        return Vec::new();
-    }
-    let named = (table.get("package")).and_then(|it| it.get("workspace")?.as_str());
-    let folders = match named {
-        Some(folder) => vec![manifest.with_file_name(folder)],
-        None => manifest.ancestors().skip(2).map(Path::to_owned).collect(),
-    };
-    let files = folders.into_iter().map(|it| it.join("Cargo.toml"));
-    files.filter(|file| file.exists()).collect()
 }

@@ -6,6 +6,7 @@ mod messages;
 mod recipe;
 mod script_output;
 mod unit;
+mod workspace;
 // Compiled here only to be linted and formatted.
 #[cfg(clippy)]
 #[allow(dead_code)]
@@ -15,7 +16,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cargo_metadata::{Metadata, MetadataCommand};
 use fs_err as fs;
 use ptx_schema::{Target, TargetSet};
 use ptx_toolchain::process::{output, stdout};
@@ -27,6 +27,7 @@ use self::messages::{Messages, Report};
 use self::recipe::Recipe;
 use self::script_output::ScriptOutput;
 use self::unit::Run;
+pub(crate) use self::workspace::metadata;
 use crate::error::{Error, Result};
 use crate::sysroot::{COMMON_FLAGS, Sysroot, TRIPLE};
 
@@ -88,14 +89,6 @@ fn cargo(tools: &Tools, rustc: &Rustc, subcommand: &str, manifest: &Path) -> Com
     command.args([subcommand, "--quiet", "--manifest-path"]);
     command.arg(manifest).env("RUSTC", rustc.program());
     command
-}
-
-/// The workspace of `manifest`, as the user's own Cargo sees it.
-pub(crate) fn metadata(tools: &Tools, manifest: &Path) -> Result<Metadata> {
-    let mut command = tools.command(tools.cargo());
-    command.args(["metadata", "--quiet", "--no-deps", "--format-version=1"]);
-    MetadataCommand::parse(stdout(command.arg("--manifest-path").arg(manifest))?)
-        .map_err(|cause| Error::Invalid(format!("cannot read `cargo metadata`: {cause}")))
 }
 
 pub(crate) fn build(job: &Job) -> Result<Built> {

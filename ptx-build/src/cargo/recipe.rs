@@ -3,10 +3,10 @@
 //! Cargo takes half as long to find that out as rustc takes to compile a small crate. A recipe is only a
 //! cache: if it is missing, unreadable or in any doubt, Cargo runs.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::slice;
 
 use cargo_metadata::diagnostic::Diagnostic;
 use fs_err as fs;
@@ -14,10 +14,10 @@ use ptx_toolchain::process::output;
 use ptx_toolchain::{Inputs, Stamp, key, write_atomically};
 use serde::{Deserialize, Serialize};
 
+use super::Job;
 use super::call::Call;
 use super::messages::Report;
 use super::unit::{self, Run};
-use super::{DeviceCrate, Job};
 use crate::error::Result;
 
 /// Changes whenever the fields or their meaning do.
@@ -27,42 +27,39 @@ const VERSION: u32 = 1;
 pub struct Recipe {
     version: u32,
     call: Call,
-    /// All else that Cargo would look at.
-    watched: Watched,
-    /// The key of that, and of Cargo's environment.
+    /// What Cargo has made, but for the kernel crate.
+    products: Vec<PathBuf>,
+    /// The key of those, of the report's surroundings, and of Cargo's environment.
     state: String,
     /// The key of the kernel crate's sources and rlib, as of `report`. It is empty if they may not match.
     compiled: String,
     report: Report,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Watched {
-    /// Files and folders, there or not.
-    paths: BTreeSet<PathBuf>,
-    /// What Cargo has made, which another build in the same folder may replace.
-    products: Vec<PathBuf>,
+/// A key that changes with any of the `paths` and `products`, and whether all were as now when the `run` began.
+fn stamp<'a>(
+    paths: impl IntoIterator<Item = &'a PathBuf>,
+    products: &[PathBuf],
+    run: &Run,
+) -> (String, bool) {
+    let stamps = unit::stamps(paths);
+    let is_settled =
+        (stamps.iter()).all(|(path, it)| it.changed < run.start || run.has_written(path));
+    let files = (stamps.iter()).map(|(path, it)| format!("{it} {}", path.display()));
+    // A hard link to a product moves its time of change.
+    let products = (products.iter())
+        .map(|path| format!("{:?}", Stamp::of(path).map(|it| (it.size, it.modified))));
+    (key(files.chain(products)), is_settled)
 }
 
-impl Watched {
-    fn sources_of(kernels: &DeviceCrate) -> Watched {
-        Watched {
-            paths: kernels.sources.iter().cloned().collect(),
-            products: vec![kernels.rlib.clone()],
-        }
-    }
+fn stamp_own(report: &Report, run: &Run) -> (String, bool) {
+    let own = &report.crates[0];
+    stamp(&own.sources, slice::from_ref(&own.rlib), run)
+}
 
-    /// A key that changes with any of them, and whether all were as now when the `run` began.
-    fn stamp(&self, run: &Run) -> (String, bool) {
-        let stamps = unit::stamps(&self.paths);
-        let is_settled =
-            (stamps.iter()).all(|(path, stamp)| stamp.changed < run.start || run.has_written(path));
-        let files = (stamps.iter()).map(|(path, stamp)| format!("{stamp} {}", path.display()));
-        // A hard link to a product moves its time of change.
-        let products = (self.products.iter())
-            .map(|path| format!("{:?}", Stamp::of(path).map(|it| (it.size, it.modified))));
-        (key(files.chain(products)), is_settled)
-    }
+fn stamp_others(report: &Report, products: &[PathBuf], run: &Run) -> (String, bool) {
+    let Inputs { files, absent, .. } = &report.surroundings;
+    stamp(files.iter().chain(absent), products, run)
 }
 
 /// There is one for each way of calling Cargo.
@@ -92,16 +89,13 @@ impl Recipe {
         products: Vec<PathBuf>,
         report: &Report,
     ) -> Result<()> {
-        let Inputs { files, absent, .. } = &report.surroundings;
-        let paths = files.union(absent).cloned().collect();
-        let watched = Watched { paths, products };
-        let (files, true) = watched.stamp(run) else {
+        let (files, true) = stamp_others(report, &products, run) else {
             return Ok(());
         };
         let recipe = Recipe {
             version: VERSION,
             call,
-            watched,
+            products,
             state: state(job, cargo, &files)?,
             compiled: String::new(),
             report: report.clone(),
@@ -111,7 +105,7 @@ impl Recipe {
 
     /// Records that the kernel crate was compiled in this `run`.
     fn write(mut self, file: &Path, run: &Run) -> Result<Report> {
-        let (sources, is_settled) = Watched::sources_of(&self.report.crates[0]).stamp(run);
+        let (sources, is_settled) = stamp_own(&self.report, run);
         self.compiled = if is_settled { sources } else { String::new() };
         // JSON cannot hold a path that is no UTF-8.
         if let Ok(text) = serde_json::to_vec(&self) {
@@ -127,11 +121,12 @@ impl Recipe {
         let Some(mut recipe) = read().filter(|it| it.version == VERSION) else {
             return Ok(None);
         };
-        if recipe.state != state(job, cargo, &recipe.watched.stamp(run).0)? {
+        let (files, _) = stamp_others(&recipe.report, &recipe.products, run);
+        if recipe.state != state(job, cargo, &files)? {
             return Ok(None);
         }
         let report = &mut recipe.report;
-        if recipe.compiled == Watched::sources_of(&report.crates[0]).stamp(run).0 {
+        if recipe.compiled == stamp_own(report, run).0 {
             return Ok(Some(recipe.report));
         }
         let output = output(&mut recipe.call.command(cargo))?;

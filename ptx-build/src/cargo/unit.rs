@@ -184,9 +184,11 @@ fn children(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Each file that is among `paths` or lies in one, with its stamp.
-pub fn stamps(paths: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Stamp)> {
+pub fn stamps<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<(PathBuf, Stamp)> {
     let mut stamps = Vec::new();
-    paths.iter().for_each(|path| add_stamps(path, &mut stamps));
+    paths
+        .into_iter()
+        .for_each(|path| add_stamps(path, &mut stamps));
     stamps
 }
 

@@ -162,3 +162,18 @@ fn a_recipe_holds_no_secret_and_may_be_lost() {
     project.store("8");
     assert_eq!(project.build(), (8, true));
 }
+
+#[test]
+fn a_package_is_looked_at_again_once_its_crates_or_manifest_change() {
+    let project = Project::new();
+    let manifest = fs::read_to_string(project.path("kernels/Cargo.toml")).unwrap();
+    let modules = "\n[package.metadata.ptx]\ndevice-modules = ['gpu']";
+    project.write("kernels/Cargo.toml", &(manifest + modules));
+    let error = project.build_in("target").0.unwrap_err().to_string();
+    assert_has(&error, &["neither src/lib.rs nor src/main.rs declares"]);
+
+    let kernel = r#"#[unsafe(no_mangle)] pub extern "ptx-kernel" fn k(out: &mut u64) { *out = 9 }"#;
+    let program = format!("mod gpu {{ {kernel} }}\nfn main() {{}}");
+    project.write("kernels/src/main.rs", &program);
+    assert_eq!(project.build(), (9, true));
+}
