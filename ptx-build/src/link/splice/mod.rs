@@ -59,11 +59,24 @@ pub fn splice(module: &mut Module, names: &BTreeSet<String>) -> Result<(), CopyE
     }
     let closures = closures(module, &shims);
     for function in module.functions_mut() {
-        if function.body.is_some() && callers.contains(&function.name) {
+        if callers.contains(&function.name) && (!closures.is_empty() || has_addresses(function)) {
             simplify(function, &closures, &mut sites);
         }
     }
     Ok(())
+}
+
+/// Whether it has a stack frame or a generic address. A kernel that calls only arithmetic has neither.
+fn has_addresses(function: &Function) -> bool {
+    let mut has = false;
+    for statement in function.body.iter().flatten() {
+        statement.walk(&mut |statement| match statement {
+            Statement::Variable(variable) => has |= variable.space == Space::Local,
+            Statement::Instruction(instruction) => has |= spaces::may_gain(instruction),
+            _ => {}
+        });
+    }
+    has
 }
 
 /// The functions that a shim could call through a pointer, with their own shims spliced in.

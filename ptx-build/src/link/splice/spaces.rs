@@ -12,9 +12,27 @@ use super::flow::{Facts, Flow};
 use super::shadows::Shadows;
 use super::value::Held;
 
+const SPACES: [&str; 5] = ["global", "shared", "local", "const", "param"];
+
+fn has_modifier(instruction: &Instruction, starts: &[&str]) -> bool {
+    (instruction.modifiers()).any(|it| starts.iter().any(|start| it.starts_with(start)))
+}
+
+fn is_generic_access(instruction: &Instruction) -> bool {
+    matches!(instruction.opcode(), "ld" | "st" | "atom" | "red" | "wmma")
+        && !has_modifier(instruction, &SPACES)
+        && !has_modifier(instruction, &["async", "bulk"])
+}
+
+/// Whether it might be simpler, were the space of its address known.
+pub fn may_gain(instruction: &Instruction) -> bool {
+    instruction.opcode() == "isspacep"
+        || instruction.mnemonic == "cvta.to.shared.u64"
+        || is_generic_access(instruction)
+}
+
 /// `old` for the space that its address is in, if that is another instruction.
 fn specialised(old: &Instruction, facts: &Facts, shadows: &mut Shadows) -> Option<Statement> {
-    const SPACES: [&str; 5] = ["global", "shared", "local", "const", "param"];
     const ADDRESS: &str = "$address";
     let space_of = |name: &str| match facts.held(name) {
         Held::Address(space) => Some(space),
@@ -38,14 +56,8 @@ fn specialised(old: &Instruction, facts: &Facts, shadows: &mut Shadows) -> Optio
         new.mnemonic = "mov.b64".to_owned();
         return Some(Statement::Instruction(new));
     }
-    let has = |words: &[&str]| {
-        old.modifiers()
-            .any(|m| words.iter().any(|word| m.starts_with(word)))
-    };
-    if !matches!(old.opcode(), "ld" | "st" | "atom" | "red" | "wmma")
-        || has(&SPACES)
-        || has(&["async", "bulk"])
-    {
+    let has = |starts: &[&str]| has_modifier(old, starts);
+    if !is_generic_access(old) {
         return None;
     }
     let base = new.operands.iter_mut().find_map(|operand| match operand {
