@@ -10,9 +10,10 @@ use ptx_host::Device;
 
 /// No side is a multiple of its tile. On the emulator, a cluster takes more than one tile.
 const SMALL: Size = Size::new(137, 779, 70);
-/// On a Hopper GPU, whole tiles of the first are followed by shared ones. The others have a thin A.
-const LARGE: [Size; 3] = [
+/// On a Hopper GPU, whole tiles of the first are followed by shared ones. The second streams its B, and the others have a thin A.
+const LARGE: [Size; 4] = [
     Size::new(2300, 2100, 5000),
+    Size::new(300, 9001, 8001),
     Size::new(13, 20_001, 1100),
     Size::new(100, 20_001, 1100),
 ];

@@ -35,10 +35,11 @@ fn fp8_goes_round_the_ring() -> Result<()> {
     check(FP8, Size::new(260, 9, 700))
 }
 
-/// Of the three clusters, the second hands a part of one tile on, and finishes the other.
+/// Of the three clusters, the second hands a part of one tile on, and finishes the other. For so few, B is
+/// long enough to be streamed.
 #[test]
 fn two_tiles_are_shared_by_three_clusters() -> Result<()> {
-    check(BF16, Size::new(129, 260, 40 * 64))
+    check(BF16, Size::new(129, 260, 50 * 64))
 }
 
 #[test]

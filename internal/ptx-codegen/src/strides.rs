@@ -10,6 +10,7 @@ use crate::llvm::Opcode::*;
 use crate::llvm::{Builder, Effects, Instruction, Module, Space, Type, Value};
 use crate::loops::Loop;
 use crate::unroll::LONGEST;
+use crate::workarounds::opaque;
 
 /// More loads keep memory busy as they are.
 const MOST_LOADS: usize = 2;
@@ -43,10 +44,12 @@ fn prefetch_in(body: &Loop) -> Option<()> {
     let (mut this, mut next) = (HashMap::new(), HashMap::new());
     for phi in block.phis() {
         if steps_to(body, **phi, true, 0).is_some() {
-            next.insert(
-                **phi,
-                again(&build, body, phi.value_from(block)?, &mut this),
-            );
+            let mut later = again(&build, body, phi.value_from(block)?, &mut this);
+            // Hidden, or the backend would give the prefetch a base address of its own, in more registers.
+            if later.ty() == Type::integer(64) {
+                later = opaque(&build, later);
+            }
+            next.insert(**phi, later);
         }
     }
     let condition = build.resize(again(&build, body, condition, &mut this), Type::integer(32));

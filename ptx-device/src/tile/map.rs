@@ -176,6 +176,30 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize, S: Swizzle, const RANK
         }
     }
 
+    /// [`Self::multicast`] that L2 treats as it does [`Self::load_once`].
+    ///
+    /// # Safety
+    /// As for the former.
+    #[inline(always)]
+    pub unsafe fn multicast_once(
+        &self,
+        tile: SharedTile<Tile<T, ROWS, COLUMNS, S>>,
+        at: [i32; RANK],
+        barrier: Mbarrier,
+        blocks: u16,
+    ) {
+        let policy = ptx!("createpolicy.fractional.L2::evict_first.b64");
+        // SAFETY: the caller's contract.
+        unsafe {
+            copy! {
+                self at, tile panel:
+                "cp.async.bulk.tensor"
+                ".shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster.L2::cache_hint",
+                panel; .., barrier.address(), blocks, policy
+            }
+        }
+    }
+
     /// Starts to write `tile` at the position `at`, as part of the next [`tma::commit`](crate::tma::commit).
     ///
     /// # Safety

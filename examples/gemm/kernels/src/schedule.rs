@@ -11,6 +11,8 @@ const BAND: u32 = 16 / CLUSTER;
 const SHARING_STEPS: u32 = 12;
 /// The most clusters that there may be for each shared tile, as one of them adds up the rest's sums.
 const MOST_SHARERS: u32 = 4;
+/// For each multiprocessor, L2 holds fewer steps of a tile's B than this, which is half a MiB.
+const STEPS_IN_L2: u32 = 16;
 
 /// The order of the work.
 ///
@@ -73,6 +75,7 @@ impl Schedule {
     }
 
     /// The size of the grid.
+    #[inline(always)]
     pub fn blocks(self) -> u32 {
         self.clusters * CLUSTER
     }
@@ -80,6 +83,12 @@ impl Schedule {
     /// Whether any tile is shared. If none is, the [`Relay`](crate::Relay) may be empty.
     pub fn shares_tiles(self) -> bool {
         self.share < self.steps
+    }
+
+    /// Whether B comes from memory, and each part of it is wanted only for a moment.
+    #[inline(always)]
+    pub(crate) fn streams_b(self) -> bool {
+        self.rows <= 2 && self.columns * self.steps > STEPS_IN_L2 * self.blocks()
     }
 
     /// The work of one cluster, in order.
@@ -197,6 +206,13 @@ mod tests {
             assert!(counts.iter().all(|&count| count == 1), "{schedule:?}");
             assert!(handed_on.iter().all(Option::is_none), "{schedule:?}");
         }
+    }
+
+    #[test]
+    fn b_is_streamed_only_if_it_is_large_and_a_is_short() {
+        let streams = |m, n, k: u32| Schedule::new(m, n, k / 64, 132).streams_b();
+        assert!(streams(512, 8192, 8192) && Schedule::new(129, 260, 50, 6).streams_b());
+        assert!(!streams(512, 4096, 4096) && !streams(1024, 8192, 8192));
     }
 
     #[test]

@@ -55,7 +55,7 @@ pub fn apply(module: Module, machine: &Machine, job: &Job) -> Result<()> {
 }
 
 /// The same integer, which LLVM can no longer tell from any other. ptxas drops the `mov`.
-fn opaque(build: &Builder, value: Value) -> Value {
+pub(crate) fn opaque(build: &Builder, value: Value) -> Value {
     build.map_lanes(value, |lane| {
         let bits = lane.ty().integer_bits().expect("an integer");
         let copy = format!("mov.b{bits} $0, $1;");
