@@ -131,7 +131,9 @@ impl Tools {
         state: impl Fn() -> Option<String>,
         ask: impl FnOnce() -> Result<String>,
     ) -> Result<String> {
-        let (Ok(cache), Some(before)) = (self.cache(), state()) else {
+        // A question is no reason to make a cache.
+        let cache = self.cache().ok().filter(|it| it.path("").is_dir());
+        let (Some(cache), Some(before)) = (cache, state()) else {
             return ask();
         };
         let file = cache.path("answers").join(question);
