@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::call::Call;
 use super::script_output::ScriptOutput;
 use super::unit::{Run, Unit, is_local};
-use super::{DeviceCrate, Job, config, workspace};
+use super::{DeviceCrate, Job, workspace};
 use crate::error::Result;
 use crate::sysroot::TRIPLE;
 
@@ -58,7 +58,7 @@ pub fn read(
     let (mut crates, mut units, mut call) = (BTreeMap::new(), Vec::new(), None);
     let (mut manifests, mut script_variables) = (HashMap::new(), HashMap::new());
     let (mut scripts, mut diagnostics) = (Vec::new(), Vec::new());
-    let (mut surroundings, mut own_target) = (config::inputs(job.tools)?, None);
+    let (mut surroundings, mut own_target) = (Inputs::default(), None);
     for message in Message::parse_stream(&output.stdout[..]) {
         match message? {
             Message::BuildScriptExecuted(script) => {

@@ -84,13 +84,6 @@ pub(crate) struct Built {
     pub kept: TempDir,
 }
 
-fn cargo(tools: &Tools, rustc: &Rustc, subcommand: &str, manifest: &Path) -> Command {
-    let mut command = tools.command(rustc.cargo());
-    command.args([subcommand, "--quiet", "--manifest-path"]);
-    command.arg(manifest).env("RUSTC", rustc.program());
-    command
-}
-
 pub(crate) fn build(job: &Job) -> Result<Built> {
     let mut command = command(job)?;
     let mut shared = HashMap::new();
@@ -117,13 +110,16 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
         return finish(job, report);
     }
     for _ in 0..MOST_RUNS {
-        let (run, output) = (begin()?, output(&mut command)?);
+        // Listed beforehand, since a file may be deleted once Cargo has read it.
+        let (run, configuration) = (begin()?, config::inputs(job.tools)?);
+        let output = output(&mut command)?;
         // A stale dependency may be why the build failed, so those are looked for first.
         let Messages {
-            report,
+            mut report,
             units,
             call,
         } = messages::read(job, &command, &output, &run, &shared)?;
+        report.surroundings.extend(configuration);
         let mut is_stale = false;
         for unit in &units {
             is_stale |= unit.invalidate_if_stale(&run)?;
@@ -131,7 +127,9 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
         if is_stale {
             continue;
         }
-        if let (Some(call), Some(own), true) = (call, report.crates.first(), report.has_succeeded) {
+        // Cargo runs a script that watches a missing file in every build.
+        let can_repeat = report.has_succeeded && units.iter().all(|it| it.inputs.absent.is_empty());
+        if let (Some(call), Some(own), true) = (call, report.crates.first(), can_repeat) {
             let products = units.into_iter().map(|unit| unit.product);
             let products = products.filter(|it| *it != own.rlib).collect();
             Recipe::save(job, &command, &run, call, products, &report)?;
@@ -145,7 +143,9 @@ pub(crate) fn build(job: &Job) -> Result<Built> {
 }
 
 fn command(job: &Job) -> Result<Command> {
-    let mut command = cargo(job.tools, job.rustc, "rustc", job.manifest);
+    let mut command = job.tools.command(job.rustc.cargo());
+    command.args(["rustc", "--quiet", "--manifest-path"]);
+    command.arg(job.manifest).env("RUSTC", job.rustc.program());
     command.args([
         "--lib",
         "--crate-type=rlib",

@@ -36,15 +36,16 @@ pub struct Recipe {
     report: Report,
 }
 
-/// A key that changes with any of the `paths` and `products`, and whether all were as now when the `run` began.
+/// A key that changes with any of the paths and `products`, and whether all were as now when the `run` began.
 fn stamp<'a>(
-    paths: impl IntoIterator<Item = &'a PathBuf>,
+    present: impl Iterator<Item = &'a PathBuf> + Clone,
+    absent: impl IntoIterator<Item = &'a PathBuf>,
     products: &[PathBuf],
     run: &Run,
 ) -> (String, bool) {
-    let stamps = unit::stamps(paths);
-    let is_settled =
-        (stamps.iter()).all(|(path, it)| it.changed < run.start || run.has_written(path));
+    let stamps = unit::stamps(present.clone().chain(absent));
+    let is_old = |(path, it): &(PathBuf, Stamp)| it.changed < run.start || run.has_written(path);
+    let is_settled = stamps.iter().all(is_old) && present.into_iter().all(|it| it.exists());
     let files = (stamps.iter()).map(|(path, it)| format!("{it} {}", path.display()));
     // A hard link to a product moves its time of change.
     let products = (products.iter())
@@ -54,12 +55,12 @@ fn stamp<'a>(
 
 fn stamp_own(report: &Report, run: &Run) -> (String, bool) {
     let own = &report.crates[0];
-    stamp(&own.sources, slice::from_ref(&own.rlib), run)
+    stamp(own.sources.iter(), [], slice::from_ref(&own.rlib), run)
 }
 
 fn stamp_others(report: &Report, products: &[PathBuf], run: &Run) -> (String, bool) {
     let Inputs { files, absent, .. } = &report.surroundings;
-    stamp(files.iter().chain(absent), products, run)
+    stamp(files.iter(), absent, products, run)
 }
 
 /// There is one for each way of calling Cargo.

@@ -121,7 +121,8 @@ impl Unit {
         if self.inputs.files.is_empty() {
             return Ok(false);
         }
-        let stamps = stamps(&self.inputs.files);
+        let mut stamps = stamps(&self.inputs.files);
+        stamps.retain(|(path, _)| !path.is_dir());
         // A hard link to the product moves its time of change.
         let mut record = format!("{:?}\n", Stamp::of(&self.product).map(|s| s.modified));
         for (path, stamp) in &stamps {
@@ -183,7 +184,7 @@ fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// Each file that is among `paths` or lies in one, with its stamp.
+/// Each file and folder that is among `paths` or lies in one, with its stamp.
 pub fn stamps<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<(PathBuf, Stamp)> {
     let mut stamps = Vec::new();
     paths
@@ -193,8 +194,9 @@ pub fn stamps<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<(PathBuf,
 }
 
 fn add_stamps(path: &Path, stamps: &mut Vec<(PathBuf, Stamp)>) {
+    stamps.extend(Stamp::of(path).map(|stamp| (path.to_owned(), stamp)));
     if !path.is_dir() {
-        return stamps.extend(Stamp::of(path).map(|stamp| (path.to_owned(), stamp)));
+        return;
     }
     // A link to a folder may lead in a circle.
     let children = children(path).into_iter();

@@ -177,3 +177,26 @@ fn a_package_is_looked_at_again_once_its_crates_or_manifest_change() {
     project.write("kernels/src/main.rs", &program);
     assert_eq!(project.build(), (9, true));
 }
+
+#[test]
+fn a_file_that_is_deleted_during_a_build_is_missed_in_the_next() {
+    let project = Project::new();
+    let script = r#"fn main() {
+        println!("cargo::rerun-if-changed=data");
+        let count = std::fs::read_dir("data").unwrap().count();
+        println!("cargo::rustc-env=COUNT={}", "x".repeat(count));
+    }"#;
+    project.write("kernels/build.rs", script);
+    project.write("kernels/data/first", "");
+    project.write("kernels/data/second", "");
+    project.store(r#"env!("COUNT").len()"#);
+    let (cargo, file) = (env!("CARGO"), project.path("kernels/data/second"));
+    let (ran, file) = (project.path("ran"), file.display());
+    let deleting = format!(
+        "[ $1 = rustc ] && touch '{}' && '{cargo}' \"$@\" && exec rm -f '{file}'\nexec '{cargo}' \"$@\"",
+        ran.display()
+    );
+    write_program(&project.path("cargo"), &deleting);
+    assert_eq!(project.build(), (2, true));
+    assert_eq!(project.build(), (1, true));
+}
