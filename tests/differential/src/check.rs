@@ -16,7 +16,7 @@ use crate::case::{Case, SLOTS};
 use crate::failure::Failure;
 use crate::{device, program};
 
-/// The seeds that share a module. Each such run of seeds takes the next of [`TARGETS`].
+/// The seeds that share a module. Each such run of seeds takes the next of `TARGETS`.
 pub const MODULE_FUNCTIONS: u64 = 500;
 /// Hopper's own target, and the default one.
 const TARGETS: [Target; 2] = [Target::SM_90A, Target::ALL[0]];
